@@ -71,9 +71,20 @@ impl Etcd {
         }
     }
 
+    pub fn put(&self, key: &str, value: &str) {
+        self.call(
+            "put",
+            &json!({"key": BASE64.encode(key.as_bytes()), "value": BASE64.encode(value.as_bytes())}),
+        );
+    }
+
     fn on_range(&self, operation: &str, from: &str, until: &str, mut body: Value) -> Value {
         body["key"] = BASE64.encode(from.as_bytes()).into();
         body["range_end"] = BASE64.encode(until.as_bytes()).into();
+        self.call(operation, &body)
+    }
+
+    fn call(&self, operation: &str, body: &Value) -> Value {
         let request = Request::post(format!("/v3/kv/{operation}")).body(body.to_string().into());
         let (code, reply) = self.http.send(request.expect("a valid request")).expect("reach etcd");
         assert_eq!(code, 200, "etcd refused {operation}: {reply}");

@@ -20,6 +20,7 @@ mod api;
 mod audit;
 mod cluster;
 mod discovery;
+mod dump;
 mod etcd;
 mod http;
 mod operator;

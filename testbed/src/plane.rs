@@ -43,7 +43,7 @@ pub struct Plane {
     /// What etcd holds, and which kinds are served, before any test has run.
     pristine: (Keys, Vec<String>),
     _servers: [Process; 2],
-    etcd: Etcd,
+    pub etcd: Etcd,
     folder: TempDir,
 }
 

@@ -21,3 +21,4 @@ mod samples;
 mod sharing;
 mod story;
 mod takeover;
+mod upgrade;

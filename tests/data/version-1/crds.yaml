@@ -1,0 +1,1483 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: namespaceconfigs.redhatcop.redhat.io
+spec:
+  group: redhatcop.redhat.io
+  names:
+    kind: NamespaceConfig
+    listKind: NamespaceConfigList
+    plural: namespaceconfigs
+    singular: namespaceconfig
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.selected
+      name: Selected
+      type: integer
+    - jsonPath: .status.objects
+      name: Objects
+      type: integer
+    - jsonPath: .status.failed
+      name: Failed
+      type: integer
+    - jsonPath: .status.held
+      name: Held
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Keeps objects in place for each Namespace that it selects.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Which subjects to select, and the objects to keep in place for each.
+            properties:
+              annotationSelector:
+                description: Selects subjects by annotation. Values may be any text.
+                properties:
+                  matchExpressions:
+                    description: Requirements that must all hold.
+                    items:
+                      description: One requirement on the value of a key.
+                      properties:
+                        key:
+                          description: The key to test.
+                          type: string
+                        operator:
+                          description: In, NotIn, Exists or DoesNotExist.
+                          type: string
+                        values:
+                          description: At least one value for In and NotIn, and none for the others.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: Keys that must have exactly these values.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              labelSelector:
+                description: >-
+                  Selects subjects by label. All selectors must match, and an empty one matches
+                  everything.
+                properties:
+                  matchExpressions:
+                    description: Requirements that must all hold.
+                    items:
+                      description: One requirement on the value of a key.
+                      properties:
+                        key:
+                          description: The key to test.
+                          type: string
+                        operator:
+                          description: In, NotIn, Exists or DoesNotExist.
+                          type: string
+                        values:
+                          description: At least one value for In and NotIn, and none for the others.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: Keys that must have exactly these values.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              maxDeletions:
+                description: >-
+                  Holds back all deletions for approval once more than this many fall within 10
+                  minutes.
+                format: int32
+                minimum: 0
+                type: integer
+              parameters:
+                description: Typed and bounded values, read from each subject's annotations or labels.
+                items:
+                  description: >-
+                    A checked value for templates. It comes from the subject's annotation or label,
+                    else from the subject's profile, else from the default.
+                  properties:
+                    annotation:
+                      description: The subject's annotation that sets the value.
+                      type: string
+                    default:
+                      description: The value when neither the subject nor its profile gives one.
+                      x-kubernetes-preserve-unknown-fields: true
+                    label:
+                      description: The subject's label that sets the value, in place of an annotation.
+                      type: string
+                    max:
+                      description: The greatest Integer or Quantity. A larger value becomes this one.
+                      x-kubernetes-preserve-unknown-fields: true
+                    min:
+                      description: The least Integer or Quantity; 0 unless set. A smaller value becomes this one.
+                      x-kubernetes-preserve-unknown-fields: true
+                    name:
+                      description: "The name in templates: `params.NAME` in Jinja, `.Params.NAME` in Go."
+                      type: string
+                    onInvalid:
+                      description: >-
+                        What an invalid or out-of-range value does. Fallback, unless set, warns and
+                        uses the nearest bound, the profile or the default. Fail fails the render, which
+                        leaves existing objects as they are.
+                      enum:
+                      - Fallback
+                      - Fail
+                      type: string
+                    pattern:
+                      description: >-
+                        A regular expression for the value, or for each item of a List. It must match
+                        all of it, unless it starts with `^` or ends with `$`.
+                      type: string
+                    type:
+                      description: >-
+                        How the value is read; String unless set. A List is comma-separated text or a
+                        JSON array.
+                      enum:
+                      - String
+                      - Integer
+                      - Boolean
+                      - Quantity
+                      - List
+                      type: string
+                    values:
+                      description: The allowed values, or the allowed items of a List. Letter case is ignored.
+                      items:
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                  required:
+                  - name
+                  type: object
+                type: array
+              pausedSelector:
+                description: >-
+                  Holds back every change for subjects whose labels match. `{}` suspends the
+                  config.
+                properties:
+                  matchExpressions:
+                    description: Requirements that must all hold.
+                    items:
+                      description: One requirement on the value of a key.
+                      properties:
+                        key:
+                          description: The key to test.
+                          type: string
+                        operator:
+                          description: In, NotIn, Exists or DoesNotExist.
+                          type: string
+                        values:
+                          description: At least one value for In and NotIn, and none for the others.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: Keys that must have exactly these values.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              profiles:
+                description: Named sets of parameter values, of which each subject picks one.
+                properties:
+                  annotation:
+                    description: The subject's annotation that names its profile. Letter case is ignored.
+                    type: string
+                  default:
+                    description: The profile of a subject that names none, or an unknown one.
+                    type: string
+                  label:
+                    description: The subject's label that names its profile, in place of an annotation.
+                    type: string
+                  values:
+                    additionalProperties:
+                      additionalProperties:
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: object
+                    description: For each profile, its values by parameter name.
+                    type: object
+                type: object
+              templateEngine:
+                description: "The language of the templates: Go (the default) or Jinja."
+                enum:
+                - Go
+                - Jinja
+                type: string
+              templates:
+                description: The templates, each rendered once for every selected subject.
+                items:
+                  description: One template, and how its objects are kept.
+                  properties:
+                    deletionPolicy:
+                      description: >-
+                        Whether an object is deleted or retained when it is no longer rendered. The
+                        default is Retain for kinds that hold data, and else Delete.
+                      enum:
+                      - Delete
+                      - Retain
+                      type: string
+                    enforcement:
+                      description: >-
+                        Declared restores the fields that the template sets. Exact also removes fields
+                        that others add. CreateOnly creates and then leaves alone. Patch sets fields on
+                        someone else's object. The default depends on the kind.
+                      enum:
+                      - Declared
+                      - Exact
+                      - CreateOnly
+                      - Patch
+                      type: string
+                    excludedPaths:
+                      description: Paths that are set at creation and then left alone, such as `.data['a.b']`.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: set
+                    objectTemplate:
+                      description: "Renders YAML: nothing, one object, a list, or several documents."
+                      type: string
+                    trustInput:
+                      description: >-
+                        Lets text from a subject or a lookup change the YAML structure of a Go
+                        template. Whoever writes that text can then create any object.
+                      type: boolean
+                  required:
+                  - objectTemplate
+                  type: object
+                type: array
+            type: object
+          status:
+            description: What the operator has made of the config.
+            properties:
+              conditions:
+                description: >-
+                  Ready, Degraded, Reconciling and Stalled, and ReconcileSuccess or
+                  ReconcileError.
+                items:
+                  description: One aspect of the config's state.
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      type: integer
+                    reason:
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              failed:
+                description: The number of subjects with a failure.
+                format: int64
+                minimum: 0
+                type: integer
+              failures:
+                description: The first 20 failures.
+                items:
+                  description: A failure or a warning.
+                  properties:
+                    message:
+                      type: string
+                    object:
+                      description: The object's kind, namespace and name.
+                      type: string
+                    reason:
+                      type: string
+                    subject:
+                      description: The Namespace, Group or User. Absent when the config itself is at fault.
+                      type: string
+                    template:
+                      description: The template's index, from 0.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                  required:
+                  - reason
+                  - message
+                  type: object
+                type: array
+              held:
+                description: The number of steps held back.
+                format: int64
+                minimum: 0
+                type: integer
+              hold:
+                description: Set while steps await approval through the annotation nsconfig.io/approve.
+                properties:
+                  id:
+                    description: The value of nsconfig.io/approve that releases this hold, and no later one.
+                    type: string
+                  reason:
+                    description: DeletionsHeld or TakeoverHeld.
+                    enum:
+                    - DeletionsHeld
+                    - TakeoverHeld
+                    type: string
+                  since:
+                    description: When the hold began.
+                    format: date-time
+                    type: string
+                required:
+                - reason
+                - id
+                - since
+                type: object
+              kinds:
+                description: Every kind of which this config may own objects, as Kind.group.
+                items:
+                  type: string
+                type: array
+              lockedPatchStatuses:
+                additionalProperties:
+                  additionalProperties:
+                    items:
+                      description: One aspect of the config's state.
+                      properties:
+                        lastTransitionTime:
+                          format: date-time
+                          type: string
+                        message:
+                          type: string
+                        observedGeneration:
+                          format: int64
+                          type: integer
+                        reason:
+                          type: string
+                        status:
+                          description: True, False or Unknown.
+                          type: string
+                        type:
+                          type: string
+                      required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - lastTransitionTime
+                      type: object
+                    type: array
+                  type: object
+                description: Written by namespace-configuration-operator, and cleared by nsconfig.
+                type: object
+              lockedResourceStatuses:
+                additionalProperties:
+                  items:
+                    description: One aspect of the config's state.
+                    properties:
+                      lastTransitionTime:
+                        format: date-time
+                        type: string
+                      message:
+                        type: string
+                      observedGeneration:
+                        format: int64
+                        type: integer
+                      reason:
+                        type: string
+                      status:
+                        description: True, False or Unknown.
+                        type: string
+                      type:
+                        type: string
+                    required:
+                    - type
+                    - status
+                    - reason
+                    - message
+                    - lastTransitionTime
+                    type: object
+                  type: array
+                description: Written by namespace-configuration-operator, and cleared by nsconfig.
+                type: object
+              objects:
+                description: The number of objects in place.
+                format: int64
+                minimum: 0
+                type: integer
+              observedGeneration:
+                description: The generation that the rest of the status describes.
+                format: int64
+                type: integer
+              selected:
+                description: The number of subjects selected.
+                format: int64
+                minimum: 0
+                type: integer
+              warnings:
+                description: The first 20 warnings.
+                items:
+                  description: A failure or a warning.
+                  properties:
+                    message:
+                      type: string
+                    object:
+                      description: The object's kind, namespace and name.
+                      type: string
+                    reason:
+                      type: string
+                    subject:
+                      description: The Namespace, Group or User. Absent when the config itself is at fault.
+                      type: string
+                    template:
+                      description: The template's index, from 0.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                  required:
+                  - reason
+                  - message
+                  type: object
+                type: array
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: groupconfigs.redhatcop.redhat.io
+spec:
+  group: redhatcop.redhat.io
+  names:
+    kind: GroupConfig
+    listKind: GroupConfigList
+    plural: groupconfigs
+    singular: groupconfig
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.selected
+      name: Selected
+      type: integer
+    - jsonPath: .status.objects
+      name: Objects
+      type: integer
+    - jsonPath: .status.failed
+      name: Failed
+      type: integer
+    - jsonPath: .status.held
+      name: Held
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Keeps objects in place for each Group that it selects.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Which subjects to select, and the objects to keep in place for each.
+            properties:
+              annotationSelector:
+                description: Selects subjects by annotation. Values may be any text.
+                properties:
+                  matchExpressions:
+                    description: Requirements that must all hold.
+                    items:
+                      description: One requirement on the value of a key.
+                      properties:
+                        key:
+                          description: The key to test.
+                          type: string
+                        operator:
+                          description: In, NotIn, Exists or DoesNotExist.
+                          type: string
+                        values:
+                          description: At least one value for In and NotIn, and none for the others.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: Keys that must have exactly these values.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              labelSelector:
+                description: >-
+                  Selects subjects by label. All selectors must match, and an empty one matches
+                  everything.
+                properties:
+                  matchExpressions:
+                    description: Requirements that must all hold.
+                    items:
+                      description: One requirement on the value of a key.
+                      properties:
+                        key:
+                          description: The key to test.
+                          type: string
+                        operator:
+                          description: In, NotIn, Exists or DoesNotExist.
+                          type: string
+                        values:
+                          description: At least one value for In and NotIn, and none for the others.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: Keys that must have exactly these values.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              maxDeletions:
+                description: >-
+                  Holds back all deletions for approval once more than this many fall within 10
+                  minutes.
+                format: int32
+                minimum: 0
+                type: integer
+              parameters:
+                description: Typed and bounded values, read from each subject's annotations or labels.
+                items:
+                  description: >-
+                    A checked value for templates. It comes from the subject's annotation or label,
+                    else from the subject's profile, else from the default.
+                  properties:
+                    annotation:
+                      description: The subject's annotation that sets the value.
+                      type: string
+                    default:
+                      description: The value when neither the subject nor its profile gives one.
+                      x-kubernetes-preserve-unknown-fields: true
+                    label:
+                      description: The subject's label that sets the value, in place of an annotation.
+                      type: string
+                    max:
+                      description: The greatest Integer or Quantity. A larger value becomes this one.
+                      x-kubernetes-preserve-unknown-fields: true
+                    min:
+                      description: The least Integer or Quantity; 0 unless set. A smaller value becomes this one.
+                      x-kubernetes-preserve-unknown-fields: true
+                    name:
+                      description: "The name in templates: `params.NAME` in Jinja, `.Params.NAME` in Go."
+                      type: string
+                    onInvalid:
+                      description: >-
+                        What an invalid or out-of-range value does. Fallback, unless set, warns and
+                        uses the nearest bound, the profile or the default. Fail fails the render, which
+                        leaves existing objects as they are.
+                      enum:
+                      - Fallback
+                      - Fail
+                      type: string
+                    pattern:
+                      description: >-
+                        A regular expression for the value, or for each item of a List. It must match
+                        all of it, unless it starts with `^` or ends with `$`.
+                      type: string
+                    type:
+                      description: >-
+                        How the value is read; String unless set. A List is comma-separated text or a
+                        JSON array.
+                      enum:
+                      - String
+                      - Integer
+                      - Boolean
+                      - Quantity
+                      - List
+                      type: string
+                    values:
+                      description: The allowed values, or the allowed items of a List. Letter case is ignored.
+                      items:
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                  required:
+                  - name
+                  type: object
+                type: array
+              pausedSelector:
+                description: >-
+                  Holds back every change for subjects whose labels match. `{}` suspends the
+                  config.
+                properties:
+                  matchExpressions:
+                    description: Requirements that must all hold.
+                    items:
+                      description: One requirement on the value of a key.
+                      properties:
+                        key:
+                          description: The key to test.
+                          type: string
+                        operator:
+                          description: In, NotIn, Exists or DoesNotExist.
+                          type: string
+                        values:
+                          description: At least one value for In and NotIn, and none for the others.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: Keys that must have exactly these values.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              profiles:
+                description: Named sets of parameter values, of which each subject picks one.
+                properties:
+                  annotation:
+                    description: The subject's annotation that names its profile. Letter case is ignored.
+                    type: string
+                  default:
+                    description: The profile of a subject that names none, or an unknown one.
+                    type: string
+                  label:
+                    description: The subject's label that names its profile, in place of an annotation.
+                    type: string
+                  values:
+                    additionalProperties:
+                      additionalProperties:
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: object
+                    description: For each profile, its values by parameter name.
+                    type: object
+                type: object
+              templateEngine:
+                description: "The language of the templates: Go (the default) or Jinja."
+                enum:
+                - Go
+                - Jinja
+                type: string
+              templates:
+                description: The templates, each rendered once for every selected subject.
+                items:
+                  description: One template, and how its objects are kept.
+                  properties:
+                    deletionPolicy:
+                      description: >-
+                        Whether an object is deleted or retained when it is no longer rendered. The
+                        default is Retain for kinds that hold data, and else Delete.
+                      enum:
+                      - Delete
+                      - Retain
+                      type: string
+                    enforcement:
+                      description: >-
+                        Declared restores the fields that the template sets. Exact also removes fields
+                        that others add. CreateOnly creates and then leaves alone. Patch sets fields on
+                        someone else's object. The default depends on the kind.
+                      enum:
+                      - Declared
+                      - Exact
+                      - CreateOnly
+                      - Patch
+                      type: string
+                    excludedPaths:
+                      description: Paths that are set at creation and then left alone, such as `.data['a.b']`.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: set
+                    objectTemplate:
+                      description: "Renders YAML: nothing, one object, a list, or several documents."
+                      type: string
+                    trustInput:
+                      description: >-
+                        Lets text from a subject or a lookup change the YAML structure of a Go
+                        template. Whoever writes that text can then create any object.
+                      type: boolean
+                  required:
+                  - objectTemplate
+                  type: object
+                type: array
+            type: object
+          status:
+            description: What the operator has made of the config.
+            properties:
+              conditions:
+                description: >-
+                  Ready, Degraded, Reconciling and Stalled, and ReconcileSuccess or
+                  ReconcileError.
+                items:
+                  description: One aspect of the config's state.
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      type: integer
+                    reason:
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              failed:
+                description: The number of subjects with a failure.
+                format: int64
+                minimum: 0
+                type: integer
+              failures:
+                description: The first 20 failures.
+                items:
+                  description: A failure or a warning.
+                  properties:
+                    message:
+                      type: string
+                    object:
+                      description: The object's kind, namespace and name.
+                      type: string
+                    reason:
+                      type: string
+                    subject:
+                      description: The Namespace, Group or User. Absent when the config itself is at fault.
+                      type: string
+                    template:
+                      description: The template's index, from 0.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                  required:
+                  - reason
+                  - message
+                  type: object
+                type: array
+              held:
+                description: The number of steps held back.
+                format: int64
+                minimum: 0
+                type: integer
+              hold:
+                description: Set while steps await approval through the annotation nsconfig.io/approve.
+                properties:
+                  id:
+                    description: The value of nsconfig.io/approve that releases this hold, and no later one.
+                    type: string
+                  reason:
+                    description: DeletionsHeld or TakeoverHeld.
+                    enum:
+                    - DeletionsHeld
+                    - TakeoverHeld
+                    type: string
+                  since:
+                    description: When the hold began.
+                    format: date-time
+                    type: string
+                required:
+                - reason
+                - id
+                - since
+                type: object
+              kinds:
+                description: Every kind of which this config may own objects, as Kind.group.
+                items:
+                  type: string
+                type: array
+              lockedPatchStatuses:
+                additionalProperties:
+                  additionalProperties:
+                    items:
+                      description: One aspect of the config's state.
+                      properties:
+                        lastTransitionTime:
+                          format: date-time
+                          type: string
+                        message:
+                          type: string
+                        observedGeneration:
+                          format: int64
+                          type: integer
+                        reason:
+                          type: string
+                        status:
+                          description: True, False or Unknown.
+                          type: string
+                        type:
+                          type: string
+                      required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - lastTransitionTime
+                      type: object
+                    type: array
+                  type: object
+                description: Written by namespace-configuration-operator, and cleared by nsconfig.
+                type: object
+              lockedResourceStatuses:
+                additionalProperties:
+                  items:
+                    description: One aspect of the config's state.
+                    properties:
+                      lastTransitionTime:
+                        format: date-time
+                        type: string
+                      message:
+                        type: string
+                      observedGeneration:
+                        format: int64
+                        type: integer
+                      reason:
+                        type: string
+                      status:
+                        description: True, False or Unknown.
+                        type: string
+                      type:
+                        type: string
+                    required:
+                    - type
+                    - status
+                    - reason
+                    - message
+                    - lastTransitionTime
+                    type: object
+                  type: array
+                description: Written by namespace-configuration-operator, and cleared by nsconfig.
+                type: object
+              objects:
+                description: The number of objects in place.
+                format: int64
+                minimum: 0
+                type: integer
+              observedGeneration:
+                description: The generation that the rest of the status describes.
+                format: int64
+                type: integer
+              selected:
+                description: The number of subjects selected.
+                format: int64
+                minimum: 0
+                type: integer
+              warnings:
+                description: The first 20 warnings.
+                items:
+                  description: A failure or a warning.
+                  properties:
+                    message:
+                      type: string
+                    object:
+                      description: The object's kind, namespace and name.
+                      type: string
+                    reason:
+                      type: string
+                    subject:
+                      description: The Namespace, Group or User. Absent when the config itself is at fault.
+                      type: string
+                    template:
+                      description: The template's index, from 0.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                  required:
+                  - reason
+                  - message
+                  type: object
+                type: array
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: userconfigs.redhatcop.redhat.io
+spec:
+  group: redhatcop.redhat.io
+  names:
+    kind: UserConfig
+    listKind: UserConfigList
+    plural: userconfigs
+    singular: userconfig
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.selected
+      name: Selected
+      type: integer
+    - jsonPath: .status.objects
+      name: Objects
+      type: integer
+    - jsonPath: .status.failed
+      name: Failed
+      type: integer
+    - jsonPath: .status.held
+      name: Held
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Keeps objects in place for each User that it selects.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Which subjects to select, and the objects to keep in place for each.
+            properties:
+              annotationSelector:
+                description: Selects subjects by annotation. Values may be any text.
+                properties:
+                  matchExpressions:
+                    description: Requirements that must all hold.
+                    items:
+                      description: One requirement on the value of a key.
+                      properties:
+                        key:
+                          description: The key to test.
+                          type: string
+                        operator:
+                          description: In, NotIn, Exists or DoesNotExist.
+                          type: string
+                        values:
+                          description: At least one value for In and NotIn, and none for the others.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: Keys that must have exactly these values.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              identityExtraFieldSelector:
+                description: Selects Users by the `extra` fields of that same Identity.
+                properties:
+                  matchExpressions:
+                    description: Requirements that must all hold.
+                    items:
+                      description: One requirement on the value of a key.
+                      properties:
+                        key:
+                          description: The key to test.
+                          type: string
+                        operator:
+                          description: In, NotIn, Exists or DoesNotExist.
+                          type: string
+                        values:
+                          description: At least one value for In and NotIn, and none for the others.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: Keys that must have exactly these values.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              labelSelector:
+                description: >-
+                  Selects subjects by label. All selectors must match, and an empty one matches
+                  everything.
+                properties:
+                  matchExpressions:
+                    description: Requirements that must all hold.
+                    items:
+                      description: One requirement on the value of a key.
+                      properties:
+                        key:
+                          description: The key to test.
+                          type: string
+                        operator:
+                          description: In, NotIn, Exists or DoesNotExist.
+                          type: string
+                        values:
+                          description: At least one value for In and NotIn, and none for the others.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: Keys that must have exactly these values.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              maxDeletions:
+                description: >-
+                  Holds back all deletions for approval once more than this many fall within 10
+                  minutes.
+                format: int32
+                minimum: 0
+                type: integer
+              parameters:
+                description: Typed and bounded values, read from each subject's annotations or labels.
+                items:
+                  description: >-
+                    A checked value for templates. It comes from the subject's annotation or label,
+                    else from the subject's profile, else from the default.
+                  properties:
+                    annotation:
+                      description: The subject's annotation that sets the value.
+                      type: string
+                    default:
+                      description: The value when neither the subject nor its profile gives one.
+                      x-kubernetes-preserve-unknown-fields: true
+                    label:
+                      description: The subject's label that sets the value, in place of an annotation.
+                      type: string
+                    max:
+                      description: The greatest Integer or Quantity. A larger value becomes this one.
+                      x-kubernetes-preserve-unknown-fields: true
+                    min:
+                      description: The least Integer or Quantity; 0 unless set. A smaller value becomes this one.
+                      x-kubernetes-preserve-unknown-fields: true
+                    name:
+                      description: "The name in templates: `params.NAME` in Jinja, `.Params.NAME` in Go."
+                      type: string
+                    onInvalid:
+                      description: >-
+                        What an invalid or out-of-range value does. Fallback, unless set, warns and
+                        uses the nearest bound, the profile or the default. Fail fails the render, which
+                        leaves existing objects as they are.
+                      enum:
+                      - Fallback
+                      - Fail
+                      type: string
+                    pattern:
+                      description: >-
+                        A regular expression for the value, or for each item of a List. It must match
+                        all of it, unless it starts with `^` or ends with `$`.
+                      type: string
+                    type:
+                      description: >-
+                        How the value is read; String unless set. A List is comma-separated text or a
+                        JSON array.
+                      enum:
+                      - String
+                      - Integer
+                      - Boolean
+                      - Quantity
+                      - List
+                      type: string
+                    values:
+                      description: The allowed values, or the allowed items of a List. Letter case is ignored.
+                      items:
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                  required:
+                  - name
+                  type: object
+                type: array
+              pausedSelector:
+                description: >-
+                  Holds back every change for subjects whose labels match. `{}` suspends the
+                  config.
+                properties:
+                  matchExpressions:
+                    description: Requirements that must all hold.
+                    items:
+                      description: One requirement on the value of a key.
+                      properties:
+                        key:
+                          description: The key to test.
+                          type: string
+                        operator:
+                          description: In, NotIn, Exists or DoesNotExist.
+                          type: string
+                        values:
+                          description: At least one value for In and NotIn, and none for the others.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: Keys that must have exactly these values.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              profiles:
+                description: Named sets of parameter values, of which each subject picks one.
+                properties:
+                  annotation:
+                    description: The subject's annotation that names its profile. Letter case is ignored.
+                    type: string
+                  default:
+                    description: The profile of a subject that names none, or an unknown one.
+                    type: string
+                  label:
+                    description: The subject's label that names its profile, in place of an annotation.
+                    type: string
+                  values:
+                    additionalProperties:
+                      additionalProperties:
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: object
+                    description: For each profile, its values by parameter name.
+                    type: object
+                type: object
+              providerName:
+                description: Selects Users that have an Identity from this provider.
+                type: string
+              templateEngine:
+                description: "The language of the templates: Go (the default) or Jinja."
+                enum:
+                - Go
+                - Jinja
+                type: string
+              templates:
+                description: The templates, each rendered once for every selected subject.
+                items:
+                  description: One template, and how its objects are kept.
+                  properties:
+                    deletionPolicy:
+                      description: >-
+                        Whether an object is deleted or retained when it is no longer rendered. The
+                        default is Retain for kinds that hold data, and else Delete.
+                      enum:
+                      - Delete
+                      - Retain
+                      type: string
+                    enforcement:
+                      description: >-
+                        Declared restores the fields that the template sets. Exact also removes fields
+                        that others add. CreateOnly creates and then leaves alone. Patch sets fields on
+                        someone else's object. The default depends on the kind.
+                      enum:
+                      - Declared
+                      - Exact
+                      - CreateOnly
+                      - Patch
+                      type: string
+                    excludedPaths:
+                      description: Paths that are set at creation and then left alone, such as `.data['a.b']`.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: set
+                    objectTemplate:
+                      description: "Renders YAML: nothing, one object, a list, or several documents."
+                      type: string
+                    trustInput:
+                      description: >-
+                        Lets text from a subject or a lookup change the YAML structure of a Go
+                        template. Whoever writes that text can then create any object.
+                      type: boolean
+                  required:
+                  - objectTemplate
+                  type: object
+                type: array
+            type: object
+          status:
+            description: What the operator has made of the config.
+            properties:
+              conditions:
+                description: >-
+                  Ready, Degraded, Reconciling and Stalled, and ReconcileSuccess or
+                  ReconcileError.
+                items:
+                  description: One aspect of the config's state.
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      type: integer
+                    reason:
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              failed:
+                description: The number of subjects with a failure.
+                format: int64
+                minimum: 0
+                type: integer
+              failures:
+                description: The first 20 failures.
+                items:
+                  description: A failure or a warning.
+                  properties:
+                    message:
+                      type: string
+                    object:
+                      description: The object's kind, namespace and name.
+                      type: string
+                    reason:
+                      type: string
+                    subject:
+                      description: The Namespace, Group or User. Absent when the config itself is at fault.
+                      type: string
+                    template:
+                      description: The template's index, from 0.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                  required:
+                  - reason
+                  - message
+                  type: object
+                type: array
+              held:
+                description: The number of steps held back.
+                format: int64
+                minimum: 0
+                type: integer
+              hold:
+                description: Set while steps await approval through the annotation nsconfig.io/approve.
+                properties:
+                  id:
+                    description: The value of nsconfig.io/approve that releases this hold, and no later one.
+                    type: string
+                  reason:
+                    description: DeletionsHeld or TakeoverHeld.
+                    enum:
+                    - DeletionsHeld
+                    - TakeoverHeld
+                    type: string
+                  since:
+                    description: When the hold began.
+                    format: date-time
+                    type: string
+                required:
+                - reason
+                - id
+                - since
+                type: object
+              kinds:
+                description: Every kind of which this config may own objects, as Kind.group.
+                items:
+                  type: string
+                type: array
+              lockedPatchStatuses:
+                additionalProperties:
+                  additionalProperties:
+                    items:
+                      description: One aspect of the config's state.
+                      properties:
+                        lastTransitionTime:
+                          format: date-time
+                          type: string
+                        message:
+                          type: string
+                        observedGeneration:
+                          format: int64
+                          type: integer
+                        reason:
+                          type: string
+                        status:
+                          description: True, False or Unknown.
+                          type: string
+                        type:
+                          type: string
+                      required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - lastTransitionTime
+                      type: object
+                    type: array
+                  type: object
+                description: Written by namespace-configuration-operator, and cleared by nsconfig.
+                type: object
+              lockedResourceStatuses:
+                additionalProperties:
+                  items:
+                    description: One aspect of the config's state.
+                    properties:
+                      lastTransitionTime:
+                        format: date-time
+                        type: string
+                      message:
+                        type: string
+                      observedGeneration:
+                        format: int64
+                        type: integer
+                      reason:
+                        type: string
+                      status:
+                        description: True, False or Unknown.
+                        type: string
+                      type:
+                        type: string
+                    required:
+                    - type
+                    - status
+                    - reason
+                    - message
+                    - lastTransitionTime
+                    type: object
+                  type: array
+                description: Written by namespace-configuration-operator, and cleared by nsconfig.
+                type: object
+              objects:
+                description: The number of objects in place.
+                format: int64
+                minimum: 0
+                type: integer
+              observedGeneration:
+                description: The generation that the rest of the status describes.
+                format: int64
+                type: integer
+              selected:
+                description: The number of subjects selected.
+                format: int64
+                minimum: 0
+                type: integer
+              warnings:
+                description: The first 20 warnings.
+                items:
+                  description: A failure or a warning.
+                  properties:
+                    message:
+                      type: string
+                    object:
+                      description: The object's kind, namespace and name.
+                      type: string
+                    reason:
+                      type: string
+                    subject:
+                      description: The Namespace, Group or User. Absent when the config itself is at fault.
+                      type: string
+                    template:
+                      description: The template's index, from 0.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                  required:
+                  - reason
+                  - message
+                  type: object
+                type: array
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
