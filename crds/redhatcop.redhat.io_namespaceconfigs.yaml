@@ -278,6 +278,8 @@ spec:
                 type: array
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: What the operator has made of the config.
             properties:
               conditions:

@@ -20,6 +20,11 @@ pub fn text<'a>(object: &'a Value, path: &str) -> &'a str {
     path.split('/').skip(1).fold(object, |parent, key| &parent[key]).as_str().unwrap_or_default()
 }
 
+/// The items of a JSON list, or none if it is absent or no list.
+pub fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
 /// A kind in any of its API versions, spelt as kubectl takes it: `Secret`, `Deployment.apps`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Kind(Name);

@@ -1,7 +1,9 @@
 //! A Kubernetes operator that renders templates for each selected namespace and keeps the objects in place.
 
 mod api;
+mod catalog;
 mod cli;
+mod client;
 mod core;
 mod drift;
 mod informers;
@@ -10,7 +12,9 @@ mod operator;
 mod preview;
 mod process;
 mod quantity;
+mod refusal;
 mod render;
+mod text;
 mod writer;
 
 pub use cli::run;

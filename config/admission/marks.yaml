@@ -16,10 +16,16 @@ spec:
   matchConditions:
     - name: not-the-operator
       expression: request.userInfo.username != 'system:serviceaccount:nsconfig-system:nsconfig'
-    # The label means nothing without the owner, and Kubernetes copies a Service's labels to its endpoints.
-    - name: has-an-owner
+    # Marks mean nothing without an owner, or on a kind other than the one that the owner names. Kubernetes
+    # copies a Service's labels to its endpoints, and OpenShift an Ingress's labels and annotations to its Route.
+    # Only an owner in the operator's own spelling is believed to name another kind.
+    - name: may-be-the-owned-object
       expression: >-
-        [object, oldObject].exists(one, 'nsconfig.io/owner' in one.?metadata.?annotations.orValue({}))
+        [object, oldObject].map(one, one.?metadata.?annotations[?'nsconfig.io/owner'].orValue('')).exists(owner,
+          owner != '' && (
+            owner.contains('"object":{"group":"' + request.kind.group + '","kind":"' + request.kind.kind + '"')
+            || !owner.matches(r'^{"v":1,"config":{[^{}]*},"subject":"[^"\\]*",'
+                 + r'"object":{"group":"[a-z0-9.-]*","kind":"[\w-]+",[^{}]*}[^{}]*}$')))
   variables:
     - name: maps # each as it will be, and as it was
       expression: >-

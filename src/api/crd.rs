@@ -42,7 +42,7 @@ fn crd(kind: ConfigKind) -> Value {
                         "kind": {"type": "string"},
                         "metadata": {"type": "object"},
                         "spec": spec_schema(kind),
-                        "status": schema::<Status>(),
+                        "status": status_schema(),
                     },
                 }},
             }],
@@ -70,6 +70,13 @@ fn spec_schema(kind: ConfigKind) -> Value {
         properties.remove("identityExtraFieldSelector");
     }
     spec
+}
+
+/// Helm and Flux take an object without a status for healthy. With this default they wait for the operator.
+fn status_schema() -> Value {
+    let mut status = schema::<Status>();
+    status["default"] = json!({"observedGeneration": -1});
+    status
 }
 
 fn schema<T: JsonSchema>() -> Value {

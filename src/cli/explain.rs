@@ -7,10 +7,12 @@ use anyhow::{Context, Result, anyhow, bail};
 use serde_json::{Value, json};
 
 use super::screen::{self, BOLD, DIM, Format, GREEN, PLAIN, Page, RED, YELLOW, noun, paint};
-use crate::core::{Problem, Refusal, Standing, check_name};
+use crate::catalog::check_name;
+use crate::core::{Problem, Standing};
 use crate::key::{ConfigKey, ConfigKind, Name, ObjectKey};
 use crate::preview::{Account, Configs, Extent, Focus, ObjectState, Preview, Reader, State};
 use crate::process;
+use crate::refusal::Refusal;
 use crate::render::Source;
 
 const EXAMPLES: &str = "\

@@ -23,6 +23,7 @@ use std::process::ExitCode;
 use clap::{Arg, CommandFactory, Parser, Subcommand};
 
 use crate::process;
+use crate::text::one_line;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -76,7 +77,7 @@ pub fn run() -> ExitCode {
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             // With stderr closed too, the exit code is all that can be said.
-            let _ = writeln!(io::stderr(), "error: {}", process::one_line(error.as_ref()));
+            let _ = writeln!(io::stderr(), "error: {}", one_line(error.as_ref()));
             ExitCode::from(2)
         }
     }

@@ -16,8 +16,9 @@ use crate::api::Enforcement;
 use crate::core::{Blueprint, Problem, Reason, Rendered, Subject, Surroundings};
 use crate::drift::Digest;
 use crate::key::{ConfigKey, Kind, Name, ObjectKey, Pair};
-use crate::process::{Selection, escape_controls};
+use crate::process::Selection;
 use crate::render::{Budget, Context, Lookups, to_yaml};
+use crate::text::escape_controls;
 use inputs::Inputs;
 
 const EXAMPLES: &str = "\

@@ -15,7 +15,8 @@ use tabwriter::TabWriter;
 
 use crate::key::{ConfigKind, ObjectKey};
 use crate::preview::Reader;
-use crate::process::{self, escape_controls};
+use crate::process;
+use crate::text::escape_controls;
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();

@@ -9,11 +9,13 @@ use serde_json::{Value, json};
 
 use super::screen::{self, BOLD, CYAN, DIM, Format, PLAIN, Page, RED, count, noun, paint};
 use crate::api::Status;
-use crate::core::{Refusal, Scope, check_name};
+use crate::catalog::check_name;
+use crate::core::Scope;
 use crate::drift::{Fate, Marks};
 use crate::key::{ConfigKey, ConfigKind, Kind, Name, ObjectKey, name};
 use crate::preview::Reader;
 use crate::process;
+use crate::refusal::Refusal;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -14,6 +14,7 @@ use super::screen::{self, BOLD, PLAIN, Page, count, noun, paint};
 use crate::key::ConfigKind;
 use crate::preview::{Account, Focus, ObjectState, State};
 use crate::process;
+use crate::text::one_line;
 
 const EXAMPLES: &str = "\
 Example:
@@ -94,7 +95,7 @@ impl Wait {
             };
             // The first look has shown that the cluster is there, so a later error may pass.
             let Ok(seen) = timeout_at(began + self.timeout, again).await else { break };
-            sight = seen.unwrap_or_else(|error| Sight::Unreadable(process::one_line(error.as_ref())));
+            sight = seen.unwrap_or_else(|error| Sight::Unreadable(one_line(error.as_ref())));
         }
         progress.finish_and_clear();
         self.conclude(sight)

@@ -4,7 +4,7 @@
 use super::plan::{Rest, Verdict};
 use super::queue::Timers;
 use super::schedule::Wait;
-use super::{Action, Core, Problem, Reason, Refusal, SECOND, Time, backoff};
+use super::{Action, Core, Problem, Reason, Refusal, SECOND, Time, backoff, retry_delay};
 use crate::drift::{Digest, Marks};
 use crate::key::{Kind, ObjectKey};
 use std::collections::BTreeMap;
@@ -196,13 +196,13 @@ impl Core {
         refusal: &Refusal,
         failures: u32,
     ) -> Setback {
-        let is_quiet = refusal.is_quiet(failures);
-        let delay = if refusal.is_passing() {
+        let is_quiet = !refusal.is_worth_reporting(failures);
+        let delay = if refusal.is_transient() {
             backoff(200, failures, 15 * SECOND)
         } else {
             backoff(SECOND, failures, 60 * SECOND)
         };
-        self.schedule.timers.set(key, self.now + delay);
+        self.schedule.timers.set(key, self.now + retry_delay(delay, refusal));
         if failures > 0 && !is_quiet {
             self.schedule.retry_failed(self.now);
         }

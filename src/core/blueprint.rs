@@ -3,10 +3,10 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::catalog::check_name;
 use super::select::Selection;
 use super::{Problem, Reason};
 use crate::api::{DeletionPolicy, Enforcement, Engine, Spec, TemplateSpec};
+use crate::catalog::check_name;
 use crate::drift::{Content, Path};
 use crate::key::{ConfigKind, Kind, ObjectKey, text};
 use crate::render::{self, Answers, Budget, Context, Lookups, Parameters, Params, Query, Template};
@@ -149,6 +149,7 @@ impl Blueprint {
     ) -> Result<ObjectKey, (Reason, String)> {
         let invalid = |cause: String| (Reason::RenderFailed, cause);
         let kind = Kind::of(object);
+        check_kind(&kind).map_err(invalid)?;
         let is_namespaced = (around.is_namespaced)(&kind, text(object, "/apiVersion"))
             .map_err(|cause| (Reason::KindNotServed, cause))?;
         let namespace = match text(object, "/metadata/namespace") {
@@ -228,6 +229,16 @@ impl Rule {
             retain,
         }
     }
+}
+
+/// Refuses OpenShift's views of a Namespace. A Project drops our marks, and a ProjectRequest cannot be read
+/// back and ignores dry runs, so that even a preview would create it.
+fn check_kind(kind: &Kind) -> Result<(), String> {
+    if kind.group() == "project.openshift.io" {
+        let kind = kind.short();
+        return Err(format!("a {kind} cannot be managed: render a Namespace (apiVersion: v1) instead"));
+    }
+    Ok(())
 }
 
 fn default_enforcement(key: &ObjectKey, object: &Value, is_subject: bool) -> Enforcement {

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::catalog::API_KINDS;
 use super::config::Config;
 use super::schedule::Wait;
 use super::watches::Listing;
 use super::{Catalog, Core, Effect, Reason, SECOND, Scope, Time, WatchKey, backoff};
+use crate::catalog::API_KINDS;
 use crate::key::{ConfigKind, Kind};
 
 /// Lets a burst of CRD events cost one discovery.
@@ -91,8 +91,10 @@ impl Core {
         discovery.running = Some(discovery.doubts);
         let inputs =
             self.watches.keys().filter(|watch| watch.scope != Scope::Managed).map(|watch| watch.kind.clone());
-        let known =
-            ConfigKind::ALL.map(ConfigKind::kind).into_iter().chain(self.catalog.departing.iter().cloned());
+        let known = ConfigKind::ALL
+            .map(ConfigKind::kind)
+            .into_iter()
+            .chain(self.catalog.being_removed.iter().cloned());
         let kinds: BTreeSet<Kind> = inputs.chain(known).filter(|kind| !kind.is_built_in()).collect();
         self.effects.push_back(Effect::Discover(kinds.into_iter().collect()));
         true
@@ -113,6 +115,9 @@ impl Core {
         catalog
             .resources
             .extend(stale.map(|(kind, resource)| (kind.clone(), resource.clone())).collect::<Vec<_>>());
+        if !catalog.stale_groups.is_empty() {
+            self.discovery.loss_recheck = Some(self.now + LOSS_RECHECK);
+        }
         let old = std::mem::replace(&mut self.catalog, catalog);
         self.watches.outdate();
         if old != self.catalog {

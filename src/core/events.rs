@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::catalog::API_KINDS;
 use super::schedule::Wait;
-use super::{Core, Refusal, SECOND, Scope, WatchEvent, WatchKey};
+use super::{Core, SECOND, Scope, WatchEvent, WatchKey};
+use crate::catalog::API_KINDS;
 use crate::key::{ConfigKey, ConfigKind, ObjectKey, name, text};
 
 impl Core {
@@ -15,7 +15,10 @@ impl Core {
         match event {
             WatchEvent::Listing => self.list_began(key),
             WatchEvent::Listed => self.list_ended(key),
-            WatchEvent::Failed(refusal) => self.watch_failed(key, refusal),
+            WatchEvent::ListFailed(cause) => self.list_failed(key, cause),
+            WatchEvent::WatchFailed(cause) => self.set_watch_error(key, Some(cause)),
+            WatchEvent::WatchResumed => self.set_watch_error(key, None),
+            WatchEvent::KindNotFound => self.discovery.request(self.now + SECOND),
             WatchEvent::Applied(object) | WatchEvent::Deleted(object)
                 if key.scope == Scope::Metadata && watch.is_listing =>
             {
@@ -75,7 +78,7 @@ impl Core {
         let Some(watch) = self.watches.running.get_mut(key) else { return };
         let is_first = !std::mem::replace(&mut watch.has_listed, true);
         let had_failed = watch.error.take().is_some();
-        (watch.is_listing, watch.failures) = (false, 0);
+        watch.is_listing = false;
         for name in std::mem::take(&mut watch.unseen) {
             self.input_changed(&ObjectKey::new(key.kind.clone(), "", &name), None);
         }
@@ -90,17 +93,19 @@ impl Core {
         self.listing_changed(key, is_first, had_failed);
     }
 
-    fn watch_failed(&mut self, key: &WatchKey, refusal: Refusal) {
-        if refusal.code == 404 {
-            self.discovery.request(self.now + SECOND);
+    fn set_watch_error(&mut self, key: &WatchKey, cause: Option<String>) {
+        let Some(watch) = self.watches.running.get_mut(key) else { return };
+        self.counts.errors += u64::from(cause.is_some());
+        watch.watch_error = cause;
+        for config in self.configs.keys().cloned().collect::<Vec<_>>() {
+            self.review_now(&config);
         }
+    }
+
+    fn list_failed(&mut self, key: &WatchKey, cause: String) {
         let Some(watch) = self.watches.running.get_mut(key).filter(|watch| watch.is_listing) else { return };
-        watch.failures += 1;
-        if refusal.is_quiet(watch.failures - 1) {
-            return;
-        }
         let is_first = !watch.has_listed;
-        if watch.error.replace(refusal.message).is_none() {
+        if watch.error.replace(cause).is_none() {
             self.counts.errors += 1;
             if key.scope == Scope::Metadata && is_first {
                 self.lookups.read_again(&key.kind, self.now);

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use internment::ArcIntern;
 use serde_json::Value;
 
-use super::catalog::check_name;
 use super::queue::Timers;
 use super::schedule::Lane;
 use super::watches::Listing;
-use super::{Core, Effect, Endpoint, Lookup, Refusal, Request, SECOND, Time, WatchKey, backoff};
+use super::{Core, Effect, Endpoint, Lookup, Refusal, Request, SECOND, Time, WatchKey, backoff, retry_delay};
+use crate::catalog::check_name;
 use crate::drift::strip_marks;
-use crate::key::{Kind, ObjectKey, Pair};
+use crate::key::{ConfigKey, Kind, ObjectKey, Pair};
 use crate::render::{Answer, Answers, Query, Secrets};
 
 /// Reads that hang must leave the writer room for its other work.
@@ -49,6 +49,11 @@ impl Lookups {
 
     pub fn wake_at(&self) -> Option<Time> {
         self.due.next()
+    }
+
+    pub fn is_read_by(&self, kind: &Kind, config: &ConfigKey) -> bool {
+        let mut entries = self.entries.iter().filter(|(id, _)| id.target.kind == *kind);
+        entries.any(|(_, entry)| entry.readers.iter().any(|pair| pair.config == *config))
     }
 
     pub fn has_failed(&self, pair: &Pair) -> bool {
@@ -187,8 +192,8 @@ impl Core {
         let earlier = std::mem::take(&mut entry.failures);
         if let Err(refusal) = &result {
             entry.failures = earlier + 1;
-            self.lookups.due.set(&id, self.now + backoff(250, earlier, 30 * SECOND));
-            if refusal.is_quiet(earlier) {
+            self.lookups.due.set(&id, self.now + retry_delay(backoff(250, earlier, 30 * SECOND), refusal));
+            if !refusal.is_worth_reporting(earlier) {
                 return;
             }
         }

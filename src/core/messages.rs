@@ -2,9 +2,10 @@
 
 use serde_json::Value;
 
-use super::{Catalog, Endpoint};
+use crate::catalog::{Catalog, Endpoint};
 use crate::drift::{Desired, Marks, Owner};
 use crate::key::{ConfigKey, ConfigKind, Kind, ObjectKey};
+use crate::refusal::Refusal;
 use crate::render::{Query, Secrets};
 
 pub enum Input {
@@ -82,7 +83,13 @@ pub enum WatchEvent {
     Applied(Value),
     /// The object is gone, or no longer bears our label.
     Deleted(Value),
-    Failed(Refusal),
+    /// The list under way keeps failing, for this reason.
+    ListFailed(String),
+    /// The kind can be listed but not watched, for this reason. It is listed again at intervals.
+    WatchFailed(String),
+    WatchResumed,
+    /// The server answers 404 for the whole kind.
+    KindNotFound,
 }
 
 /// A query, with the object that it names. An empty name stands for a list.
@@ -136,35 +143,4 @@ pub enum Outcome {
     Withheld(String),
     /// `unsure` holds the marks of a write that may have taken effect all the same.
     Failed { refusal: Refusal, unsure: Option<Marks> },
-}
-
-/// Why a request failed.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Refusal {
-    /// The HTTP status, or 0 if no reply came.
-    pub code: u16,
-    pub message: String,
-}
-
-impl Refusal {
-    pub fn no_reply() -> Self {
-        Self { code: 0, message: "the API server did not reply in time".into() }
-    }
-
-    /// Whether the next try may well succeed with nothing changed.
-    pub fn is_passing(&self) -> bool {
-        let is_race =
-            self.message.contains("is being terminated") || self.message.contains("status unknown for quota");
-        matches!(self.code, 0 | 404 | 409 | 429 | 500..) || is_race
-    }
-
-    /// Whether it is too early to report, after this many earlier failures.
-    pub fn is_quiet(&self, earlier: u32) -> bool {
-        self.is_passing() && earlier < 3
-    }
-
-    /// Whether a write may have been stored in spite of the error.
-    pub fn is_unsure(&self) -> bool {
-        matches!(self.code, 0 | 500..)
-    }
 }

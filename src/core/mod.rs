@@ -11,7 +11,6 @@
 
 mod attempts;
 mod blueprint;
-mod catalog;
 mod claims;
 mod conclude;
 mod config;
@@ -43,14 +42,15 @@ mod watches;
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
 pub use blueprint::{Blueprint, Rendered, Surroundings};
-pub use catalog::{Catalog, Endpoint, Resource, check_name};
 pub use inspect::{Claimed, Standing};
 pub use lookups::{as_templates_see, check_lookup};
 pub use messages::*;
 pub use problem::{Problem, Reason};
 pub use subjects::{Identity, Subject};
 
+use crate::catalog::{Catalog, Endpoint};
 use crate::key::{ConfigKey, Kind, ObjectKey};
+use crate::refusal::Refusal;
 
 /// Milliseconds since the Unix epoch.
 pub type Time = i64;
@@ -116,7 +116,7 @@ impl Core {
     /// caller can take another request from [`Core::take_effect`].
     pub fn advance(&mut self, now: Time, room: bool) -> bool {
         self.now = now;
-        let may_write = room && self.started;
+        let may_write = room && self.started && !self.watches.is_listing_configs();
         self.update_watches()
             || self.discover()
             || self.render_urgent()
@@ -183,6 +183,11 @@ fn time_at(object: &serde_json::Value, pointer: &str) -> Time {
 /// A time as the API stores it, in whole seconds.
 fn timestamp(time: Time) -> jiff::Timestamp {
     jiff::Timestamp::from_second(time / SECOND).unwrap_or_default()
+}
+
+/// The longer of `delay` and the wait that the server has asked for.
+fn retry_delay(delay: Time, refusal: &Refusal) -> Time {
+    delay.max(refusal.retry_after.as_millis().try_into().unwrap_or_default())
 }
 
 /// `first`, doubled for each earlier attempt, up to `most`.

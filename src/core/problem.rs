@@ -3,8 +3,8 @@
 use super::Core;
 use crate::api::Finding;
 use crate::key::{ConfigKey, Name, ObjectKey};
-use crate::process::escape_controls;
 use crate::render::Secrets;
+use crate::text::escape_controls;
 
 const MAX_MESSAGE: usize = 1000;
 
@@ -18,6 +18,7 @@ pub enum Reason {
     InvalidParameter,
     KindNotServed,
     CannotList,
+    CannotWatch,
     NamespaceMissing,
     Conflict,
     WriteFailed,

@@ -177,7 +177,7 @@ impl Core {
     /// Whether the claim leaves its object, or its fields, behind when it goes.
     pub(super) fn retains(&self, claim: &Claim) -> bool {
         let Some(config) = self.configs.get(&claim.pair.config) else { return true };
-        let is_uninstalling = || self.catalog.departing.contains(&claim.pair.config.kind.kind());
+        let is_uninstalling = || self.catalog.being_removed.contains(&claim.pair.config.kind.kind());
         claim.retain
             || (config.is_deleting
                 && (config.is_orphaning || is_uninstalling() || self.matches_pause(&claim.pair)))

@@ -11,7 +11,7 @@ use super::config::{Config, Phase};
 use super::renders::after;
 use super::schedule::Wait;
 use super::watches::Listing;
-use super::{ConfigPart, Core, Effect, Refusal, Request, SECOND, Time, WatchKey, backoff};
+use super::{ConfigPart, Core, Effect, Refusal, Request, SECOND, Time, WatchKey, backoff, retry_delay};
 use crate::api::{self, Status};
 use crate::key::{ConfigKey, ConfigKind, Kind};
 
@@ -194,8 +194,8 @@ impl Core {
             Ok(_) => {}
             Err(refusal) => {
                 publishing.failures = failures + 1;
-                publishing.next_write = self.now + backoff(100, failures, 10 * SECOND);
-                self.counts.errors += u64::from(!refusal.is_passing());
+                publishing.next_write = self.now + retry_delay(backoff(100, failures, 10 * SECOND), &refusal);
+                self.counts.errors += u64::from(!refusal.is_transient());
             }
         }
         self.review_now(key);

@@ -20,7 +20,7 @@ impl Core {
         if !config.is_settled && config.is_reported() && config.stored.hold.as_ref() == config.holds.shown() {
             return Status { kinds, ..config.stored.clone() };
         }
-        let unlisted = self.unlisted_kinds(config);
+        let unlisted = [self.unlisted_kinds(config), self.unwatched_kinds(key, config)].concat();
         let problems = || config.problems().chain(unlisted.iter().map(|problem| (None, None, problem)));
         let findings = |is_failure: bool| {
             let matching =
@@ -68,6 +68,21 @@ impl Core {
             _ => None,
         };
         kinds.filter_map(failure).collect()
+    }
+
+    /// Kinds that the config depends on, and whose changes are seen only by listing them again.
+    fn unwatched_kinds(&self, key: &ConfigKey, config: &Config) -> Vec<Problem> {
+        let mut problems = Vec::new();
+        for (WatchKey { kind, .. }, watch) in &self.watches.running {
+            let Some(cause) = &watch.watch_error else { continue };
+            let is_input = *kind == key.kind.kind() || key.kind.inputs().any(|input| input == *kind);
+            if is_input || config.claimed.contains_key(kind) || self.lookups.is_read_by(kind, key) {
+                let message = format!("cannot watch {kind}, so changes are seen only at intervals: {cause}");
+                problems.push(Problem::failure(Reason::CannotWatch, message));
+            }
+        }
+        problems.dedup();
+        problems
     }
 
     fn conditions(&self, config: &Config, status: &Status, obstacle: Option<Cause>) -> Vec<Condition> {

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::catalog::API_KINDS;
 use super::{Core, Effect, Endpoint, Scope, WatchKey};
+use crate::catalog::API_KINDS;
 use crate::key::{ConfigKind, Kind, Name};
 
 #[derive(Default)]
@@ -18,7 +18,8 @@ pub struct Watch {
     pub is_listing: bool,
     /// Why the list under way keeps failing.
     pub error: Option<String>,
-    pub failures: u32,
+    /// Why the kind cannot be watched, so that it is listed at intervals.
+    pub watch_error: Option<String>,
     pub has_listed: bool,
     /// The marks of the first list have been turned into claims. From then on marks are not believed.
     pub is_recalled: bool,
@@ -43,7 +44,15 @@ impl Watches {
 
     /// Whether each watch that is needed has listed, or has failed to.
     pub fn have_answered(&self) -> bool {
-        !self.is_outdated && self.running.values().all(|watch| watch.has_listed || watch.failures > 0)
+        !self.is_outdated && self.running.values().all(|watch| watch.has_listed || watch.error.is_some())
+    }
+
+    /// After an outage the configs may be other ones, since etcd may have been restored from a backup.
+    pub fn is_listing_configs(&self) -> bool {
+        let is_listing = |watch: &Watch| watch.is_listing && watch.error.is_none();
+        ConfigKind::ALL
+            .iter()
+            .any(|kind| self.running.get(&WatchKey::bodies(&kind.kind())).is_some_and(is_listing))
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &WatchKey> {
@@ -182,9 +191,17 @@ impl Core {
 
     fn watch(&mut self, key: WatchKey, endpoint: Endpoint) {
         self.effects.push_back(Effect::Watch(key.clone(), endpoint.clone()));
-        let (error, failures, has_listed, is_recalled, unseen, objects) = Default::default();
-        let watch =
-            Watch { endpoint, is_listing: true, error, failures, has_listed, is_recalled, unseen, objects };
+        let (error, watch_error, has_listed, is_recalled, unseen, objects) = Default::default();
+        let watch = Watch {
+            endpoint,
+            is_listing: true,
+            error,
+            watch_error,
+            has_listed,
+            is_recalled,
+            unseen,
+            objects,
+        };
         self.watches.running.insert(key, watch);
     }
 

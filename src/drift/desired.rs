@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::marks::{BaseFields, Fields, PairMark, PatchFields, RETAINED, compact};
+use super::marks::{BaseFields, FIELDS, Fields, PairMark, PatchFields, RETAINED, annotation, compact};
 use super::normalise::strip_server_fields;
 use super::tree::{self, Reach};
 use super::view::is_exact_content;
 use super::was::Was;
-use super::{Content, Digest, Marks, Owner, child, digest, remove, strip_marks, view};
+use super::{Content, Digest, Marks, Owner, child, digest, packed, remove, strip_marks, view};
 use crate::api::Enforcement;
 use crate::key::{Name, ObjectKey, Pair, text};
 
@@ -144,26 +144,33 @@ impl Desired {
 
     fn mark(&self, object: &mut Value, marks: Option<Marks>) {
         let was_retained = object["metadata"]["labels"][RETAINED] == "true";
+        let stored_fields = annotation(object, FIELDS).map(str::to_owned);
         strip_marks(object);
         if self.retained || (was_retained && self.base.is_none()) {
             child(child(object, "metadata"), "labels")[RETAINED] = "true".into();
         }
-        marks.into_iter().for_each(|marks| marks.write(&self.key, object));
+        if let Some(marks) = marks {
+            marks.write(&self.key, object, stored_fields.as_deref());
+        }
     }
 
     /// What should be stored in place of `live`. `exact` enforces a `Declared` winner as `Exact`.
     pub fn merge(&self, live: &Value, exact: bool) -> Value {
-        let nothing = Fields::default();
-        let (old, taken_back) =
-            if self.wrote(live) { (&self.old, &self.taken_back[..]) } else { (&nothing, &[][..]) };
+        let fields = self.fields.unpacked(live);
+        let (old, taken_back) = if self.wrote(live) {
+            let taken_back = self.taken_back.iter().map(|keys| packed::unpack(keys, live));
+            (self.old.unpacked(live), taken_back.collect())
+        } else {
+            (Fields::default(), Vec::new())
+        };
         let was = Was::parse(
             self.written.as_ref().filter(|_| self.wrote(live)).and_then(|it| it.marks.was.as_ref()),
         );
-        let patched = self.fields.patched();
-        let kept = tree::union(self.fields.base.iter().map(|base| &base.keys).chain([&patched]));
+        let patched = fields.patched();
+        let kept = tree::union(fields.base.iter().map(|base| &base.keys).chain([&patched]));
 
         let mut object = live.clone();
-        was.restore(&mut object, &tree::union(taken_back), &kept);
+        was.restore(&mut object, &tree::union(&taken_back), &kept);
         let mut unpatched = live.clone();
         was.restore(&mut unpatched, &old.patched(), &Value::Null);
         let was = Was::record(&unpatched, &patched);
@@ -179,7 +186,7 @@ impl Desired {
             }
             tree::overlay("", &mut object, &wanted, self.key.kind.is_built_in());
         }
-        for (content, fields) in self.patches.iter().zip(&self.fields.patches).rev() {
+        for (content, fields) in self.patches.iter().zip(&fields.patches).rev() {
             let wanted =
                 content.as_ref().map_or_else(|| tree::project("", live, &fields.keys), |c| c.beside(&object));
             tree::overlay("", &mut object, &wanted, self.key.kind.is_built_in());

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Path, child, is_empty, remove, tree};
+use super::{Path, child, is_empty, packed, remove, tree};
 use crate::api::Enforcement;
 use crate::key::{ConfigKey, ConfigKind, Kind, Name, ObjectKey, Pair, name};
 
@@ -14,6 +14,11 @@ pub const FIELDS: &str = "nsconfig.io/fields";
 pub const WAS: &str = "nsconfig.io/was";
 
 const VERSION: u32 = 1;
+
+/// The most that the API server allows for the keys and values of an object's annotations together.
+const ANNOTATIONS_LIMIT: usize = 256 * 1024;
+/// A longer `fields` mark is packed, which leaves room for other people's annotations.
+const MAX_PLAIN_FIELDS: usize = 32 * 1024;
 
 /// The three annotations of one object. Many objects have the same `fields`, and share its text.
 #[derive(Clone, Debug, PartialEq)]
@@ -113,6 +118,33 @@ impl Fields {
         serde_json::from_str(text).unwrap_or_default()
     }
 
+    /// The same fields, with every packed tree laid over `object`.
+    pub fn unpacked(&self, object: &Value) -> Self {
+        let mut fields = self.clone();
+        for keys in fields.trees_mut() {
+            *keys = packed::unpack(keys, object);
+        }
+        fields
+    }
+
+    pub fn is_packed(&self) -> bool {
+        let base = self.base.iter().map(|base| &base.keys);
+        base.chain(self.patches.iter().map(|patch| &patch.keys)).any(packed::is_packed)
+    }
+
+    /// Packs the trees, which share `room` characters in proportion to their size.
+    fn pack(&mut self, room: usize) {
+        let total: usize = self.trees_mut().map(|keys| compact(keys).len()).sum();
+        for keys in self.trees_mut() {
+            *keys = packed::pack(keys, room * compact(keys).len() / total);
+        }
+    }
+
+    fn trees_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        let base = self.base.iter_mut().map(|base| &mut base.keys);
+        base.chain(self.patches.iter_mut().map(|patch| &mut patch.keys))
+    }
+
     /// The keys of all patches.
     pub fn patched(&self) -> Value {
         tree::union(self.patches.iter().map(|patch| &patch.keys))
@@ -132,7 +164,8 @@ impl Marks {
         })
     }
 
-    pub(super) fn write(&self, key: &ObjectKey, object: &mut Value) {
+    /// Puts the marks on an object that has none. `stored_fields` is the `fields` mark that it had, if any.
+    pub(super) fn write(&self, key: &ObjectKey, object: &mut Value, stored_fields: Option<&str>) {
         let owner = OwnerMark {
             v: VERSION,
             by: PairMark::new(&self.owner.pair),
@@ -148,16 +181,33 @@ impl Marks {
         child(metadata, "labels")[MANAGED] = "true".into();
         let annotations = child(metadata, "annotations");
         annotations[OWNER] = compact(&owner).into();
-        annotations[FIELDS] = self.fields.as_str().into();
         if let Some(was) = &self.was {
             annotations[WAS] = was.as_str().into();
         }
+        let room = ANNOTATIONS_LIMIT.saturating_sub(annotations_size(annotations) + FIELDS.len());
+        let fits = self.fields.len() <= room;
+        // A long mark that is already stored stays as it is, so that no object is written for its form alone.
+        let is_kept_plain = self.fields.len() <= MAX_PLAIN_FIELDS || stored_fields == Some(&self.fields);
+        annotations[FIELDS] =
+            if fits && is_kept_plain { self.fields.to_string() } else { self.packed_fields(room) }.into();
+    }
+
+    /// Takes half of the room at most. The rest is for the mark's other fields, and for other people.
+    fn packed_fields(&self, room: usize) -> String {
+        let mut fields = Fields::parse(&self.fields);
+        fields.pack(room / 2);
+        compact(&fields)
     }
 
     /// Who has patched the object, each with whether its fields are retained.
     pub fn patchers(&self) -> Vec<(Pair, bool)> {
         Fields::parse(&self.fields).patches.iter().map(|patch| (patch.by.pair(), patch.retain)).collect()
     }
+}
+
+fn annotations_size(annotations: &Value) -> usize {
+    let entries = annotations.as_object().into_iter().flatten();
+    entries.map(|(key, value)| key.len() + value.as_str().map_or(0, str::len)).sum()
 }
 
 pub(super) fn compact(mark: &impl Serialize) -> String {

@@ -13,6 +13,7 @@ mod content;
 mod desired;
 mod marks;
 mod normalise;
+mod packed;
 mod path;
 #[cfg(test)]
 mod tests;

@@ -201,3 +201,51 @@ fn marks_have_the_documented_format() {
         set(object, "/metadata/annotations", json!({"nsconfig.io/owner": owner.replace(":1,", ":2,")}));
     assert!(Marks::read(&key("ConfigMap"), &future).is_none(), "an unknown version");
 }
+
+/// A ConfigMap whose keys are too many for a plain `fields` mark.
+fn many_keys(range: std::ops::Range<usize>, enforcement: Enforcement) -> Content {
+    let data: Value = range.map(|index| (format!("{index:050}"), "x")).collect();
+    content("ConfigMap", json!({"metadata": {"name": "it"}, "data": data}), enforcement, &[])
+}
+
+fn annotations_size(object: &Value) -> usize {
+    let annotations = object["metadata"]["annotations"].as_object().unwrap();
+    annotations.iter().map(|(key, value)| key.len() + value.as_str().unwrap().len()).sum()
+}
+
+#[test]
+fn marks_fit_whatever_the_number_of_keys_and_any_edit_is_seen() {
+    let kind = Kind::parse("ConfigMap");
+    for count in [10, 5_000, 40_000] {
+        let stored = created("ConfigMap", many_keys(0..count, Declared));
+        assert!(annotations_size(&stored) < 256 * 1024, "{count}");
+
+        let edited = set(stored.clone(), &format!("/data/{:050}", count - 1), json!("y"));
+        assert_ne!(view(&kind, &edited), view(&kind, &stored), "{count}");
+        assert_eq!(
+            desired("ConfigMap", &stored, many_keys(0..count, Declared)).merge(&edited, false),
+            stored
+        );
+    }
+}
+
+#[test]
+fn a_long_mark_that_is_already_stored_is_not_rewritten() {
+    let wanted = desired("ConfigMap", &Value::Null, many_keys(0..2_000, Declared));
+    let plain = wanted.marks().unwrap().fields;
+    let mut stored = wanted.create().unwrap();
+    assert_ne!(stored["metadata"]["annotations"]["nsconfig.io/fields"], *plain);
+    stored["metadata"]["annotations"]["nsconfig.io/fields"] = plain.as_str().into();
+
+    assert_eq!(desired("ConfigMap", &stored, many_keys(0..2_000, Declared)).merge(&stored, false), stored);
+}
+
+#[test]
+fn a_packed_tree_laid_over_its_object_is_the_tree_again() {
+    let ours = json!({"spec": {"rules": [{"a": 1}, {"b": [1]}], "containers": [{"name": "web", "image": "a"}], "c": {}}});
+    let mut live = set(ours.clone(), "/spec/theirs", json!({"a": 1}));
+    live["spec"]["containers"] = json!([{"name": "theirs"}, {"name": "web", "image": "b", "default": 1}]);
+    let keys = tree::keys("", &ours);
+
+    assert_eq!(packed::unpack(&packed::pack(&keys, 1000), &live), keys);
+}

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use serde_json::{Map, Value};
 
 use super::marks::{self, Fields};
-use super::normalise::{holds_quantities, is_string_map};
-use super::{Content, is_empty, strip_marks, tree};
+use super::normalise::{holds_quantities, is_string_map, strip_server_fields};
+use super::{Content, is_empty, remove, strip_marks, tree};
 use crate::api::Enforcement;
 use crate::key::Kind;
 use crate::quantity::Quantity;
@@ -25,6 +25,10 @@ pub fn digest(value: impl Hash) -> Digest {
 pub fn view(kind: &Kind, object: &Value) -> Digest {
     let annotations = [marks::OWNER, marks::FIELDS, marks::WAS].map(|key| marks::annotation(object, key));
     let fields = Fields::parse(marks::annotation(object, marks::FIELDS).unwrap_or_default());
+    if fields.is_packed() {
+        // A packed mark may leave keys out, so any change at all has to be looked at.
+        return digest(comparable_object(kind, without_bookkeeping(object)));
+    }
     let base = fields.base.as_ref().map(|base| {
         let mut ours = tree::project("", object, &base.keys);
         if base.enforcement == Enforcement::Exact {
@@ -36,6 +40,15 @@ pub fn view(kind: &Kind, object: &Value) -> Digest {
     let patched = tree::project("", object, &fields.patched());
     let content = [base.unwrap_or_default(), patched].map(|part| comparable_object(kind, part));
     digest((marks::is_managed(object), annotations, content))
+}
+
+fn without_bookkeeping(object: &Value) -> Value {
+    let mut object = object.clone();
+    strip_server_fields(&mut object);
+    for field in ["apiVersion", "kind", "status"] {
+        remove(&mut object, field);
+    }
+    object
 }
 
 /// Whether `Exact` allows nothing but the template's content under this top-level field.
@@ -117,7 +130,7 @@ pub fn changed_paths(kind: &Kind, before: &Value, after: &Value) -> Vec<String> 
     let content = |object: &Value| {
         let mut object = object.clone();
         strip_marks(&mut object);
-        super::normalise::strip_server_fields(&mut object);
+        strip_server_fields(&mut object);
         comparable_object(kind, object)
     };
     let mut paths = Vec::new();

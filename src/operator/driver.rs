@@ -8,7 +8,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::Settings;
 use crate::core::{Core, Effect, Input, Time};
-use crate::informers::Informers;
+use crate::informers::{Informers, Restored};
 use crate::writer::{Server, Writer};
 
 /// How long the core works before the connections get a turn.
@@ -38,7 +38,11 @@ impl<S: Server + 'static> Driver<S> {
 
     /// Lets the core work for a slice, and then takes in what has arrived, waiting until `deadline` if there
     /// is no more work. `see` gets each input first, with how long its request took. It is safe to cancel.
-    pub async fn turn(&mut self, deadline: Instant, mut see: impl FnMut(&Input, Duration)) {
+    pub async fn turn(
+        &mut self,
+        deadline: Instant,
+        mut see: impl FnMut(&Input, Duration),
+    ) -> Result<(), Restored> {
         let mut arrival = if self.work() {
             // The connections are tasks on this thread, and run only while this one waits.
             tokio::task::yield_now().await;
@@ -49,13 +53,14 @@ impl<S: Server + 'static> Driver<S> {
             timeout_at(due.map_or(deadline, |due| deadline.min(Instant::now() + due)), self.next()).await.ok()
         };
         let end = Instant::now() + SLICE;
-        while let Some((input, took)) = arrival {
+        while let Some((input, took)) = arrival.transpose()? {
             if let Some(input) = input {
                 see(&input, took);
                 self.core.handle(self.now(), input);
             }
             arrival = (Instant::now() < end).then(|| self.next().now_or_never()).flatten();
         }
+        Ok(())
     }
 
     /// Waits for the requests in flight.
@@ -65,11 +70,11 @@ impl<S: Server + 'static> Driver<S> {
         }
     }
 
-    async fn next(&mut self) -> (Option<Input>, Duration) {
+    async fn next(&mut self) -> Result<(Option<Input>, Duration), Restored> {
         tokio::select! {
             biased;
-            ended = self.writer.next() => ended,
-            input = self.informers.next() => (Some(input), Duration::ZERO),
+            ended = self.writer.next() => Ok(ended),
+            input = self.informers.next() => Ok((Some(input?), Duration::ZERO)),
         }
     }
 

@@ -8,10 +8,12 @@ use std::time::Duration;
 
 use tokio::sync::watch;
 use tokio::time::Instant;
+use tracing::warn;
 
 pub use driver::Driver;
 use report::Report;
 
+use crate::informers::Restored;
 use crate::process;
 use crate::writer::Http;
 
@@ -26,6 +28,7 @@ pub struct Settings {
 }
 
 /// The operator's ties to the process around it.
+#[derive(Clone)]
 pub struct Links {
     pub permit: process::Permit,
     pub health: process::Health,
@@ -35,16 +38,24 @@ pub struct Links {
 
 /// Runs until `links.stop` turns true, and then until the requests in flight have ended.
 pub async fn run(client: kube::Client, settings: Settings, links: Links) {
+    while let Err(Restored) = serve(client.clone(), &settings, links.clone()).await {
+        warn!("the cluster's state has gone back, as after a restore of etcd: reading all of it again");
+    }
+}
+
+async fn serve(client: kube::Client, settings: &Settings, links: Links) -> Result<(), Restored> {
     let Links { permit, health, metrics, mut stop } = links;
-    let mut driver = Driver::new(client.clone(), Rc::new(Http { client, permit }), &settings);
+    let mut driver = Driver::new(client.clone(), Rc::new(Http { client, permit }), settings);
     let mut report = Report::new(metrics, health);
     loop {
         let deadline = report.due().unwrap_or_else(|| Instant::now() + HEARTBEAT);
         tokio::select! {
             biased;
             _ = stop.wait_for(|stop| *stop) => break,
-            () = driver.turn(deadline, |input, took| report.input(input, took)) => report.state(&driver),
+            turn = driver.turn(deadline, |input, took| report.input(input, took)) => turn?,
         }
+        report.state(&driver);
     }
     driver.finish().await;
+    Ok(())
 }

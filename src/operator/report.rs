@@ -6,7 +6,8 @@ use tokio::time::Instant;
 use tracing::{error, info, warn};
 
 use super::Driver;
-use crate::core::{Catalog, Core, Counts, Input};
+use crate::catalog::Catalog;
+use crate::core::{Core, Counts, Input};
 use crate::key::ConfigKind;
 use crate::process::{Health, Metrics, release_free_memory};
 

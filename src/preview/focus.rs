@@ -13,9 +13,11 @@ use serde_json::Value;
 use super::change::named_pairs;
 use super::reader::Reply;
 use super::{Change, Configs, Deed, Extent, Preview, Reader};
-use crate::core::{Claimed, Endpoint, Problem, Reason, Refusal, Scope, WatchKey};
+use crate::catalog::Endpoint;
+use crate::core::{Claimed, Problem, Reason, Scope, WatchKey};
 use crate::drift::Marks;
 use crate::key::{ConfigKey, ConfigKind, Kind, Name, ObjectKey, Pair, text};
+use crate::refusal::Refusal;
 use crate::render::Source;
 
 /// A wider view may let a render through that claims more. That ends soon.

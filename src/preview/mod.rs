@@ -30,8 +30,10 @@ pub use configs::{Configs, Hold};
 pub use focus::{Account, Focus, ObjectState, State};
 pub use reader::Reader;
 
-use crate::core::{Core, Effect, Endpoint, Input, Refusal, Request, Scope, Time, WatchEvent, WatchKey};
+use crate::catalog::Endpoint;
+use crate::core::{Core, Effect, Input, Request, Scope, Time, WatchEvent, WatchKey};
 use crate::key::{ConfigKind, Kind, ObjectKey};
+use crate::refusal::Refusal;
 use crate::writer::Writer;
 use change::Intent;
 use sandbox::Sandbox;
@@ -156,7 +158,7 @@ impl Preview {
                 objects.map(WatchEvent::Applied).chain([WatchEvent::Listed]).collect()
             }
             Err(refusal) if self.needs(&watch.kind) => bail!(refusal.message),
-            Err(refusal) => vec![WatchEvent::Failed(refusal)],
+            Err(refusal) => vec![WatchEvent::ListFailed(refusal.message)],
         };
         events.into_iter().for_each(|event| self.core.handle(self.now, Input::Watched(watch.clone(), event)));
         Ok(())

@@ -5,25 +5,19 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
 use anyhow::{anyhow, bail};
-use http::header::{ACCEPT, CONTENT_TYPE};
-use http::{Method, Request};
+use http::Method;
 use indicatif::ProgressBar;
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
-use tokio::time::sleep;
 
-use crate::core::{Catalog, Endpoint, Refusal, Scope};
+use crate::catalog::{Catalog, Endpoint};
+use crate::client::{Collection, Pages, Request, discover};
+use crate::core::Scope;
 use crate::drift::{Digest, MANAGED, digest};
-use crate::informers::discover;
-use crate::key::{ConfigKind, Kind, ObjectKey, text};
-use crate::writer::fetch;
+use crate::key::{ConfigKind, Kind, ObjectKey};
+use crate::refusal::{NO_REPLY, Refusal};
 
 const PAGE_SIZE: usize = 500;
 const TIMEOUT: Duration = Duration::from_secs(30);
-/// How often a request is repeated for a server that asks for patience.
-const RETRIES: usize = 5;
-const JSON: &str = "application/json";
-const METADATA: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 
 pub type Reply<T> = Result<T, Refusal>;
 
@@ -42,7 +36,7 @@ pub struct Reader {
 }
 
 pub fn not_found(key: &ObjectKey) -> Refusal {
-    Refusal { code: 404, message: format!("{} \"{}\" not found", key.kind.short(), key.name) }
+    Refusal::new(404, format!("{} \"{}\" not found", key.kind.short(), key.name))
 }
 
 /// A resource as RBAC names it.
@@ -104,8 +98,7 @@ impl Reader {
         if let Some(known) = self.found.borrow().get(&id) {
             return known.clone();
         }
-        let reply =
-            self.send(Method::GET, &endpoint.path(&key.namespace, &key.name), JSON, &Value::Null).await;
+        let reply = self.send(Request::get(endpoint.path(&key.namespace, &key.name))).await;
         let verb = if key.name.is_empty() { "list" } else { "get" };
         let reply = reply
             .map_err(|refusal| if refusal.code == 404 { refusal } else { self.gap(verb, endpoint, refusal) });
@@ -116,29 +109,28 @@ impl Reader {
 
     /// The objects of a kind in one namespace, or in all. [`Scope::Metadata`] lists only those that bear our label.
     pub async fn list(&self, endpoint: &Endpoint, namespace: &str, scope: Scope) -> Reply<Vec<Value>> {
-        let selector =
-            if scope == Scope::All { String::new() } else { format!("&labelSelector={MANAGED}%3Dtrue") };
-        let accept = if scope == Scope::Metadata { METADATA } else { JSON };
-        let first = format!("{}?limit={PAGE_SIZE}{selector}", endpoint.path(namespace, ""));
-        let mut next = self.catalog.resource(&endpoint.kind).map(|_| first.clone());
         let mut objects = Vec::new();
-        while let Some(uri) = next {
-            let page = self.send(Method::GET, &uri, accept, &Value::Null).await;
-            let mut page = page.map_err(|refusal| self.gap("list", endpoint, refusal))?;
-            let items = page["items"].as_array_mut().map(std::mem::take).unwrap_or_default();
-            objects.extend(
-                items.into_iter().filter(Value::is_object).map(|item| self.keep(endpoint, item, scope)),
-            );
-            let token = utf8_percent_encode(text(&page, "/metadata/continue"), NON_ALPHANUMERIC).to_string();
-            next = (!token.is_empty()).then(|| format!("{first}&continue={token}"));
+        if self.catalog.resource(&endpoint.kind).is_none() {
+            return Ok(objects);
         }
-        Ok(objects)
+        let collection = Collection {
+            endpoint: endpoint.clone(),
+            namespace: namespace.to_owned(),
+            label_selector: if scope == Scope::All { String::new() } else { format!("{MANAGED}=true") },
+            metadata_only: scope == Scope::Metadata,
+        };
+        let mut pages = Pages::new(&collection, PAGE_SIZE);
+        loop {
+            let reply = self.send(pages.request()).await;
+            let page = pages.accept(reply.map_err(|refusal| self.gap("list", endpoint, refusal))?);
+            objects.extend(page.objects.into_iter().map(|object| self.keep(endpoint, object, scope)));
+            if page.is_last {
+                return Ok(objects);
+            }
+        }
     }
 
-    fn keep(&self, endpoint: &Endpoint, mut item: Value, scope: Scope) -> Value {
-        // The items of a list have neither.
-        item["apiVersion"] = endpoint.api_version.as_str().into();
-        item["kind"] = endpoint.kind.short().into();
+    fn keep(&self, endpoint: &Endpoint, item: Value, scope: Scope) -> Value {
         let item = without_managed_fields(item);
         if scope != Scope::Metadata {
             let id = (ObjectKey::of(&endpoint.kind, &item), endpoint.api_version.clone());
@@ -155,13 +147,13 @@ impl Reader {
         secrets.filter_map(|(_, reply)| reply.clone().ok()).collect()
     }
 
-    fn gap(&self, verb: &str, endpoint: &Endpoint, Refusal { code, message }: Refusal) -> Refusal {
+    fn gap(&self, verb: &str, endpoint: &Endpoint, Refusal { code, message, .. }: Refusal) -> Refusal {
         let message = match code {
             403 => format!("you lack the right to {verb} {}", resource(endpoint)),
             _ => format!("cannot {verb} {}: {message}", resource(endpoint)),
         };
         self.note_gap(message.clone());
-        Refusal { code, message }
+        Refusal::new(code, message)
     }
 
     /// What the server would answer to a `POST` or a `PATCH`, or `None` if a dry run cannot tell.
@@ -184,7 +176,7 @@ impl Reader {
             None => {
                 let path = endpoint.path(&key.namespace, name);
                 let uri = format!("{path}?dryRun=All&fieldManager=nsconfig&fieldValidation=Strict");
-                let reply = self.send(method, &uri, JSON, body).await.map(without_managed_fields);
+                let reply = self.send(Request::new(method, uri, body)).await.map(without_managed_fields);
                 self.progress.inc(1);
                 self.dry_runs.borrow_mut().insert(id, reply.clone());
                 reply
@@ -202,33 +194,15 @@ impl Reader {
         // What is not found may be something that the preview has only pretended to make.
         let is_moot = says("not found")
             || says("does not support dry run")
-            || (refusal.is_passing() && refusal.code != 409);
+            || (refusal.is_transient() && refusal.code != 409);
         (!is_moot).then_some(reply)
     }
 
-    async fn send(&self, method: Method, uri: &str, accept: &str, body: &Value) -> Reply<Value> {
-        let mut reply = self.send_once(&method, uri, accept, body).await;
-        for _ in 0..RETRIES {
-            if !matches!(reply, Err(Refusal { code: 429, .. })) {
-                break;
-            }
-            sleep(Duration::from_secs(1)).await;
-            reply = self.send_once(&method, uri, accept, body).await;
-        }
-        if let Err(Refusal { code: 0 | 401, message }) = &reply {
+    async fn send(&self, request: Request) -> Reply<Value> {
+        let reply = request.with_timeout(TIMEOUT).send_patiently(&self.client).await;
+        if let Err(Refusal { code: NO_REPLY | 401, message, .. }) = &reply {
             self.lost.replace(Some(message.clone()));
         }
         reply
-    }
-
-    async fn send_once(&self, method: &Method, uri: &str, accept: &str, body: &Value) -> Reply<Value> {
-        let content_type = if method == Method::PATCH { "application/merge-patch+json" } else { JSON };
-        let request = Request::builder()
-            .method(method)
-            .uri(uri)
-            .header(ACCEPT, accept)
-            .header(CONTENT_TYPE, content_type);
-        let body = if body.is_null() { Vec::new() } else { body.to_string().into_bytes() };
-        fetch(&self.client, request.body(body), TIMEOUT).await
     }
 }

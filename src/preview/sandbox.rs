@@ -10,9 +10,11 @@ use serde_json::{Value, json};
 
 use super::reader::{Reader, Reply, not_found};
 use crate::api;
-use crate::core::{Catalog, Endpoint, Refusal, Resource, Scope, WatchEvent, WatchKey};
+use crate::catalog::{Catalog, Endpoint, Resource};
+use crate::core::{Scope, WatchEvent, WatchKey};
 use crate::drift::difference;
 use crate::key::{ConfigKind, Kind, Name, ObjectKey, text};
+use crate::refusal::Refusal;
 use crate::writer::{Call, Server, Verb};
 
 /// Above any real resourceVersion, so the core takes each pretended write as news.
@@ -134,7 +136,7 @@ impl Sandbox {
     }
 
     async fn create(&self, endpoint: &Endpoint, key: &ObjectKey, mut body: Value) -> Reply<Value> {
-        let exists = || Refusal { code: 409, message: format!("{key} already exists") };
+        let exists = || Refusal::new(409, format!("{key} already exists"));
         let written = self.written.borrow().get(key).map(Option::is_some);
         if written == Some(true) {
             return Err(exists());

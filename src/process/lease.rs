@@ -19,7 +19,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tracing::{debug, info, warn};
 
-use super::one_line;
+use crate::text::one_line;
 
 /// The old operator's Lease, so that the two never lead at once.
 const NAME: &str = "b0b2f089.redhat.io";

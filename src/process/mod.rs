@@ -30,7 +30,6 @@ pub use client::connect;
 pub use flags::{Cluster, Flags, Selection};
 pub use health::Health;
 pub use lease::Permit;
-pub use logs::{escape_controls, one_line};
 pub use memory::release_free_memory;
 pub use metrics::Metrics;
 

@@ -12,10 +12,12 @@ use futures::{FutureExt, StreamExt};
 use serde_json::{Value, json};
 use tracing::{debug, info, warn};
 
-pub use http::{Http, fetch, refusal};
+pub use http::Http;
 
-use crate::core::{ConfigPart, Endpoint, Input, Lookup, Outcome, Refusal, Request};
+use crate::catalog::Endpoint;
+use crate::core::{ConfigPart, Input, Lookup, Outcome, Request};
 use crate::key::{Kind, ObjectKey, text};
+use crate::refusal::Refusal;
 
 /// One request to the API server.
 pub struct Call<'a> {
@@ -91,7 +93,7 @@ pub async fn perform(server: &impl Server, request: Request) -> Option<Input> {
             let result = server
                 .call(Call { verb, endpoint: &endpoint, key: &key.object(), body: patch, is_dry_run: false })
                 .await;
-            if let Some(refusal) = result.as_ref().err().filter(|refusal| !refusal.is_passing()) {
+            if let Some(refusal) = result.as_ref().err().filter(|refusal| !refusal.is_transient()) {
                 warn!(config = %key, "cannot write to the config: {}", refusal.message);
             }
             Some(Input::ConfigPatched(key, result))

@@ -4,35 +4,24 @@ use serde_json::{Value, json};
 
 use super::{Call, Server, Verb};
 use crate::api::Enforcement;
-use crate::core::{Action, Apply, Outcome, Refusal, Step};
+use crate::core::{Action, Apply, Outcome, Step};
 use crate::drift::{Marks, Owner, changed_paths, difference, view};
 use crate::key::{Kind, text};
+use crate::refusal::{NO_REPLY, Refusal};
 
 /// How often a step starts over when the object changes under it.
 const ROUNDS: usize = 4;
 
-/// How the server words a change that only a new object can have. Any bad value is a 422 too.
-const IMMUTABLE: [&str; 5] = [
-    "is immutable",
-    "cannot change roleRef",
-    "may not change once set",
-    "updates to statefulset spec for fields other than",
-    "pod updates may not change fields",
-];
-
 type Reply<T> = Result<T, Refusal>;
 
 pub async fn perform(server: &impl Server, step: &Step) -> Outcome {
-    let mut run = Run { server, step, sent: None };
+    let mut run = Run { server, step, unsure: None };
     let result = match &step.action {
         Action::Apply(apply) => run.apply(apply).await,
         Action::Delete { uid, resource_version, owner } => run.delete(uid, *resource_version, owner).await,
         Action::Check => run.get().await.map(|found| found.map_or(Outcome::Gone, unchanged)),
     };
-    result.unwrap_or_else(|refusal| Outcome::Failed {
-        unsure: run.sent.filter(|_| refusal.is_unsure()),
-        refusal,
-    })
+    result.unwrap_or_else(|refusal| Outcome::Failed { refusal, unsure: run.unsure })
 }
 
 fn unchanged(object: Value) -> Outcome {
@@ -42,8 +31,8 @@ fn unchanged(object: Value) -> Outcome {
 struct Run<'a, S> {
     server: &'a S,
     step: &'a Step,
-    /// The marks of the last write.
-    sent: Option<Marks>,
+    /// The marks of a write that failed in such a way that it may have been stored all the same.
+    unsure: Option<Marks>,
 }
 
 impl<S: Server> Run<'_, S> {
@@ -51,9 +40,9 @@ impl<S: Server> Run<'_, S> {
         let Step { key, endpoint, secrets, .. } = self.step;
         let is_secret = !secrets.is_empty() || key.kind.as_str() == Kind::SECRET;
         let reply = self.server.call(Call { verb, endpoint, key, body, is_dry_run }).await;
-        reply.map_err(|Refusal { code, message }| Refusal {
-            code,
-            message: secrets.hide(&without_values(&message, is_secret)),
+        reply.map_err(|refusal| Refusal {
+            message: secrets.hide(&without_values(&refusal.message, is_secret)),
+            ..refusal
         })
     }
 
@@ -65,18 +54,27 @@ impl<S: Server> Run<'_, S> {
     }
 
     async fn create(&mut self, body: Value) -> Reply<Outcome> {
-        self.sent = Marks::read(&self.step.key, &body);
-        Ok(Outcome::Stored { object: self.call(Verb::Create, body, false).await?, wrote: true, rival: None })
+        let marks = Marks::read(&self.step.key, &body);
+        let reply = self.call(Verb::Create, body, false).await;
+        self.note_if_unsure(&reply, marks);
+        Ok(Outcome::Stored { object: reply?, wrote: true, rival: None })
+    }
+
+    fn note_if_unsure(&mut self, reply: &Reply<Value>, marks: Option<Marks>) {
+        if reply.as_ref().is_err_and(Refusal::is_server_failure) {
+            self.unsure = marks;
+        }
     }
 
     async fn apply(&mut self, apply: &Apply) -> Reply<Outcome> {
         let mut is_missing = !apply.exists && !apply.adopt_only;
-        let mut last = Refusal { code: 409, message: "the object keeps changing".into() };
+        let mut last = Refusal::new(409, "the object keeps changing");
         for _ in 0..ROUNDS {
             if let Some(body) = is_missing.then(|| apply.desired.create()).flatten() {
-                // Admission refuses before the server has seen that the object exists, say for a full quota.
+                // Admission comes before the server sees that the object exists, and a webhook may refuse
+                // with any code. So only a read can tell whether there is an object to adopt.
                 match self.create(body).await {
-                    Err(refusal @ Refusal { code: 403 | 409 | 422, .. }) => last = refusal,
+                    Err(refusal) if !matches!(refusal.code, NO_REPLY | 429) => last = refusal,
                     other => return other,
                 }
             }
@@ -129,18 +127,15 @@ impl<S: Server> Run<'_, S> {
         }
         match self.patch(live, merged, true).await {
             Ok(stored) => Ok(changed_paths(kind, live, &stored)),
-            Err(refusal) if refusal.is_passing() => Err(refusal),
+            Err(refusal) if refusal.is_transient() => Err(refusal),
             Err(_) => Ok(changed),
         }
     }
 
     async fn write(&mut self, live: &Value, merged: &Value) -> Reply<Outcome> {
-        self.sent = Marks::read(&self.step.key, merged);
-        Ok(Outcome::Stored {
-            object: self.patch(live, merged, false).await?,
-            wrote: true,
-            rival: last_manager(live),
-        })
+        let reply = self.patch(live, merged, false).await;
+        self.note_if_unsure(&reply, Marks::read(&self.step.key, merged));
+        Ok(Outcome::Stored { object: reply?, wrote: true, rival: last_manager(live) })
     }
 
     async fn patch(&self, live: &Value, merged: &Value, is_dry_run: bool) -> Reply<Value> {
@@ -157,27 +152,26 @@ impl<S: Server> Run<'_, S> {
         else {
             return Err(refusal);
         };
-        if IMMUTABLE.iter().any(|words| refusal.message.contains(words)) {
-            return match apply.desired.recreate(live).filter(|_| apply.may_recreate) {
-                Some(body) => self.recreate(live, body).await,
-                None => Err(refusal),
-            };
-        }
-        if base.enforcement != Enforcement::Declared {
-            return Err(refusal);
-        }
         // Defaults may contradict the new values, as `rollingUpdate` does the strategy `Recreate`.
-        self.write(live, &apply.desired.merge(live, true))
-            .await
-            .map_err(|second| if second.is_passing() { second } else { refusal })
+        let exact = apply.desired.merge(live, true);
+        if base.enforcement == Enforcement::Declared && exact != apply.desired.merge(live, false) {
+            match self.write(live, &exact).await {
+                Err(second) if !second.is_transient() => {}
+                outcome => return outcome,
+            }
+        }
+        match apply.desired.recreate(live) {
+            Some(body) if apply.may_recreate && is_about_content(&refusal) => self.recreate(live, body).await,
+            _ => Err(refusal),
+        }
     }
 
+    /// Content that is invalid as an update and valid as a new object differs in an immutable field, however
+    /// the server words that. A dry run tells: it answers 409 only once it has found the new object valid.
     async fn recreate(&mut self, live: &Value, body: Value) -> Reply<Outcome> {
-        // The server answers 409 only once it has found the new object valid.
-        if let Some(refusal) =
-            self.call(Verb::Create, body.clone(), true).await.err().filter(|refusal| refusal.code != 409)
-        {
-            return Err(refusal);
+        match self.call(Verb::Create, body.clone(), true).await {
+            Ok(_) | Err(Refusal { code: 409, .. }) => {}
+            Err(refusal) => return Err(refusal),
         }
         let metadata = &live["metadata"];
         let preconditions = json!({"uid": metadata["uid"], "resourceVersion": metadata["resourceVersion"]});
@@ -187,7 +181,7 @@ impl<S: Server> Run<'_, S> {
         // Only this body still has the values at the excluded paths.
         for _ in 1..ROUNDS {
             match self.create(body.clone()).await {
-                Err(refusal) if refusal.is_passing() && refusal.code != 409 => {}
+                Err(refusal) if refusal.is_transient() && refusal.code != 409 => {}
                 other => return other,
             }
         }
@@ -234,6 +228,13 @@ impl<S: Server> Run<'_, S> {
         }
         Ok(Outcome::Lingering(finalizers))
     }
+}
+
+/// Whether validation has refused a field outside `metadata`. An admission policy that forbids updates names
+/// no field, and deleting the object would get round it. Invalid metadata may be what others have added.
+fn is_about_content(refusal: &Refusal) -> bool {
+    let fields = &refusal.invalid_fields;
+    !fields.is_empty() && fields.iter().all(|field| !field.starts_with("metadata."))
 }
 
 /// The field manager, other than us, that changed the object last.

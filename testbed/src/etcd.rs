@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::Command;
+use std::sync::{Mutex, MutexGuard};
 
 use data_encoding::BASE64;
 use hyper::Request;
@@ -22,7 +23,7 @@ pub type Keys = BTreeMap<String, String>;
 
 pub struct Etcd {
     pub http: Http,
-    _process: Process,
+    process: Mutex<Process>,
 }
 
 impl Etcd {
@@ -39,12 +40,16 @@ impl Etcd {
             &format!("--initial-advertise-peer-urls={peer}"),
             &format!("--initial-cluster=default={peer}"),
         ]);
-        let mut process = Process::spawn(&mut command, &folder.join("etcd.log"));
+        let mut process = Process::spawn(command, &folder.join("etcd.log"));
         eventually("etcd is healthy", || {
             process.assert_running();
             matches!(http.get("/health"), Ok((200, _)))
         });
-        Self { http, _process: process }
+        Self { http, process: process.into() }
+    }
+
+    pub fn process(&self) -> MutexGuard<'_, Process> {
+        self.process.lock().expect("no holder panics")
     }
 
     /// The cluster's keys, but for the lease that the API server keeps renewing.

@@ -16,8 +16,10 @@
 //! Everything here is test code, so whatever goes wrong is a panic that says what. When a test fails,
 //! for any reason, the configs' status and the operators' logs are printed.
 
+mod addon;
 mod api;
 mod audit;
+mod backup;
 mod cluster;
 mod discovery;
 mod dump;
@@ -27,12 +29,15 @@ mod operator;
 mod plane;
 mod process;
 mod proxy;
+mod tls;
 mod tools;
 mod wait;
 mod webhook;
 
+pub use addon::{AddOn, Health};
 pub use api::{Api, Refusal, documents};
 pub use audit::{Mark, Request};
+pub use backup::Backup;
 pub use cluster::Cluster;
 pub use operator::{Launch, Operator};
 pub use proxy::{Fault, Proxied, Proxy};

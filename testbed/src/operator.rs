@@ -103,7 +103,7 @@ impl Launch {
         bind(&mut args, "health-probe-bind-address", probe_port);
         let mut command = self.cluster.command(&self.program);
         command.args(args).env("KUBECONFIG", kubeconfig).envs(self.env.iter().cloned());
-        Process::spawn(&mut command, &folder.path().join("operator.log"))
+        Process::spawn(command, &folder.path().join("operator.log"))
     }
 }
 

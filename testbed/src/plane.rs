@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Mutex;
 use std::thread::sleep;
 use std::time::Duration;
 
@@ -17,6 +18,15 @@ use crate::{Api, eventually, eventually_within, project_path, tool};
 
 /// How many operators can run in a cluster, each as a user of its own.
 pub const OPERATORS: usize = 256;
+
+const CONTROLLERS: [&str; 6] = [
+    "namespace",
+    "garbagecollector",
+    "resourcequota",
+    "serviceaccount",
+    "clusterrole-aggregation",
+    "volumeattributesclass-protection-controller",
+];
 
 const AUDIT_POLICY: &str = "
 apiVersion: audit.k8s.io/v1
@@ -42,7 +52,8 @@ pub struct Plane {
     secret: String,
     /// What etcd holds, and which kinds are served, before any test has run.
     pristine: (Keys, Vec<String>),
-    _servers: [Process; 2],
+    _controllers: Process,
+    api_server: Mutex<Process>,
     pub etcd: Etcd,
     folder: TempDir,
 }
@@ -67,7 +78,23 @@ impl Plane {
             (etcd.keys() == before).then_some(before)
         });
         let pristine = (keys, admin.served_kinds());
-        Self { admin, certificate, secret, pristine, _servers: [controllers, api_server], etcd, folder }
+        let api_server = api_server.into();
+        Self { admin, certificate, secret, pristine, _controllers: controllers, api_server, etcd, folder }
+    }
+
+    /// Kills the API server and etcd, does the work, and starts them again.
+    pub fn while_stopped(&self, work: impl FnOnce()) {
+        let (mut api_server, mut etcd) =
+            (self.api_server.lock().expect("no holder panics"), self.etcd.process());
+        api_server.kill();
+        etcd.kill();
+        work();
+        etcd.respawn();
+        api_server.respawn();
+        eventually_within(Duration::from_secs(180), "the API server is ready again", || {
+            api_server.assert_running();
+            matches!(self.admin.http.get("/readyz"), Ok((200, _)))
+        });
     }
 
     pub fn path(&self, file: &str) -> PathBuf {
@@ -131,7 +158,7 @@ fn start_api_server(folder: &Path, etcd: &Etcd, secret: &str) -> (Process, Api, 
         // Marks are offsets into the log, so it must never rotate.
         "--audit-log-maxsize=1000000",
     ]);
-    let mut process = Process::spawn(&mut command, &folder.join("kube-apiserver.log"));
+    let mut process = Process::spawn(command, &folder.join("kube-apiserver.log"));
     let (admin, certificate) = eventually_within(Duration::from_secs(180), "the API server is ready", || {
         process.assert_running();
         let certificate = fs::read_to_string(folder.join("apiserver.crt")).ok()?;
@@ -150,9 +177,9 @@ fn start_controllers(folder: &Path, admin: &Api) -> Process {
         "--leader-elect=false",
         "--kube-api-qps=1000",
         "--kube-api-burst=1000",
-        "--controllers=namespace,garbagecollector,resourcequota,serviceaccount,clusterrole-aggregation",
+        &format!("--controllers={}", CONTROLLERS.join(",")),
     ]);
-    let mut process = Process::spawn(&mut command, &folder.join("kube-controller-manager.log"));
+    let mut process = Process::spawn(command, &folder.join("kube-controller-manager.log"));
     eventually("the controllers run", || {
         process.assert_running();
         admin.get("ServiceAccount", "default/default").is_some()

@@ -60,16 +60,22 @@ pub fn free_port() -> u16 {
 /// A child whose output goes to a file, and that is killed when dropped.
 pub struct Process {
     child: Child,
+    command: Command,
     log: PathBuf,
 }
 
 impl Process {
-    pub fn spawn(command: &mut Command, log: &Path) -> Self {
+    pub fn spawn(mut command: Command, log: &Path) -> Self {
         let file = File::options().create(true).append(true).open(log).expect("open a log");
         command.stdin(Stdio::null()).stdout(file.try_clone().expect("share a log")).stderr(file);
         command.process_group(JANITOR.group_leader.id() as i32);
         let child = command.spawn().unwrap_or_else(|error| panic!("cannot start {command:?}: {error}"));
-        Self { child, log: log.to_owned() }
+        Self { child, command, log: log.to_owned() }
+    }
+
+    /// Starts a process that has been killed again, as it was started before.
+    pub fn respawn(&mut self) {
+        self.child = self.command.spawn().expect("start a process again");
     }
 
     pub fn id(&self) -> u32 {

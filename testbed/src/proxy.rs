@@ -28,6 +28,8 @@ pub struct Proxied {
     pub method: String,
     /// The path, without the query.
     pub path: String,
+    /// The query, without the question mark.
+    pub query: String,
     /// Whether it opens a watch.
     pub watch: bool,
 }
@@ -39,6 +41,8 @@ pub enum Fault {
     Pass,
     /// Answers with this status code, and does not forward it.
     Reply(u16),
+    /// Answers 429 in plain text with this many seconds as `Retry-After`, as the server's flow control does.
+    Throttle(u64),
     /// Forwards it after a while, if the client is still there.
     Delay(Duration),
     /// Forwards it at once, and passes the reply on after a while.
@@ -152,8 +156,9 @@ async fn serve(stream: TcpStream, shared: Arc<Shared>) {
 /// An error closes the client's connection.
 async fn answer(request: Request<Incoming>, shared: Arc<Shared>) -> Result<Response<Body>, Failure> {
     let (head, body) = request.into_parts();
-    let watch = head.uri.query().is_some_and(|query| query.split('&').any(|pair| pair == "watch=true"));
-    let proxied = Proxied { method: head.method.to_string(), path: head.uri.path().to_owned(), watch };
+    let query = head.uri.query().unwrap_or_default().to_owned();
+    let watch = query.split('&').any(|pair| pair == "watch=true");
+    let proxied = Proxied { method: head.method.to_string(), path: head.uri.path().to_owned(), query, watch };
     let request = Request::from_parts(head, body.collect().await?.to_bytes());
     let fault = shared.rule.lock().expect("no rule panics")(&proxied);
     match fault {
@@ -163,6 +168,13 @@ async fn answer(request: Request<Incoming>, shared: Arc<Shared>) -> Result<Respo
                 .status(code)
                 .header("content-type", "application/json")
                 .body(body)?);
+        }
+        Fault::Throttle(seconds) => {
+            let body = Full::from("Too many requests, please try again later.").map_err(Failure::from);
+            return Ok(Response::builder()
+                .status(429)
+                .header("retry-after", seconds)
+                .body(body.boxed_unsync())?);
         }
         Fault::Delay(time) => tokio::time::sleep(time).await,
         _ => {}
@@ -180,7 +192,7 @@ async fn answer(request: Request<Incoming>, shared: Arc<Shared>) -> Result<Respo
     }))
 }
 
-fn status(code: u16) -> Value {
+pub fn status(code: u16) -> Value {
     let reason = match code {
         410 => "Expired",
         422 => "Invalid",
@@ -190,7 +202,7 @@ fn status(code: u16) -> Value {
     };
     json!({
         "apiVersion": "v1", "kind": "Status", "metadata": {}, "status": "Failure",
-        "code": code, "reason": reason.replace(' ', ""), "message": "the proxy refuses this request",
+        "code": code, "reason": reason.replace(' ', ""), "message": "the test bed refuses this request",
     })
 }
 

@@ -16,6 +16,7 @@ mod limits;
 mod lookups;
 mod operator;
 mod patch;
+mod real_clusters;
 mod render;
 mod samples;
 mod sharing;

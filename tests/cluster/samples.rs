@@ -251,6 +251,19 @@ fn a_policy_lets_only_one_group_change_what_configs_read() {
     assert!(as_member.output().unwrap().status.success());
 }
 
+const ROUTE_RIGHTS: &str = "
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: routes, namespace: shop}
+rules: [{apiGroups: [route.openshift.io], resources: [routes], verbs: [create, patch]}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: routes, namespace: shop}
+roleRef: {kind: Role, name: routes}
+subjects: [{kind: User, name: ann}]
+";
+
 #[test]
 fn a_policy_lets_only_the_operator_and_cluster_admins_change_marks() {
     let cluster = Cluster::lease();
@@ -280,10 +293,24 @@ fn a_policy_lets_only_the_operator_and_cluster_admins_change_marks() {
     // Controllers copy labels or annotations. Neither is a mark alone, and the other half cannot be added.
     assert!(!is_denied(create("Endpoints", json!({"name": "own", "labels": labels}))));
     assert!(!is_denied(create("ConfigMap", json!({"name": "own", "annotations": annotations}))));
-    assert!(is_denied(ann.try_patch(
-        "Endpoints",
+    let owner = annotations["nsconfig.io/owner"].as_str().unwrap();
+    for kind in [r#""kind":"Endpoints""#, r#""kind": "Endpoints""#, r#""kind":"\u0045ndpoints""#] {
+        let forged =
+            setting("annotations", "nsconfig.io/owner", Some(&owner.replace(r#""kind":"ConfigMap""#, kind)));
+        assert!(is_denied(ann.try_patch("Endpoints", "shop/own", forged)), "{kind}");
+    }
+    // OpenShift copies both from an Ingress to its Route. Marks that name another kind mean nothing.
+    cluster.install_kind("route.openshift.io", "Route", "routes", "Namespaced", &["v1"]);
+    let copied = json!({"name": "own", "labels": labels, "annotations": annotations});
+    let route = json!({"apiVersion": "route.openshift.io/v1", "kind": "Route", "metadata": copied});
+    cluster.apply(ROUTE_RIGHTS);
+    eventually("ann may make Routes", || {
+        ann.request("POST", &cluster.path("Route", "shop/"), &route).is_ok()
+    });
+    assert!(!is_denied(ann.try_patch(
+        "Route",
         "shop/own",
-        json!({"metadata": {"annotations": annotations}})
+        setting("annotations", "nsconfig.io/fields", Some("{}"))
     )));
     assert!(is_denied(ann.try_patch("ConfigMap", "shop/own", json!({"metadata": {"labels": labels}}))));
 

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, VecDeque};
 
 use serde_json::{Value, json};
 
-use crate::core::{Refusal, Scope, WatchEvent, WatchKey};
+use crate::core::{Scope, WatchEvent, WatchKey};
 use crate::drift::is_managed;
 use crate::key::{ConfigKind, Kind, ObjectKey};
+use crate::refusal::Refusal;
 use crate::writer::{Call, Verb};
 
 #[derive(Default)]
@@ -23,7 +24,7 @@ pub fn namespace_key(name: &str) -> ObjectKey {
 }
 
 fn refuse(code: u16) -> Result<Value, Refusal> {
-    Err(Refusal { code, message: format!("refused with {code}") })
+    Err(Refusal::new(code, format!("refused with {code}")))
 }
 
 pub fn merge(target: &mut Value, patch: &Value) {

@@ -10,8 +10,10 @@ use futures::future::{LocalBoxFuture, poll_fn};
 use serde_json::Value;
 
 use super::cluster::Cluster;
-use crate::core::{Catalog, Core, Effect, Input, Refusal, Resource, Time};
+use crate::catalog::{Catalog, Resource};
+use crate::core::{Core, Effect, Input, Time};
 use crate::key::Kind;
+use crate::refusal::Refusal;
 use crate::writer::{Call, Server, perform};
 
 pub struct Shared {
@@ -31,11 +33,11 @@ impl Server for Shared {
         pause().await;
         let luck = if self.is_flaky.get() { self.rng.borrow_mut().u8(..20) } else { u8::MAX };
         if let Some(&code) = [409, 429, 500].get(usize::from(luck)) {
-            return Err(Refusal { code, message: "bad luck".into() });
+            return Err(Refusal::new(code, "bad luck"));
         }
         let reply = self.cluster.borrow_mut().call(&call);
         pause().await;
-        if luck == 3 { Err(Refusal { code: 0, message: "the reply was lost".into() }) } else { reply }
+        if luck == 3 { Err(Refusal::new(0, "the reply was lost")) } else { reply }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Updates that the server refuses.
 
 use serde_json::json;
+use testbed::{Verdict, eventually};
 
 use crate::story::*;
 
@@ -102,4 +103,137 @@ fn what_the_server_fills_in_is_no_reason_to_recreate_an_exact_object() {
     operator.restart();
 
     assert_no_steps(&cluster, mark);
+}
+
+/// For kinds whose refusals are worded in different ways: the type, content with `VALUE` in an immutable field,
+/// the pointer to that field, and two values.
+const IMMUTABLE_FIELDS: [(&str, &str, &str, [&str; 2]); 12] = [
+    (
+        "storage.k8s.io/v1/StorageClass",
+        "provisioner: a\nparameters: {tier: VALUE}",
+        "/parameters/tier",
+        ["a", "b"],
+    ),
+    (
+        "storage.k8s.io/v1/StorageClass",
+        "provisioner: a\nreclaimPolicy: VALUE",
+        "/reclaimPolicy",
+        ["Delete", "Retain"],
+    ),
+    (
+        "storage.k8s.io/v1/VolumeAttributesClass",
+        "driverName: a\nparameters: {iops: VALUE}",
+        "/parameters/iops",
+        ["a", "b"],
+    ),
+    (
+        "storage.k8s.io/v1/CSIDriver",
+        "spec: {volumeLifecycleModes: [VALUE]}",
+        "/spec/volumeLifecycleModes/0",
+        ["Persistent", "Ephemeral"],
+    ),
+    (
+        "scheduling.k8s.io/v1/PriorityClass",
+        "value: 1\npreemptionPolicy: VALUE",
+        "/preemptionPolicy",
+        ["Never", "PreemptLowerPriority"],
+    ),
+    ("node.k8s.io/v1/RuntimeClass", "handler: VALUE", "/handler", ["a", "b"]),
+    (
+        "networking.k8s.io/v1/IngressClass",
+        "spec: {controller: VALUE}",
+        "/spec/controller",
+        ["example.com/a", "example.com/b"],
+    ),
+    ("discovery.k8s.io/v1/EndpointSlice", "addressType: VALUE", "/addressType", ["IPv4", "IPv6"]),
+    (
+        "v1/ResourceQuota",
+        "spec: {hard: {pods: 1}, scopes: [VALUE]}",
+        "/spec/scopes/0",
+        ["BestEffort", "Terminating"],
+    ),
+    ("v1/Service", "spec: {clusterIP: VALUE, ports: [{port: 80}]}", "/spec/clusterIP", ["None", "10.96.7.7"]),
+    ("v1/Pod", "spec: {hostname: VALUE, containers: [{name: a, image: a}]}", "/spec/hostname", ["a", "b"]),
+    ("example.com/v1/Disk", "spec: {zone: VALUE}", "/spec/zone", ["a", "b"]),
+];
+
+const DISK_CRD: &str = "
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: disks.example.com}
+spec:
+  group: example.com
+  scope: Namespaced
+  names: {kind: Disk, plural: disks}
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      schema:
+        openAPIV3Schema:
+          type: object
+          properties:
+            spec:
+              type: object
+              properties:
+                zone: {type: string, x-kubernetes-validations: [{rule: self == oldSelf, message: a disk stays put}]}
+";
+
+#[test]
+fn an_immutable_field_is_changed_however_the_server_words_its_refusal() {
+    let (cluster, _operator) = tenants(&["shop"]);
+    cluster.apply(DISK_CRD);
+    cluster.wait_for("ServiceAccount", "shop/default");
+
+    for round in 0..2 {
+        let mut config = Config::new("base");
+        for (index, (kind, content, _, values)) in IMMUTABLE_FIELDS.iter().enumerate() {
+            let (api_version, kind) = kind.rsplit_once('/').unwrap();
+            let content = content.replace("VALUE", values[round]);
+            config = config.template(object(api_version, kind, &format!("case-{index}"), &content));
+        }
+        config.serve(&cluster);
+        for (index, (kind, _, pointer, values)) in IMMUTABLE_FIELDS.iter().enumerate() {
+            wait_for_field(&cluster, kind, &format!("shop/case-{index}"), pointer, values[round]);
+        }
+    }
+}
+
+const FREEZE: &str = "
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: freeze}
+spec:
+  matchConstraints:
+    resourceRules: [{apiGroups: [''], apiVersions: [v1], operations: [UPDATE], resources: [configmaps]}]
+  validations: [{expression: 'false', message: data is immutable this week}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: freeze}
+spec: {policyName: freeze, validationActions: [Deny]}
+";
+
+#[test]
+fn a_policy_or_webhook_that_forbids_updates_is_not_got_round_by_recreating() {
+    let (cluster, _operator) = tenants(&["shop"]);
+    let config = |text: &str| {
+        Config::new("base").template(note("note", text)).template(quota("compute", &text.len().to_string()))
+    };
+    config("a").serve(&cluster);
+    let _webhook =
+        cluster.webhook_on_requests("resourcequotas", |request| match request["operation"].as_str() {
+            Some("UPDATE") => Verdict::DenyWith(422, "quotas are frozen".into()),
+            _ => Verdict::Allow,
+        });
+    cluster.apply(FREEZE);
+    let dry_run = cluster.path("ConfigMap", "shop/note") + "?dryRun=All";
+    eventually("the policy is in force", || cluster.request("PATCH", &dry_run, &json!({})).is_err());
+    let mark = cluster.mark();
+
+    config("bb").apply(&cluster);
+
+    cluster.wait_until(CONFIG, "base", |config| config["status"]["failures"][1].is_object());
+    let writes = cluster.object_writes(mark);
+    assert!(writes.iter().all(|write| write.verb == "patch"), "{writes:#?}");
 }

@@ -12,7 +12,7 @@ pub struct Catalog {
     /// API groups whose server does not answer, so that their kinds are unknown.
     pub stale_groups: BTreeSet<String>,
     /// Kinds whose CRD is being deleted, and with it every object.
-    pub departing: BTreeSet<Kind>,
+    pub being_removed: BTreeSet<Kind>,
     /// The config CRDs are the old operator's, which drop our fields from spec and status.
     pub has_old_crds: bool,
 }
@@ -39,7 +39,7 @@ pub const API_KINDS: [&str; 2] = [Kind::CRD, Kind::API_SERVICE];
 
 impl Catalog {
     /// Enough to watch for changes to the API before the first discovery, so that none is missed.
-    pub(super) fn before_discovery() -> Self {
+    pub fn before_discovery() -> Self {
         let resource = |kind: Kind| {
             let (plural, api_version) =
                 (format!("{}s", kind.short().to_lowercase()), format!("{}/v1", kind.group()));
@@ -50,7 +50,9 @@ impl Catalog {
 
     /// Configs are still served while their CRD is deleted, so that they can be finalized.
     pub fn resource(&self, kind: &Kind) -> Option<&Resource> {
-        self.resources.get(kind).filter(|_| !self.departing.contains(kind) || ConfigKind::of(kind).is_some())
+        self.resources
+            .get(kind)
+            .filter(|_| !self.being_removed.contains(kind) || ConfigKind::of(kind).is_some())
     }
 
     /// Whether no object of this kind can exist.
@@ -60,8 +62,13 @@ impl Catalog {
 
     /// `kind` in the given version, or in the preferred one.
     pub fn endpoint(&self, kind: &Kind, api_version: Option<&str>) -> Result<Endpoint, String> {
-        let resource =
-            self.resource(kind).ok_or_else(|| format!("the cluster does not serve the kind {kind}"))?;
+        let Some(resource) = self.resource(kind) else {
+            return Err(if self.is_gone(kind) {
+                format!("the cluster does not serve the kind {kind}")
+            } else {
+                format!("the API server of {kind} does not answer")
+            });
+        };
         let served = &resource.api_versions;
         let found = served.iter().find(|version| api_version.is_none_or(|wanted| wanted == *version));
         let api_version = found.cloned().ok_or_else(|| {

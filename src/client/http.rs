@@ -1,0 +1,135 @@
+//! One request to the API server, and the reading of its reply.
+
+use std::time::Duration;
+
+use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER};
+use http::{HeaderMap, Method, Response};
+use kube::Client;
+use kube::client::Body;
+use serde_json::Value;
+use tokio::time::{sleep, timeout};
+
+use super::json;
+use crate::key::text;
+use crate::refusal::{NO_REPLY, Refusal};
+use crate::text::one_line;
+
+const JSON: &str = "application/json";
+const MERGE_PATCH: &str = "application/merge-patch+json";
+
+/// The API server itself gives up on a request after a minute.
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+/// A wrong `Retry-After`, say from a gateway, must not stop the operator for hours.
+const MAX_RETRY_AFTER: Duration = Duration::from_secs(120);
+/// As many as client-go makes.
+const MAX_RETRIES: usize = 10;
+
+pub struct Request {
+    method: Method,
+    uri: String,
+    accept: &'static str,
+    body: Vec<u8>,
+    timeout: Duration,
+}
+
+impl Request {
+    pub fn get(uri: String) -> Self {
+        Self::new(Method::GET, uri, &Value::Null)
+    }
+
+    /// The body of a `PATCH` is a JSON merge patch. A null body is not sent.
+    pub fn new(method: Method, uri: String, body: &Value) -> Self {
+        let body = if body.is_null() { Vec::new() } else { body.to_string().into_bytes() };
+        Self { method, uri, accept: JSON, body, timeout: DEFAULT_TIMEOUT }
+    }
+
+    pub fn accepting(self, accept: &'static str) -> Self {
+        Self { accept, ..self }
+    }
+
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
+    /// Sends the request once, and returns the JSON object in the reply.
+    pub async fn send(&self, client: &Client) -> Result<Value, Refusal> {
+        let exchange = async {
+            let body = self.open(client).await?;
+            let bytes = body.collect_bytes().await.map_err(|error| transport_failure(&error))?;
+            json::read_object(&bytes)
+        };
+        timeout(self.timeout, exchange).await.map_err(|_| Refusal::timed_out())?
+    }
+
+    /// As [`Request::send`], but tries again for as long as the server asks for patience.
+    /// It is for reads and dry runs: a write that is sent late may no longer be wanted.
+    pub async fn send_patiently(&self, client: &Client) -> Result<Value, Refusal> {
+        for _ in 0..MAX_RETRIES {
+            match self.send(client).await {
+                Err(refusal) if !refusal.retry_after.is_zero() => sleep(refusal.retry_after).await,
+                Err(refusal) if refusal.code == 429 => sleep(Duration::from_secs(1)).await,
+                reply => return reply,
+            }
+        }
+        self.send(client).await
+    }
+
+    /// Returns the body of a successful reply as soon as its headers have come. There is no timeout.
+    pub(super) async fn open(&self, client: &Client) -> Result<Body, Refusal> {
+        let content_type = if self.method == Method::PATCH { MERGE_PATCH } else { JSON };
+        let request = http::Request::builder()
+            .method(&self.method)
+            .uri(&self.uri)
+            .header(ACCEPT, self.accept)
+            .header(CONTENT_TYPE, content_type)
+            .body(Body::from(self.body.clone()))
+            .map_err(|error| Refusal::new(400, error.to_string()))?;
+        let reply = client.send(request).await.map_err(|error| transport_failure(&error))?;
+        if reply.status().is_success() { Ok(reply.into_body()) } else { Err(read_refusal(reply).await) }
+    }
+}
+
+pub(super) fn transport_failure(error: &(dyn std::error::Error + 'static)) -> Refusal {
+    Refusal::new(NO_REPLY, one_line(error))
+}
+
+async fn read_refusal(reply: Response<Body>) -> Refusal {
+    let (head, body) = reply.into_parts();
+    let bytes = body.collect_bytes().await.unwrap_or_default();
+    let mut refusal = refusal_from_status(&json::read_object(&bytes).unwrap_or_default());
+    refusal.code = head.status.as_u16();
+    // A gateway, and the server's own flow control, answer in plain text.
+    if refusal.message.is_empty() {
+        refusal.message = String::from_utf8_lossy(&bytes).trim().to_owned();
+    }
+    if refusal.message.is_empty() {
+        refusal.message = head.status.to_string();
+    }
+    if let Some(wait) = retry_after(&head.headers) {
+        refusal.retry_after = wait;
+    }
+    refusal
+}
+
+/// Reads a `Status` object, which is the body of a refusal or the last event of a watch.
+pub(super) fn refusal_from_status(status: &Value) -> Refusal {
+    let details = &status["details"];
+    let causes = details["causes"].as_array().into_iter().flatten();
+    // An admission policy's refusal has a cause too, but none of these reasons.
+    let field_errors = causes.filter(|cause| text(cause, "/reason").starts_with("FieldValue"));
+    Refusal {
+        code: status["code"].as_u64().and_then(|code| code.try_into().ok()).unwrap_or(500),
+        message: text(status, "/message").to_owned(),
+        retry_after: bounded_wait(details["retryAfterSeconds"].as_u64().unwrap_or_default()),
+        invalid_fields: field_errors.map(|cause| text(cause, "/field").to_owned()).collect(),
+    }
+}
+
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let seconds = headers.get(RETRY_AFTER)?.to_str().ok()?.parse().ok()?;
+    Some(bounded_wait(seconds))
+}
+
+fn bounded_wait(seconds: u64) -> Duration {
+    Duration::from_secs(seconds).min(MAX_RETRY_AFTER)
+}

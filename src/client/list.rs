@@ -1,0 +1,82 @@
+//! Listing a collection, page by page.
+
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::Value;
+
+use super::Request;
+use crate::catalog::Endpoint;
+use crate::key::text;
+
+/// A server that cannot send metadata alone sends whole objects.
+const METADATA_LIST: &str =
+    "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
+
+/// The objects to list or watch.
+#[derive(Clone)]
+pub struct Collection {
+    pub endpoint: Endpoint,
+    /// Empty for all namespaces.
+    pub namespace: String,
+    /// Empty for all objects.
+    pub label_selector: String,
+    pub metadata_only: bool,
+}
+
+impl Collection {
+    /// The collection's URI with these parameters. Those without a value are left out.
+    pub(super) fn uri(&self, parameters: &[(&str, &str)]) -> String {
+        let mut query = Vec::new();
+        for (name, value) in parameters.iter().chain(&[("labelSelector", self.label_selector.as_str())]) {
+            if !value.is_empty() {
+                query.push(format!("{name}={}", utf8_percent_encode(value, NON_ALPHANUMERIC)));
+            }
+        }
+        format!("{}?{}", self.endpoint.path(&self.namespace, ""), query.join("&"))
+    }
+
+    /// The items of a list have no type, and an object's metadata alone has another.
+    pub(super) fn set_type(&self, object: &mut Value) {
+        object["apiVersion"] = self.endpoint.api_version.as_str().into();
+        object["kind"] = self.endpoint.kind.short().into();
+    }
+}
+
+/// A list under way. It moves on only when it is given a page, so a refused page is asked for again.
+pub struct Pages<'a> {
+    collection: &'a Collection,
+    size: usize,
+    continue_token: String,
+}
+
+pub struct Page {
+    pub objects: Vec<Value>,
+    /// The same for all pages of one list. A watch goes on from there.
+    pub resource_version: String,
+    pub is_last: bool,
+}
+
+impl<'a> Pages<'a> {
+    pub fn new(collection: &'a Collection, size: usize) -> Self {
+        Self { collection, size, continue_token: String::new() }
+    }
+
+    /// The request for the next page.
+    pub fn request(&self) -> Request {
+        let uri =
+            self.collection.uri(&[("limit", &self.size.to_string()), ("continue", &self.continue_token)]);
+        let request = Request::get(uri);
+        if self.collection.metadata_only { request.accepting(METADATA_LIST) } else { request }
+    }
+
+    /// Takes the reply to [`Pages::request`].
+    pub fn accept(&mut self, mut reply: Value) -> Page {
+        self.continue_token = text(&reply, "/metadata/continue").to_owned();
+        let mut objects = reply["items"].as_array_mut().map(std::mem::take).unwrap_or_default();
+        objects.retain(Value::is_object);
+        for object in &mut objects {
+            self.collection.set_type(object);
+        }
+        let resource_version = text(&reply, "/metadata/resourceVersion").to_owned();
+        Page { objects, resource_version, is_last: self.continue_token.is_empty() }
+    }
+}
