@@ -2,6 +2,7 @@
 
 mod api;
 mod cli;
+mod client;
 mod core;
 mod drift;
 mod informers;

@@ -1,49 +1,28 @@
-//! The connection to the API server.
+//! The client of the API server, with its requests counted.
 
 use std::path::Path;
 use std::task;
 
-use anyhow::Context;
 use futures::future::{BoxFuture, FutureExt};
-use http::header::{HeaderValue, USER_AGENT};
 use http::{Method, Request, Response, StatusCode, Uri};
-use kube::client::{Body, ClientBuilder};
-use kube::config::{KubeConfigOptions, Kubeconfig};
-use kube::{Client, Config};
+use kube::Client;
+use kube::client::Body;
 use prometheus::IntCounterVec;
 use tower::Service;
 
 use super::{Cluster, Metrics};
-
-const AGENT: &str = concat!("nsconfig/", env!("CARGO_PKG_VERSION"));
+use crate::client;
 
 /// A client for the given kubeconfig, or else `$KUBECONFIG`, `~/.kube/config` or the pod's account.
 pub async fn connect(kubeconfig: Option<&Path>, context: Option<&str>) -> anyhow::Result<Client> {
-    Ok(Client::try_from(load(kubeconfig, context).await?)?)
+    Ok(client::connect(kubeconfig, context).await?.build())
 }
 
 /// As [`connect`], with every request counted.
 pub(super) async fn connect_counted(cluster: &Cluster, metrics: &Metrics) -> anyhow::Result<Client> {
-    let config = load(cluster.kubeconfig.as_deref(), cluster.context.as_deref()).await?;
+    let builder = client::connect(cluster.kubeconfig.as_deref(), cluster.context.as_deref()).await?;
     let count = tower::layer::layer_fn(|inner| Counted { inner, requests: metrics.api_requests.clone() });
-    Ok(ClientBuilder::try_from(config)?.with_layer(&count).build())
-}
-
-async fn load(kubeconfig: Option<&Path>, context: Option<&str>) -> anyhow::Result<Config> {
-    let options = KubeConfigOptions { context: context.map(str::to_owned), ..Default::default() };
-    let is_set = |variable| std::env::var_os(variable).is_some_and(|value| !value.is_empty());
-    let mut config = match kubeconfig {
-        Some(path) => Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await?,
-        // A kubeconfig that was asked for and is broken must not lead to the pod's cluster instead.
-        None if context.is_some() || is_set("KUBECONFIG") || !is_set("KUBERNETES_SERVICE_HOST") => {
-            Config::from_kubeconfig(&options).await.context("no cluster to talk to (see --kubeconfig)")?
-        }
-        None => Config::infer().await?,
-    };
-    // kube's retries can sleep for minutes, and would send a write long after the permit was checked.
-    config.default_retry = false;
-    config.headers.push((USER_AGENT, HeaderValue::from_static(AGENT)));
-    Ok(config)
+    Ok(builder.with_layer(&count).build())
 }
 
 /// Counts requests by verb and status code. The code is `error` when no reply came.
