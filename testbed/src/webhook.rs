@@ -80,7 +80,7 @@ impl Cluster {
     }
 
     /// The API server's own certificate is good for any port of 127.0.0.1.
-    fn tls_acceptor(&self) -> TlsAcceptor {
+    pub(crate) fn tls_acceptor(&self) -> TlsAcceptor {
         let chain = CertificateDer::pem_slice_iter(self.plane().certificate.as_bytes()).flatten().collect();
         let key = PrivateKeyDer::from_pem_file(self.plane().path("apiserver.key")).expect("read the key");
         let config =

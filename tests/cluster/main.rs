@@ -11,6 +11,7 @@ mod faults;
 mod groups;
 mod holds;
 mod install;
+mod kubeconfigs;
 mod leader;
 mod limits;
 mod lookups;
