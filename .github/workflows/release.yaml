@@ -15,19 +15,30 @@ jobs:
     strategy:
       matrix:
         include:
-          - {runner: ubuntu-24.04, platform: linux-amd64, static: +crt-static}
-          - {runner: ubuntu-24.04-arm, platform: linux-arm64, static: +crt-static}
-          - {runner: macos-15, platform: darwin-arm64, static: -crt-static}
+          - {runner: ubuntu-24.04, platform: linux-amd64}
+          - {runner: ubuntu-24.04-arm, platform: linux-arm64}
+          - {runner: macos-15, platform: darwin-arm64}
     runs-on: ${{ matrix.runner }}
     steps:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
       - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
-      - run: cargo rustc --release --locked --bin nsconfig -- -C target-feature=${{ matrix.static }}
+      - name: Build for musl, and check that the binary needs nothing from the host
+        if: runner.os == 'Linux'
+        run: |
+          sudo apt-get update
+          sudo apt-get install --yes musl-tools
+          scripts/build-static.sh out
+      - name: Build for macOS
+        if: runner.os == 'macOS'
+        run: |
+          cargo build --release --locked --bin nsconfig
+          mkdir out
+          cp target/release/nsconfig out
       - name: Check that the tag is the crate's version
-        run: test "$(target/release/nsconfig --version)" = "nsconfig ${GITHUB_REF_NAME#v}"
-      - run: tar -czf nsconfig-${{ matrix.platform }}.tar.gz LICENSE -C target/release nsconfig
+        run: test "$(out/nsconfig --version)" = "nsconfig ${GITHUB_REF_NAME#v}"
+      - run: tar -czf nsconfig-${{ matrix.platform }}.tar.gz LICENSE -C out nsconfig
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.platform }}

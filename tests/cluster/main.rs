@@ -17,6 +17,7 @@ mod limits;
 mod lookups;
 mod operator;
 mod patch;
+mod release;
 mod render;
 mod samples;
 mod sharing;
