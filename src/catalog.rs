@@ -34,6 +34,8 @@ pub struct Endpoint {
     pub namespaced: bool,
 }
 
+pub const UNSAFE_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+
 /// The kinds whose changes change the catalog.
 pub const API_KINDS: [&str; 2] = [Kind::CRD, Kind::API_SERVICE];
 
@@ -88,10 +90,9 @@ impl Endpoint {
     /// The path of an object, or of a collection if `name` is empty. No name can change its shape,
     /// given [`check_name`].
     pub fn path(&self, namespace: &str, name: &str) -> String {
-        const UNSAFE: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
         let segment = |prefix: &str, text: &str| match text {
             "" => String::new(),
-            _ => format!("{prefix}/{}", utf8_percent_encode(text, UNSAFE)),
+            _ => format!("{prefix}/{}", utf8_percent_encode(text, UNSAFE_IN_URI)),
         };
         let root = if self.api_version.contains('/') { "apis" } else { "api" };
         format!(

@@ -38,6 +38,11 @@ impl Refusal {
         !self.is_transient() || earlier_failures >= 3
     }
 
+    /// Whether a create was refused because the name is taken. A webhook may answer 409 for reasons of its own.
+    pub fn is_already_exists(&self) -> bool {
+        self.code == 409 && !self.message.starts_with("admission webhook")
+    }
+
     /// Whether the server failed or could not be reached. A write may then have been stored all the same.
     pub fn is_server_failure(&self) -> bool {
         matches!(self.code, NO_REPLY | 500..)

@@ -1,13 +1,16 @@
 //! One request to the API server, and the reading of its reply.
 
+use std::collections::BTreeSet;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER};
+use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER, WARNING};
 use http::{HeaderMap, Method, Response};
 use kube::Client;
 use kube::client::Body;
 use serde_json::Value;
 use tokio::time::{sleep, timeout};
+use tracing::warn;
 
 use super::json;
 use crate::key::text;
@@ -85,7 +88,31 @@ impl Request {
             .body(Body::from(self.body.clone()))
             .map_err(|error| Refusal::new(400, error.to_string()))?;
         let reply = client.send(request).await.map_err(|error| transport_failure(&error))?;
+        // The warnings about a write may quote what was written, which may have come from a Secret.
+        if self.method == Method::GET {
+            log_new_warnings(reply.headers());
+        }
         if reply.status().is_success() { Ok(reply.into_body()) } else { Err(read_refusal(reply).await) }
+    }
+}
+
+/// Whether the API server itself answers. That tells its outage from the failure of one API behind it.
+pub async fn is_reachable(client: &Client) -> bool {
+    let reply = Request::get("/version".into()).with_timeout(Duration::from_secs(10)).send(client).await;
+    !reply.is_err_and(|refusal| refusal.is_server_failure())
+}
+
+/// Logs each of the server's warnings once. They say, for example, that an API version is deprecated.
+fn log_new_warnings(headers: &HeaderMap) {
+    const MAX_WARNINGS: usize = 100;
+    static LOGGED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    for header in headers.get_all(WARNING) {
+        let warning = String::from_utf8_lossy(header.as_bytes());
+        let mut logged = LOGGED.lock().unwrap_or_else(PoisonError::into_inner);
+        if logged.len() < MAX_WARNINGS && !logged.contains(warning.as_ref()) {
+            warn!("the API server warns: {}", warning.trim_start_matches("299 - "));
+            logged.insert(warning.into_owned());
+        }
     }
 }
 

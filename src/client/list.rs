@@ -1,10 +1,10 @@
 //! Listing a collection, page by page.
 
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::utf8_percent_encode;
 use serde_json::Value;
 
 use super::Request;
-use crate::catalog::Endpoint;
+use crate::catalog::{Endpoint, UNSAFE_IN_URI};
 use crate::key::text;
 
 /// A server that cannot send metadata alone sends whole objects.
@@ -28,7 +28,7 @@ impl Collection {
         let mut query = Vec::new();
         for (name, value) in parameters.iter().chain(&[("labelSelector", self.label_selector.as_str())]) {
             if !value.is_empty() {
-                query.push(format!("{name}={}", utf8_percent_encode(value, NON_ALPHANUMERIC)));
+                query.push(format!("{name}={}", utf8_percent_encode(value, UNSAFE_IN_URI)));
             }
         }
         format!("{}?{}", self.endpoint.path(&self.namespace, ""), query.join("&"))

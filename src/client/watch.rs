@@ -8,7 +8,7 @@ use futures::{AsyncBufReadExt, StreamExt, TryStreamExt};
 use http_body_util::BodyExt;
 use kube::Client;
 use serde_json::Value;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 
 use super::http::{refusal_from_status, transport_failure};
 use super::{Collection, Request, json};
@@ -19,6 +19,7 @@ const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;
 
 /// The server ends each watch after this long, so a connection that has died in silence is noticed.
 const LIFETIME: Duration = Duration::from_secs(45);
+const OPEN_TIMEOUT: Duration = Duration::from_secs(10);
 /// How far the server's end of a watch may be from its lifetime.
 const TOLERANCE: Duration = Duration::from_secs(5);
 
@@ -60,7 +61,7 @@ impl<'a> Watch<'a> {
             request = request.accepting(METADATA);
         }
         let ends_at = Instant::now() + LIFETIME;
-        let body = timeout_at(ends_at, request.open(client)).await.map_err(|_| Refusal::timed_out())??;
+        let body = timeout(OPEN_TIMEOUT, request.open(client)).await.map_err(|_| Refusal::timed_out())??;
         let lines = body.into_data_stream().map_err(io::Error::other).into_async_read().lines();
         Ok(Self { collection, lines: lines.boxed_local(), ends_at })
     }

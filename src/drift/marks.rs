@@ -132,11 +132,13 @@ impl Fields {
         base.chain(self.patches.iter().map(|patch| &patch.keys)).any(packed::is_packed)
     }
 
-    /// Packs the trees, which share `room` characters in proportion to their size.
-    fn pack(&mut self, room: usize) {
-        let total: usize = self.trees_mut().map(|keys| compact(keys).len()).sum();
-        for keys in self.trees_mut() {
-            *keys = packed::pack(keys, room * compact(keys).len() / total);
+    /// Packs the trees into `room` characters. The smallest go first, so only the largest can be cut short.
+    fn pack(&mut self, mut room: usize) {
+        let mut trees: Vec<&mut Value> = self.trees_mut().collect();
+        trees.sort_by_cached_key(|keys| compact(keys).len());
+        for keys in trees {
+            *keys = packed::pack(keys, room);
+            room = room.saturating_sub(keys.as_str().map_or(0, str::len));
         }
     }
 

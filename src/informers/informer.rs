@@ -5,7 +5,7 @@
 //! | A page is refused | Asks for the same page again |
 //! | A watch has run its time | Goes on from the last version |
 //! | A watch breaks | Goes on too, if the server answers at once and is not behind that version |
-//! | The version has expired, the server was away, or the sync period is over | Lists again |
+//! | The version has expired, the watch fell silent, the server was away, or the sync period is over | Lists again |
 //! | Watches keep being refused | Says so, and lists at intervals |
 //! | A list is older than the last version | Says that etcd was restored from a backup |
 
@@ -24,14 +24,15 @@ use tracing::{info, warn};
 use super::Restored;
 use super::trouble::{PATIENCE, Trouble};
 use crate::catalog::Endpoint;
-use crate::client::{Change, Collection, Pages, Request, Watch};
+use crate::client::{Change, Collection, Pages, Request, Watch, is_reachable};
 use crate::core::{Input, Scope, WatchEvent, WatchKey};
 use crate::drift::MANAGED;
 use crate::key::ConfigKind;
-use crate::refusal::{NO_REPLY, Refusal};
+use crate::refusal::Refusal;
 
 /// A page is held whole, so this bounds the peak memory of a list.
 const PAGE_SIZE: usize = 100;
+const MAX_PAGE_SIZE: usize = 10_000;
 /// How long a page that is slow to come may keep the other lists waiting.
 const MAX_TURN: Duration = Duration::from_secs(1);
 /// The least time between two lists of a kind that cannot be watched.
@@ -99,11 +100,14 @@ impl<'a> Informer<'a> {
 
     async fn list(&mut self) -> Result<(), Restored> {
         self.tell(WatchEvent::Listing).await;
-        let mut pages = Pages::new(self.collection, PAGE_SIZE);
+        let mut page_size = PAGE_SIZE;
+        let mut pages = Pages::new(self.collection, page_size);
         loop {
             let Some((reply, _turn)) = self.fetch_page(&pages.request()).await else {
                 self.tell(WatchEvent::Listing).await;
-                pages = Pages::new(self.collection, PAGE_SIZE);
+                // The list was too slow for the server's memory of it, and would be again with as many pages.
+                page_size = page_size.saturating_mul(4).min(MAX_PAGE_SIZE);
+                pages = Pages::new(self.collection, page_size);
                 continue;
             };
             let page = pages.accept(reply);
@@ -174,13 +178,18 @@ impl<'a> Informer<'a> {
     async fn follow(&mut self, next_poll: Instant) {
         loop {
             let Err(refusal) = self.watch_once().await else { continue };
+            // No restore of etcd happens without an outage. Versions cannot be relied on to show one, since
+            // the server may have caught up with ours by now.
+            if refusal.is_server_failure() && !is_reachable(&self.shared.client).await {
+                return self.sit_out_outage().await;
+            }
             self.back_off(&refusal).await;
             let is_expired = refusal.code == 410 || refusal.message.contains("Too large resource version");
             let is_poll_due = self.watch_trouble.is_reported() && Instant::now() >= next_poll;
-            if is_expired || is_poll_due {
+            if is_expired || is_poll_due || refusal == Refusal::timed_out() {
                 return;
             }
-            if refusal.is_server_failure() && !self.is_history_unbroken().await {
+            if refusal.is_server_failure() && !self.has_server_reached_our_version().await {
                 return;
             }
         }
@@ -226,9 +235,8 @@ impl<'a> Informer<'a> {
     async fn back_off(&mut self, refusal: &Refusal) {
         let delay = self.watch_trouble.count(refusal);
         self.note_if_missing(refusal).await;
-        // An expired version and a server that is away say nothing about this kind.
-        let is_about_the_kind = !matches!(refusal.code, 410 | NO_REPLY);
-        if is_about_the_kind && self.watch_trouble.is_lasting(refusal) && !self.watch_trouble.is_reported() {
+        let is_routine = refusal.code == 410;
+        if !is_routine && self.watch_trouble.is_lasting(refusal) && !self.watch_trouble.is_reported() {
             self.watch_trouble.set_reported();
             warn!(kind = %self.key.kind, "cannot watch, so listing at intervals: {}", refusal.message);
             self.tell(WatchEvent::WatchFailed(refusal.message.clone())).await;
@@ -236,32 +244,23 @@ impl<'a> Informer<'a> {
         sleep(delay).await;
     }
 
-    /// Whether a broken watch can go on from its version. The server accepts a version from the future, and
-    /// then sends nothing. It may also have caught up with ours since a restore, but no restore happens without
-    /// an outage. So this waits for the server, and says no if it was away.
-    async fn is_history_unbroken(&mut self) -> bool {
-        let everything =
-            Collection { label_selector: String::new(), metadata_only: true, ..self.collection.clone() };
-        let mut pages = Pages::new(&everything, 1);
-        let request = pages.request().with_timeout(PATIENCE);
-        match request.send_patiently(&self.shared.client).await {
-            Ok(reply) => !self.is_ahead_of(&pages.accept(reply).resource_version),
-            Err(refusal) => {
-                // The core must not act on what it knows while other informers are quicker to list again.
-                self.tell(WatchEvent::Listing).await;
-                self.wait_for_server(&request, refusal).await;
-                false
-            }
+    /// An outage is no fault of this kind, so it is not reported as one.
+    async fn sit_out_outage(&mut self) {
+        // The core must not act on what it knows of this kind while other informers are quicker to list again.
+        self.tell(WatchEvent::Listing).await;
+        let mut outage = Trouble::default();
+        while !is_reachable(&self.shared.client).await {
+            sleep(outage.count(&Refusal::timed_out())).await;
         }
     }
 
-    /// An outage is no fault of this kind, so it is sat out here, where nothing reports it.
-    async fn wait_for_server(&mut self, request: &Request, mut refusal: Refusal) {
-        while refusal.code == NO_REPLY {
-            self.back_off(&refusal).await;
-            let Err(again) = request.send(&self.shared.client).await else { return };
-            refusal = again;
-        }
+    /// The server accepts a watch from a version in the future, and then sends nothing.
+    async fn has_server_reached_our_version(&self) -> bool {
+        let everything =
+            Collection { label_selector: String::new(), metadata_only: true, ..self.collection.clone() };
+        let mut pages = Pages::new(&everything, 1);
+        let reply = pages.request().with_timeout(PATIENCE).send_patiently(&self.shared.client).await;
+        reply.is_ok_and(|reply| !self.is_ahead_of(&pages.accept(reply).resource_version))
     }
 
     fn is_ahead_of(&self, server_version: &str) -> bool {

@@ -10,7 +10,7 @@ use indicatif::ProgressBar;
 use serde_json::Value;
 
 use crate::catalog::{Catalog, Endpoint};
-use crate::client::{Collection, Pages, Request, discover};
+use crate::client::{Collection, Pages, Request, discover, is_reachable};
 use crate::core::Scope;
 use crate::drift::{Digest, MANAGED, digest};
 use crate::key::{ConfigKind, Kind, ObjectKey};
@@ -32,7 +32,10 @@ pub struct Reader {
     /// The rights that dry runs turned out to need, such as `patch` on a kind, and how to say each.
     lacking: RefCell<BTreeMap<(Kind, &'static str), String>>,
     gaps: RefCell<BTreeSet<String>>,
+    /// Why the API server itself cannot be reached.
     lost: RefCell<Option<String>>,
+    /// API groups whose own server has not answered. Each further request would wait for its own timeout.
+    silent_groups: RefCell<BTreeSet<String>>,
 }
 
 pub fn not_found(key: &ObjectKey) -> Refusal {
@@ -59,8 +62,8 @@ impl Reader {
             other => other,
         };
         let catalog = catalog.map_err(|refusal| anyhow!("cannot reach the cluster: {}", refusal.message))?;
-        let (found, dry_runs, lacking, gaps, lost) = Default::default();
-        Ok(Self { client, progress, catalog, found, dry_runs, lacking, gaps, lost })
+        let (found, dry_runs, lacking, gaps, lost, silent_groups) = Default::default();
+        Ok(Self { client, progress, catalog, found, dry_runs, lacking, gaps, lost, silent_groups })
     }
 
     /// What could not be read, and why.
@@ -98,7 +101,7 @@ impl Reader {
         if let Some(known) = self.found.borrow().get(&id) {
             return known.clone();
         }
-        let reply = self.send(Request::get(endpoint.path(&key.namespace, &key.name))).await;
+        let reply = self.send(endpoint, Request::get(endpoint.path(&key.namespace, &key.name))).await;
         let verb = if key.name.is_empty() { "list" } else { "get" };
         let reply = reply
             .map_err(|refusal| if refusal.code == 404 { refusal } else { self.gap(verb, endpoint, refusal) });
@@ -121,7 +124,7 @@ impl Reader {
         };
         let mut pages = Pages::new(&collection, PAGE_SIZE);
         loop {
-            let reply = self.send(pages.request()).await;
+            let reply = self.send(endpoint, pages.request()).await;
             let page = pages.accept(reply.map_err(|refusal| self.gap("list", endpoint, refusal))?);
             objects.extend(page.objects.into_iter().map(|object| self.keep(endpoint, object, scope)));
             if page.is_last {
@@ -176,7 +179,8 @@ impl Reader {
             None => {
                 let path = endpoint.path(&key.namespace, name);
                 let uri = format!("{path}?dryRun=All&fieldManager=nsconfig&fieldValidation=Strict");
-                let reply = self.send(Request::new(method, uri, body)).await.map(without_managed_fields);
+                let reply =
+                    self.send(endpoint, Request::new(method, uri, body)).await.map(without_managed_fields);
                 self.progress.inc(1);
                 self.dry_runs.borrow_mut().insert(id, reply.clone());
                 reply
@@ -198,10 +202,18 @@ impl Reader {
         (!is_moot).then_some(reply)
     }
 
-    async fn send(&self, request: Request) -> Reply<Value> {
+    async fn send(&self, endpoint: &Endpoint, request: Request) -> Reply<Value> {
+        let group = endpoint.kind.group();
+        if self.silent_groups.borrow().contains(group) {
+            return Err(Refusal::timed_out());
+        }
         let reply = request.with_timeout(TIMEOUT).send_patiently(&self.client).await;
-        if let Err(Refusal { code: NO_REPLY | 401, message, .. }) = &reply {
-            self.lost.replace(Some(message.clone()));
+        if let Err(Refusal { code: code @ (NO_REPLY | 401), message, .. }) = &reply {
+            if *code == NO_REPLY && is_reachable(&self.client).await {
+                self.silent_groups.borrow_mut().insert(group.to_owned());
+            } else {
+                self.lost.replace(Some(message.clone()));
+            }
         }
         reply
     }

@@ -1,6 +1,7 @@
 //! The writer: every request that the core asks for, with a bound on how many are in flight.
 
 mod http;
+mod immutable;
 mod steps;
 
 use std::rc::Rc;

@@ -1,7 +1,9 @@
 //! The requests that make up one step.
 
 use serde_json::{Value, json};
+use tokio::time::sleep;
 
+use super::immutable::may_be_immutable;
 use super::{Call, Server, Verb};
 use crate::api::Enforcement;
 use crate::core::{Action, Apply, Outcome, Step};
@@ -154,24 +156,28 @@ impl<S: Server> Run<'_, S> {
         };
         // Defaults may contradict the new values, as `rollingUpdate` does the strategy `Recreate`.
         let exact = apply.desired.merge(live, true);
+        let mut last_refusal = refusal.clone();
         if base.enforcement == Enforcement::Declared && exact != apply.desired.merge(live, false) {
             match self.write(live, &exact).await {
-                Err(second) if !second.is_transient() => {}
+                Err(second) if !second.is_transient() => last_refusal = second,
                 outcome => return outcome,
             }
         }
-        match apply.desired.recreate(live) {
-            Some(body) if apply.may_recreate && is_about_content(&refusal) => self.recreate(live, body).await,
-            _ => Err(refusal),
+        if apply.may_recreate
+            && let Some(body) = apply.desired.recreate(live)
+            && may_be_immutable(self.server, &self.step.endpoint, &last_refusal).await
+        {
+            return self.recreate(live, body).await;
         }
+        Err(refusal)
     }
 
     /// Content that is invalid as an update and valid as a new object differs in an immutable field, however
-    /// the server words that. A dry run tells: it answers 409 only once it has found the new object valid.
+    /// the server words that. A dry run tells: it finds the name taken only once it has found the object valid.
     async fn recreate(&mut self, live: &Value, body: Value) -> Reply<Outcome> {
         match self.call(Verb::Create, body.clone(), true).await {
-            Ok(_) | Err(Refusal { code: 409, .. }) => {}
-            Err(refusal) => return Err(refusal),
+            Err(refusal) if !refusal.is_already_exists() => return Err(refusal),
+            _ => {}
         }
         let metadata = &live["metadata"];
         let preconditions = json!({"uid": metadata["uid"], "resourceVersion": metadata["resourceVersion"]});
@@ -181,6 +187,7 @@ impl<S: Server> Run<'_, S> {
         // Only this body still has the values at the excluded paths.
         for _ in 1..ROUNDS {
             match self.create(body.clone()).await {
+                Err(refusal) if !refusal.retry_after.is_zero() => sleep(refusal.retry_after).await,
                 Err(refusal) if refusal.is_transient() && refusal.code != 409 => {}
                 other => return other,
             }
@@ -228,13 +235,6 @@ impl<S: Server> Run<'_, S> {
         }
         Ok(Outcome::Lingering(finalizers))
     }
-}
-
-/// Whether validation has refused a field outside `metadata`. An admission policy that forbids updates names
-/// no field, and deleting the object would get round it. Invalid metadata may be what others have added.
-fn is_about_content(refusal: &Refusal) -> bool {
-    let fields = &refusal.invalid_fields;
-    !fields.is_empty() && fields.iter().all(|field| !field.starts_with("metadata."))
 }
 
 /// The field manager, other than us, that changed the object last.

@@ -43,7 +43,7 @@ impl Drop for TlsServer {
 }
 
 /// The API server's own certificate is good for any port of 127.0.0.1.
-fn acceptor(cluster: &Cluster) -> TlsAcceptor {
+pub fn acceptor(cluster: &Cluster) -> TlsAcceptor {
     let chain = CertificateDer::pem_slice_iter(cluster.plane().certificate.as_bytes()).flatten().collect();
     let key = PrivateKeyDer::from_pem_file(cluster.plane().path("apiserver.key")).expect("read the key");
     let config = rustls::ServerConfig::builder_with_provider(crypto()).with_safe_default_protocol_versions();

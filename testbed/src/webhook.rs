@@ -23,6 +23,8 @@ pub enum Verdict {
     Deny(String),
     /// Refuses it with this HTTP status code and message.
     DenyWith(u16, String),
+    /// Refuses it as validation does, naming this field with this message.
+    Invalid(String, String),
 }
 
 /// A running webhook. Once this is dropped, the API server admits everything again.
@@ -94,6 +96,10 @@ fn reply(request: &Value, verdict: Verdict) -> Value {
         Verdict::Deny(message) => json!({"allowed": false, "status": {"message": message}}),
         Verdict::DenyWith(code, message) => {
             json!({"allowed": false, "status": {"code": code, "message": message}})
+        }
+        Verdict::Invalid(field, message) => {
+            let causes = json!([{"reason": "FieldValueInvalid", "field": field, "message": message}]);
+            json!({"allowed": false, "status": {"code": 422, "message": message, "details": {"causes": causes}}})
         }
         Verdict::Patch(patch) => {
             json!({"allowed": true, "patchType": "JSONPatch", "patch": BASE64.encode(patch.to_string().as_bytes())})

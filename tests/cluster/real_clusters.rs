@@ -8,7 +8,7 @@ mod throttling;
 use std::process::Output;
 
 use serde_json::{Value, json};
-use testbed::{Cluster, Verdict, condition, eventually, nsconfig, tool};
+use testbed::{Cluster, Fault, Verdict, condition, eventually, nsconfig, tool};
 
 use crate::story::*;
 
@@ -86,6 +86,23 @@ fn a_kind_that_may_not_be_watched_is_reported_and_listed_at_intervals() {
     for config in ["owner", "reader"] {
         wait_for_field(&cluster, CONFIG, config, "/status/failures", Value::Null);
     }
+}
+
+#[test]
+fn a_gateway_that_breaks_every_watch_is_reported_and_repairs_go_on() {
+    let cluster = Cluster::lease();
+    cluster.namespace("shop", &[("tenant", "true")]);
+    let proxy = cluster.proxy();
+    proxy.rule(|request| {
+        if request.watch && request.path.ends_with("/configmaps") { Fault::DropReply } else { Fault::Pass }
+    });
+    let _operator = cluster.launch().via(&proxy).start();
+    Config::new("base").template(note("note", "ours")).serve(&cluster);
+
+    cluster.patch("ConfigMap", "shop/note", json!({"data": {"text": "theirs"}}));
+
+    wait_for_finding(&cluster, "base", "CannotWatch");
+    wait_for_field(&cluster, "ConfigMap", "shop/note", "/data/text", "ours");
 }
 
 #[test]

@@ -177,6 +177,7 @@ spec:
               type: object
               properties:
                 zone: {type: string, x-kubernetes-validations: [{rule: self == oldSelf, message: a disk stays put}]}
+                size: {type: integer, x-kubernetes-validations: [{rule: self >= oldSelf}]}
 ";
 
 #[test]
@@ -199,13 +200,27 @@ fn an_immutable_field_is_changed_however_the_server_words_its_refusal() {
     }
 }
 
+#[test]
+fn a_rule_against_shrinking_never_leads_to_a_deletion() {
+    let (cluster, _operator) = tenants(&["shop"]);
+    cluster.apply(DISK_CRD);
+    Config::new("base")
+        .template(object("example.com/v1", "Disk", "data", "spec: {zone: a, size: 10}"))
+        .serve(&cluster);
+
+    let grown = cluster.patch("Disk", "shop/data", json!({"spec": {"size": 20}}));
+
+    assert_mentions(&wait_for_finding(&cluster, "base", "WriteFailed"), "spec.size");
+    assert_eq!(cluster.get("Disk", "shop/data"), Some(grown));
+}
+
 const FREEZE: &str = "
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata: {name: freeze}
 spec:
   matchConstraints:
-    resourceRules: [{apiGroups: [''], apiVersions: [v1], operations: [UPDATE], resources: [configmaps]}]
+    resourceRules: [{apiGroups: ['', apps], apiVersions: [v1], operations: [UPDATE], resources: [configmaps, deployments]}]
   validations: [{expression: 'false', message: data is immutable this week}]
 ---
 apiVersion: admissionregistration.k8s.io/v1
@@ -218,12 +233,13 @@ spec: {policyName: freeze, validationActions: [Deny]}
 fn a_policy_or_webhook_that_forbids_updates_is_not_got_round_by_recreating() {
     let (cluster, _operator) = tenants(&["shop"]);
     let config = |text: &str| {
-        Config::new("base").template(note("note", text)).template(quota("compute", &text.len().to_string()))
+        let config = Config::new("base").template(DEPLOYMENT.replace("RollingUpdate", text));
+        config.template(note("note", text)).template(quota("compute", &text.len().to_string()))
     };
-    config("a").serve(&cluster);
+    config("RollingUpdate").serve(&cluster);
     let _webhook =
         cluster.webhook_on_requests("resourcequotas", |request| match request["operation"].as_str() {
-            Some("UPDATE") => Verdict::DenyWith(422, "quotas are frozen".into()),
+            Some("UPDATE") => Verdict::Invalid("spec.hard".into(), "a quota may not grow".into()),
             _ => Verdict::Allow,
         });
     cluster.apply(FREEZE);
@@ -231,9 +247,9 @@ fn a_policy_or_webhook_that_forbids_updates_is_not_got_round_by_recreating() {
     eventually("the policy is in force", || cluster.request("PATCH", &dry_run, &json!({})).is_err());
     let mark = cluster.mark();
 
-    config("bb").apply(&cluster);
+    config("Recreate").apply(&cluster);
 
-    cluster.wait_until(CONFIG, "base", |config| config["status"]["failures"][1].is_object());
+    cluster.wait_until(CONFIG, "base", |config| config["status"]["failures"][2].is_object());
     let writes = cluster.object_writes(mark);
     assert!(writes.iter().all(|write| write.verb == "patch"), "{writes:#?}");
 }

@@ -88,6 +88,20 @@ fn apis_that_hang_hold_up_only_their_own_configs() {
 }
 
 #[test]
+fn an_api_that_begins_to_hang_is_reported_and_leaves_the_commands_their_other_configs() {
+    let (cluster, _operator) = tenants(&["shop"]);
+    let add_on = widgets(&cluster);
+    widget_config().serve(&cluster);
+    Config::new("base").template(note("note", "ours")).serve(&cluster);
+
+    add_on.set_health(Health::Hanging);
+
+    let explained = run(&cluster, "explain namespace shop");
+    assert!(String::from_utf8_lossy(&explained.stdout).contains("ConfigMap note"), "{explained:?}");
+    wait_for_finding(&cluster, "widgets", "CannotList");
+}
+
+#[test]
 fn an_api_that_is_down_at_the_start_loses_nothing_and_is_served_when_it_returns() {
     let (cluster, mut operator) = tenants(&["bank", "shop"]);
     let add_on = widgets(&cluster);

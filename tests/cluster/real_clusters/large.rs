@@ -25,6 +25,12 @@ fn five_thousand_keys_are_repaired_and_dropped_while_other_peoples_stay() {
     let (cluster, mut operator) = tenants(&["shop"]);
     assert_eq!(config(0..5000).serve(&cluster)["status"]["objects"], 1);
 
+    cluster.label("ConfigMap", "shop/large", "team", "sales");
+    let label = object("v1", "ConfigMap", "large", "  labels: {team: platform}");
+    Config::new("label").template(label).option("enforcement", "Patch").serve(&cluster);
+    delete_config(&cluster, "label");
+    assert_eq!(field(&cluster, "ConfigMap", "shop/large", "/metadata/labels/team"), "sales");
+
     cluster.patch("ConfigMap", "shop/large", json!({"data": {key(4999): "edited", "own": "theirs"}}));
     wait_for_field(&cluster, "ConfigMap", "shop/large", &format!("/data/{}", key(4999)), "x");
     let mark = cluster.quiet();
