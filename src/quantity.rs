@@ -1,4 +1,4 @@
-//! Kubernetes quantities (`500m`, `1.5Gi`, `1e3`), with exact arithmetic.
+//! Parses, prints and does exact arithmetic on Kubernetes quantities such as `500m`, `1.5Gi` and `1e3`.
 
 use std::cmp::Ordering;
 use std::fmt;
@@ -6,14 +6,16 @@ use std::hash::{Hash, Hasher};
 use std::str::FromStr;
 
 const NANOS_PER_UNIT: i128 = 1_000_000_000;
-/// 10^27 units: far above any resource, and small enough that no step of the arithmetic overflows.
+/// The limit is 10^27 units: far above any resource, and small enough that the arithmetic cannot overflow.
 const MAX_NANOS: i128 = 10_i128.pow(36);
-/// Powers of 1,000, from 10^-9.
-const DECIMAL: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
-/// Powers of 1,024, from 1.
-const BINARY: [&str; 7] = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
+/// The suffix at index `i` stands for 1,000^i billionths.
+const DECIMAL_SUFFIXES: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
+/// The suffix at index `i` stands for 1,024^i units.
+const BINARY_SUFFIXES: [&str; 7] = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 
-/// An amount, rounded away from zero to a billionth as the API server does. Compared by value alone.
+/// An amount, rounded away from zero to a billionth as the API server does.
+///
+/// Quantities are compared by value and not by notation, so `1Ki` equals `1024`.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Quantity {
     nanos: i128,
@@ -29,7 +31,7 @@ enum Notation {
     Exponent,
 }
 
-/// Why there is no quantity. The message does not repeat the text, which may be long or secret.
+/// Why parsing or arithmetic failed. No message repeats the whole input, which may be long or secret.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
     #[error("not a quantity such as `2`, `500m` or `8Gi`")]
@@ -56,9 +58,10 @@ impl Quantity {
 
     /// The product with a decimal number such as `2`, `1.5` or `1e-3`.
     pub fn checked_mul(self, factor: &str) -> Result<Self, Error> {
-        let (number, suffix) = Number::split(factor).ok_or(Error::Factor)?;
-        let exponent = if suffix.is_empty() { 0 } else { exponent(suffix).ok_or(Error::Factor)? };
-        Self::new(number.times(self.nanos, exponent).ok_or(Error::TooLarge)?, self.notation)
+        let (number, suffix) = Decimal::parse_prefix(factor).ok_or(Error::Factor)?;
+        let exponent = if suffix.is_empty() { 0 } else { parse_exponent(suffix).ok_or(Error::Factor)? };
+        let nanos = number.multiply(self.nanos, exponent).ok_or(Error::TooLarge)?;
+        Self::new(nanos, self.notation)
     }
 
     fn new(nanos: i128, notation: Notation) -> Result<Self, Error> {
@@ -70,16 +73,18 @@ impl FromStr for Quantity {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let (number, suffix) = Number::split(text).ok_or(Error::Malformed)?;
-        let (nanos, notation) = if let Some(power) = DECIMAL.iter().position(|known| *known == suffix) {
-            (number.times(1, 3 * power as i64), Notation::Decimal)
-        } else if let Some(power) = BINARY.iter().position(|known| *known == suffix) {
-            (number.times(1 << (10 * power), 9), Notation::Binary)
-        } else if let Some(exponent) = exponent(suffix) {
-            (number.times(1, exponent.saturating_add(9)), Notation::Exponent)
-        } else {
-            return Err(suggest(text.strip_suffix(suffix).unwrap_or(text), suffix));
-        };
+        let (number, suffix) = Decimal::parse_prefix(text).ok_or(Error::Malformed)?;
+        let (nanos, notation) =
+            if let Some(power) = DECIMAL_SUFFIXES.iter().position(|known| *known == suffix) {
+                (number.multiply(1, 3 * power as i64), Notation::Decimal)
+            } else if let Some(power) = BINARY_SUFFIXES.iter().position(|known| *known == suffix) {
+                (number.multiply(1 << (10 * power), 9), Notation::Binary)
+            } else if let Some(exponent) = parse_exponent(suffix) {
+                (number.multiply(1, exponent.saturating_add(9)), Notation::Exponent)
+            } else {
+                let digits = text.strip_suffix(suffix).unwrap_or(text);
+                return Err(suggest_spelling(digits, suffix).map_or(Error::Malformed, Error::Misspelt));
+            };
         Self::new(nanos.ok_or(Error::TooLarge)?, notation)
     }
 }
@@ -92,17 +97,16 @@ impl fmt::Display for Quantity {
         }
         let units = self.nanos / NANOS_PER_UNIT;
         if self.notation == Notation::Binary && self.nanos % NANOS_PER_UNIT == 0 && units.abs() >= 1024 {
-            let (number, power) = reduce(units, 1024, BINARY.len() - 1);
-            return write!(f, "{number}{}", BINARY[power]);
+            let (number, power) = factor_out(units, 1024, BINARY_SUFFIXES.len() - 1);
+            return write!(f, "{number}{}", BINARY_SUFFIXES[power]);
         }
         if self.notation == Notation::Exponent {
-            return match reduce(self.nanos, 1000, usize::MAX) {
-                (number, 3) => write!(f, "{number}"),
-                (number, power) => write!(f, "{number}e{}", 3 * power as i64 - 9),
-            };
+            let (number, power) = factor_out(self.nanos, 1000, usize::MAX);
+            let exponent = 3 * power as i64 - 9;
+            return if exponent == 0 { write!(f, "{number}") } else { write!(f, "{number}e{exponent}") };
         }
-        let (number, power) = reduce(self.nanos, 1000, DECIMAL.len() - 1);
-        write!(f, "{number}{}", DECIMAL[power])
+        let (number, power) = factor_out(self.nanos, 1000, DECIMAL_SUFFIXES.len() - 1);
+        write!(f, "{number}{}", DECIMAL_SUFFIXES[power])
     }
 }
 
@@ -133,52 +137,77 @@ impl Hash for Quantity {
 }
 
 /// A decimal number of any length.
-struct Number<'a> {
+struct Decimal<'a> {
     negative: bool,
     whole: &'a str,
     fraction: &'a str,
 }
 
-impl<'a> Number<'a> {
-    /// The number that `text` starts with, and what follows it.
-    fn split(text: &'a str) -> Option<(Self, &'a str)> {
-        let digits = |text: &'a str| text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
-        let (whole, rest) = digits(text.strip_prefix(['+', '-']).unwrap_or(text));
-        let (fraction, rest) = rest.strip_prefix('.').map_or(("", rest), digits);
-        let number = Self { negative: text.starts_with('-'), whole, fraction };
-        (whole.len() + fraction.len() > 0).then_some((number, rest))
+impl<'a> Decimal<'a> {
+    /// Returns the number that `text` starts with, and the text after it.
+    fn parse_prefix(text: &'a str) -> Option<(Self, &'a str)> {
+        let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+        let (whole, rest) = split_digits(unsigned);
+        let (fraction, rest) = match rest.strip_prefix('.') {
+            Some(after_point) => split_digits(after_point),
+            None => ("", rest),
+        };
+        if whole.is_empty() && fraction.is_empty() {
+            return None;
+        }
+        Some((Self { negative: text.starts_with('-'), whole, fraction }, rest))
     }
 
-    /// `self * factor * 10^exponent` by long multiplication, rounded away from zero. `None` on overflow.
-    fn times(&self, factor: i128, exponent: i64) -> Option<i128> {
-        let mut digits = self.whole.bytes().chain(self.fraction.bytes()).rev().map(|digit| digit - b'0');
+    /// Computes `self * factor * 10^exponent`, rounded away from zero. Returns `None` on overflow.
+    ///
+    /// This is long multiplication from the last digit up, because `self` may have more digits than any
+    /// integer type holds.
+    fn multiply(&self, factor: i128, exponent: i64) -> Option<i128> {
+        let mut digits = self.whole.bytes().chain(self.fraction.bytes()).rev();
+        // The current digit of the product counts 10^place.
         let mut place = exponent.saturating_sub(self.fraction.len() as i64);
-        let (mut product, mut carry, mut inexact) = (0_i128, 0_i128, false);
-        while let Some(digit) = digits.next().or((carry > 0).then_some(0)) {
-            carry += i128::from(digit) * factor.abs();
-            match carry % 10 {
-                0 => {}
-                _ if place < 0 => inexact = true,
-                digit => {
+        let mut product: i128 = 0;
+        let mut carry: i128 = 0;
+        let mut has_fraction = false;
+        loop {
+            match digits.next() {
+                Some(digit) => carry += i128::from(digit - b'0') * factor.abs(),
+                None if carry == 0 => break,
+                None => {}
+            }
+            let product_digit = carry % 10;
+            if product_digit != 0 {
+                if place < 0 {
+                    has_fraction = true;
+                } else {
                     let weight = 10_i128.checked_pow(place.try_into().ok()?)?;
-                    product = product.checked_add(weight.checked_mul(digit)?)?;
+                    product = product.checked_add(weight.checked_mul(product_digit)?)?;
                 }
             }
             carry /= 10;
             place = place.saturating_add(1);
         }
-        let product = product.checked_add(inexact.into())?;
-        Some(if self.negative == (factor < 0) { product } else { -product })
+        if has_fraction {
+            product = product.checked_add(1)?;
+        }
+        let is_negative = self.negative != (factor < 0);
+        Some(if is_negative { -product } else { product })
     }
 }
 
+/// Splits `text` after its leading digits.
+fn split_digits(text: &str) -> (&str, &str) {
+    text.split_at(text.bytes().take_while(u8::is_ascii_digit).count())
+}
+
 /// The power of ten in a suffix such as `e3` or `E-6`.
-fn exponent(suffix: &str) -> Option<i64> {
+fn parse_exponent(suffix: &str) -> Option<i64> {
     suffix.strip_prefix(['e', 'E'])?.parse().ok()
 }
 
-/// Divides `number` by `base` as often as that is exact, up to `limit` times.
-fn reduce(mut number: i128, base: i128, limit: usize) -> (i128, usize) {
+/// Divides `number` by `base` as often as that is exact, up to `limit` times. Returns the quotient and the
+/// number of divisions.
+fn factor_out(mut number: i128, base: i128, limit: usize) -> (i128, usize) {
     let mut power = 0;
     while power < limit && number % base == 0 {
         number /= base;
@@ -187,23 +216,31 @@ fn reduce(mut number: i128, base: i128, limit: usize) -> (i128, usize) {
     (number, power)
 }
 
-/// What someone who wrote `8GB`, `8 gi` or `4 cores` probably meant.
-fn suggest(number: &str, suffix: &str) -> Error {
+/// Guesses what someone who wrote `8GB`, `8 gi` or `4 cores` meant.
+fn suggest_spelling(number: &str, suffix: &str) -> Option<String> {
+    // A suggestion repeats the number, so a very long number gets none.
     if number.len() > 20 {
-        return Error::Malformed;
+        return None;
     }
-    let unit = suffix.trim().to_ascii_lowercase();
-    let prefix = unit.strip_suffix('b').unwrap_or(&unit);
-    let binary = |prefix: &str| BINARY.iter().position(|known| known.eq_ignore_ascii_case(prefix));
-    Error::Misspelt(match (binary(prefix), binary(&format!("{prefix}i"))) {
-        _ if ["core", "cores", "cpu", "cpus", "vcpu", "vcpus"].contains(&unit.as_str()) => {
-            format!("`{number}`")
-        }
-        _ if DECIMAL.contains(&suffix.trim()) => format!("`{number}{}`", suffix.trim()),
-        (Some(power), _) => format!("`{number}{}`", BINARY[power]),
-        (_, Some(power)) => format!("`{number}{}` or `{number}{}`", DECIMAL[power + 3], BINARY[power]),
-        _ => return Error::Malformed,
-    })
+    let suffix = suffix.trim();
+    let unit = suffix.to_ascii_lowercase();
+    if ["core", "cores", "cpu", "cpus", "vcpu", "vcpus"].contains(&unit.as_str()) {
+        return Some(format!("`{number}`"));
+    }
+    if DECIMAL_SUFFIXES.contains(&suffix) {
+        return Some(format!("`{number}{suffix}`"));
+    }
+    let without_bytes = unit.strip_suffix('b').unwrap_or(&unit);
+    if let Some(power) = binary_power_ignoring_case(without_bytes) {
+        return Some(format!("`{number}{}`", BINARY_SUFFIXES[power]));
+    }
+    // `GB` may mean `G` or `Gi`. The decimal suffixes start three places earlier, with `n`, `u` and `m`.
+    let power = binary_power_ignoring_case(&format!("{without_bytes}i"))?;
+    Some(format!("`{number}{}` or `{number}{}`", DECIMAL_SUFFIXES[power + 3], BINARY_SUFFIXES[power]))
+}
+
+fn binary_power_ignoring_case(suffix: &str) -> Option<usize> {
+    BINARY_SUFFIXES.iter().position(|known| known.eq_ignore_ascii_case(suffix))
 }
 
 #[cfg(test)]

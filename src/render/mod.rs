@@ -1,31 +1,42 @@
-//! From a template and a subject to objects, with no I/O.
+//! Turns a template and a subject into Kubernetes objects, with no I/O.
 //!
 //! ```text
-//!             ┌─ Go ────▶ text + printed spans ─▶ judge ─┐
-//! template ───┤                                          ├─▶ YAML nodes ─▶ objects
-//!             └─ Jinja ─▶ outline + values ─────▶ fill ──┘
+//!             ┌─ go ────▶ text, and who printed each part ──▶ go_output ────┐
+//! template ───┤                                                             ├─▶ YAML nodes ─▶ objects
+//!             └─ jinja ─▶ text with placeholders, values ───▶ jinja_output ─┘
 //! ```
 //!
-//! Tenants write some of what a template prints, so only the author's text may give the YAML its structure.
-//! That text, with a hole for each printed value, is the `outline`. Jinja's holes are filled once it is parsed.
-//! Go's output is parsed as it is, and refused unless it has the outline's structure.
+//! Tenants write some of the values that a template prints, such as a namespace's annotations. So only the
+//! template author's text may give the YAML its structure, and each engine enforces that in its own way:
+//!
+//! - Jinja prints a placeholder for each value, and the values are put in after the YAML is parsed.
+//! - Go prints the values themselves, as the old operator did. The output is refused unless it has the
+//!   structure that it would have with placeholders.
 
 mod context;
-mod fill;
+mod engine_hint;
+mod error;
 mod go;
+mod go_output;
 mod jinja;
-mod judge;
+mod jinja_output;
+mod lookups;
 mod objects;
-mod outline;
 mod parameters;
+mod placeholder;
+mod printed_text;
 mod secrets;
+mod string_fields;
 mod template;
 #[cfg(test)]
 mod tests;
+mod text;
 pub mod yaml;
 
-pub use context::{Answer, Answers, Budget, Context, Error, Lookups, Params, Query};
+pub use context::{Budget, Context, Params};
+pub use error::Error;
 pub use go::to_yaml;
+pub use lookups::{Answer, Answers, Lookups, Query};
 pub use objects::drop_nulls;
 pub use parameters::{Parameters, Source};
 pub use secrets::Secrets;

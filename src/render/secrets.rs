@@ -5,25 +5,34 @@ use std::collections::{BTreeSet, HashMap};
 use data_encoding::{BASE64, BASE64_MIME};
 use serde_json::Value;
 
-/// A stretch of this many bytes that a message shares with a value is hidden. So a value is found although it
-/// was cut, escaped or parsed.
-const FRAGMENT: usize = 8;
-/// A value shorter than this is hidden only as a whole word, or it would blot out every message.
-const SHORT: usize = 4;
+use super::text::value_text;
 
-/// Values to hide, in lower case.
+/// Any run of this many bytes that a message shares with a value is hidden. That finds a value even after it
+/// has been cut, escaped or parsed.
+const FRAGMENT_LENGTH: usize = 8;
+/// A shorter value is hidden only where it is a whole word. Otherwise a value such as `a` would blot out
+/// parts of every message.
+const MIN_LENGTH_INSIDE_WORD: usize = 4;
+
+/// The values to hide. They are kept in lower case, so that `upper` in a template does not reveal them.
 #[derive(Clone, Default)]
 pub struct Secrets(BTreeSet<Vec<u8>>);
 
 impl Secrets {
     /// Collects the values, plain and in base64, of a Secret or of the Secrets in a list.
     pub fn add(&mut self, object_or_list: &Value) {
-        let items = object_or_list.as_array().or(object_or_list["items"].as_array());
-        for item in items.into_iter().flatten() {
-            // The items of a list that the API server sends have no kind.
-            if object_or_list["kind"] == "SecretList" { self.add_secret(item) } else { self.add(item) }
+        let kind = &object_or_list["kind"];
+        if let Some(items) = object_or_list.as_array().or(object_or_list["items"].as_array()) {
+            for item in items {
+                // The API server leaves `kind` out of a list's items, so the list's kind has to tell.
+                if kind == "SecretList" {
+                    self.add_secret(item);
+                } else {
+                    self.add(item);
+                }
+            }
         }
-        if object_or_list["kind"] == "Secret" {
+        if kind == "Secret" {
             self.add_secret(object_or_list);
         }
     }
@@ -31,8 +40,9 @@ impl Secrets {
     fn add_secret(&mut self, secret: &Value) {
         self.add_values(&secret["data"]);
         self.add_values(&secret["stringData"]);
-        for encoded in secret["data"].as_object().into_iter().flat_map(|data| data.values()) {
-            if let Some(Ok(plain)) = encoded.as_str().map(|text| BASE64_MIME.decode(text.as_bytes())) {
+        let Some(data) = secret["data"].as_object() else { return };
+        for encoded in data.values().filter_map(Value::as_str) {
+            if let Ok(plain) = BASE64_MIME.decode(encoded.as_bytes()) {
                 self.insert(&plain);
             }
         }
@@ -45,7 +55,7 @@ impl Secrets {
             Value::Array(items) => items.iter().for_each(|item| self.add_values(item)),
             Value::Object(map) => map.values().for_each(|item| self.add_values(item)),
             scalar => {
-                let text = super::fill::text(scalar);
+                let text = value_text(scalar);
                 self.insert(text.as_bytes());
                 self.insert(BASE64.encode(text.as_bytes()).as_bytes());
             }
@@ -62,43 +72,57 @@ impl Secrets {
         self.0.is_empty()
     }
 
-    /// `text`, with `[hidden]` in place of each value or sizeable part of one.
+    /// Returns `text` with `[hidden]` in place of each value, and of each sizeable part of a value.
     pub fn hide(&self, text: &str) -> String {
-        let hidden = self.find(&text.as_bytes().to_ascii_lowercase());
+        let is_hidden = self.bytes_to_hide(&text.as_bytes().to_ascii_lowercase());
         let mut shown = String::new();
-        let mut hiding = false;
-        for (at, character) in text.char_indices() {
-            match (hiding, hidden[at]) {
-                (_, false) => shown.push(character),
-                (false, true) => shown.push_str("[hidden]"),
-                (true, true) => {}
+        let mut previous_was_hidden = false;
+        for (offset, character) in text.char_indices() {
+            if !is_hidden[offset] {
+                shown.push(character);
+            } else if !previous_was_hidden {
+                shown.push_str("[hidden]");
             }
-            hiding = hidden[at];
+            previous_was_hidden = is_hidden[offset];
         }
         shown
     }
 
     /// For each byte of `text`, whether to hide it.
-    fn find(&self, text: &[u8]) -> Vec<bool> {
-        let mut hidden = vec![false; text.len()];
-        let mut places: HashMap<&[u8], Vec<usize>> = HashMap::new();
-        for length in 1..=FRAGMENT {
-            text.windows(length)
-                .enumerate()
-                .for_each(|(at, piece)| places.entry(piece).or_default().push(at));
-        }
-        let in_word =
-            |at: Option<usize>| at.and_then(|at| text.get(at)).is_some_and(u8::is_ascii_alphanumeric);
-        for piece in self.0.iter().flat_map(|value| value.windows(value.len().min(FRAGMENT))) {
-            for at in places.remove(piece).unwrap_or_default() {
-                let end = at + piece.len();
-                if piece.len() >= SHORT || !in_word(at.checked_sub(1)) && !in_word(Some(end)) {
-                    hidden[at..end].fill(true);
+    fn bytes_to_hide(&self, text: &[u8]) -> Vec<bool> {
+        let mut is_hidden = vec![false; text.len()];
+        let mut offsets_by_fragment = index_fragments(text);
+        for value in &self.0 {
+            for fragment in value.windows(value.len().min(FRAGMENT_LENGTH)) {
+                // The entry is removed so that a fragment that many values share is handled only once.
+                let Some(offsets) = offsets_by_fragment.remove(fragment) else { continue };
+                for start in offsets {
+                    let end = start + fragment.len();
+                    if fragment.len() >= MIN_LENGTH_INSIDE_WORD || is_whole_word(text, start, end) {
+                        is_hidden[start..end].fill(true);
+                    }
                 }
             }
         }
-        hidden
+        is_hidden
     }
+}
+
+/// Maps every run of up to `FRAGMENT_LENGTH` bytes in `text` to the offsets at which it occurs.
+fn index_fragments(text: &[u8]) -> HashMap<&[u8], Vec<usize>> {
+    let mut offsets_by_fragment: HashMap<&[u8], Vec<usize>> = HashMap::new();
+    for length in 1..=FRAGMENT_LENGTH {
+        for (offset, fragment) in text.windows(length).enumerate() {
+            offsets_by_fragment.entry(fragment).or_default().push(offset);
+        }
+    }
+    offsets_by_fragment
+}
+
+fn is_whole_word(text: &[u8], start: usize, end: usize) -> bool {
+    let continues_before = text[..start].last().is_some_and(u8::is_ascii_alphanumeric);
+    let continues_after = text.get(end).is_some_and(u8::is_ascii_alphanumeric);
+    !continues_before && !continues_after
 }
 
 #[cfg(test)]

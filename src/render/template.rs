@@ -1,146 +1,144 @@
-//! A compiled template of either engine, and the wording of its errors.
+//! A compiled template of either engine. This is the entry point for rendering.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
 use serde_json::Value;
 
-use super::context::{Budget, Context, Error, Printed, excerpt};
-use super::yaml::{Cause, Fault, Node, Room};
-use super::{fill, go, jinja, judge, objects};
+use super::printed_text::PrintedText;
+use super::text::excerpt;
+use super::yaml::{Cause, SizeBudget, YamlError};
+use super::{Budget, Context, Error, Secrets, engine_hint, go, go_output, jinja, jinja_output, objects};
 use crate::api::Engine;
 
-const MAX_SOURCE: usize = 256 << 10;
-const FULL_ROOM: Room = Room { nodes: 250_000, bytes: 4 << 20 };
-const QUICK_ROOM: Room = Room { nodes: 2_000, bytes: 64 << 10 };
-/// In characters. `fail` can make a cause of any length, and causes go into the status.
-const MAX_CAUSE: usize = 500;
-
-const USE_JINJA: &str = "; this looks like Jinja, so set `templateEngine: Jinja`";
-const USE_GO: &str = "; this looks like a Go template, so set `templateEngine: Go`";
-
-static JINJA_SYNTAX: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r"\{%|\{\{[- (]*(?:name|labels|annotations|params|subject|lookup\()").ok());
-static GO_SYNTAX: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r"\{\{[^}]*[- (|][.$][A-Z ]|\{\{[- ]*(?:[.$]|/\*|end[- }])").ok());
+const MAX_SOURCE_BYTES: usize = 256 << 10;
+const FULL_YAML_SIZE: SizeBudget = SizeBudget { nodes: 250_000, bytes: 4 << 20 };
+const QUICK_YAML_SIZE: SizeBudget = SizeBudget { nodes: 2_000, bytes: 64 << 10 };
+/// An error's cause goes into the config's status, and a template's `fail` can make a cause of any length.
+const MAX_CAUSE_CHARACTERS: usize = 500;
 
 pub struct Template {
-    program: Program,
-    /// Whether it seems to render a Secret, into which any of its input may go.
+    compiled: Compiled,
+    /// Whether the source seems to render a Secret. Any of the template's inputs may then be secret too.
     renders_secret: bool,
-    /// Whether it has the other engine's syntax, which would explain bad YAML or an undefined value.
-    seems_misfiled: bool,
+    /// Advice to change `templateEngine` if the source has the other engine's syntax, and otherwise empty.
+    engine_hint: &'static str,
 }
 
-enum Program {
+enum Compiled {
     Go { template: go::Template, trust_input: bool },
     Jinja(jinja::Template),
 }
 
 impl Template {
-    /// `trust_input` turns off the check on what Go prints. What Jinja prints is always data.
+    /// `trust_input` turns off the check for YAML injection in a Go template. Jinja needs no such check.
     pub fn compile(engine: Engine, source: &str, trust_input: bool) -> Result<Self, Error> {
-        if source.len() > MAX_SOURCE {
+        if source.len() > MAX_SOURCE_BYTES {
             return Err(Error::new(None, "the template is larger than the limit of 256 KiB"));
         }
-        let program = match engine {
-            Engine::Go => go::Template::parse(source).map(|template| Program::Go { template, trust_input }),
-            Engine::Jinja => jinja::Template::compile(source).map(Program::Jinja),
+        let compiled = match engine {
+            Engine::Go => go::Template::parse(source).map(|template| Compiled::Go { template, trust_input }),
+            Engine::Jinja => jinja::Template::compile(source).map(Compiled::Jinja),
         };
-        let program = program
-            .map_err(|error| error.reword(|cause| excerpt(&cause, MAX_CAUSE) + hint(engine, source)))?;
-        let renders_secret = source
-            .split("kind")
-            .skip(1)
-            .any(|rest| rest.trim_start_matches([':', ' ', '"', '\'']).starts_with("Secret"));
-        // Go takes `{% if a %}` for text, and Jinja takes `{{ if .A }}` for a field of `if`.
-        let seems_misfiled = match engine {
-            Engine::Go => source.contains("{%"),
-            Engine::Jinja => !source.contains("{%") && !hint(engine, source).is_empty(),
-        };
-        Ok(Self { program, renders_secret, seems_misfiled })
+        Ok(Self {
+            compiled: compiled.map_err(|error| explain_parse_error(error, engine, source))?,
+            renders_secret: mentions_secret_kind(source),
+            engine_hint: engine_hint::for_render_error(engine, source),
+        })
     }
 
-    /// What the engine produces, unparsed and unchecked.
+    /// Renders the text that the engine produces, without parsing or checking it.
     pub fn text(&self, context: &Context) -> Result<String, Error> {
-        match &self.program {
-            Program::Go { template, .. } => template.render(context).map(|printed| printed.text),
-            Program::Jinja(template) => template.render(context).map(|output| output.text()),
-        }
-        .map_err(|error| self.word_error(error, context))
-    }
-
-    /// The objects, each with an `apiVersion`, a `kind` and a `metadata.name`.
-    pub fn objects(&self, context: &Context) -> Result<Vec<Value>, Error> {
-        let word = |error| self.word_error(error, context);
-        match &self.program {
-            Program::Go { template, trust_input } => {
-                let printed = template.render(context).map_err(word)?;
-                self.read(&printed, context.budget, |room| {
-                    judge::documents(&printed, context, *trust_input, room)
-                })
-            }
-            Program::Jinja(template) => {
-                let jinja::Output { outline, values } = template.render(context).map_err(word)?;
-                self.read(&outline, context.budget, |mut room| {
-                    fill::documents(&outline.text, &values, &mut room)
-                })
-            }
-        }
-    }
-
-    /// The objects among the `documents` of `printed`. A fault quotes no text, so it has no Secret to hide.
-    fn read<'a>(
-        &self,
-        printed: &Printed,
-        budget: Budget,
-        documents: impl FnOnce(Room) -> Result<Vec<Node<'a>>, Fault>,
-    ) -> Result<Vec<Value>, Error> {
-        let room = match budget {
-            Budget::Quick if printed.text.len() > QUICK_ROOM.bytes => return Err(Error::OverBudget),
-            Budget::Quick => QUICK_ROOM,
-            Budget::Full => FULL_ROOM,
+        let text = match &self.compiled {
+            Compiled::Go { template, .. } => template.render(context).map(|printed| printed.text),
+            Compiled::Jinja(template) => template.render(context).map(|output| output.text()),
         };
-        documents(room).and_then(objects::collect).map_err(|Fault { at, cause }| {
-            let detail = match cause {
-                Cause::TooLarge if budget == Budget::Quick => return Error::OverBudget,
-                Cause::TooLarge => format!(" ({} nodes, {} MiB)", room.nodes, room.bytes >> 20),
-                _ => self.advice().to_owned(),
-            };
-            Error::new(printed.line_at(at), format!("{cause}{detail}"))
-        })
+        text.map_err(|error| self.explain_engine_error(error, context))
     }
 
-    fn advice(&self) -> &'static str {
-        match self.program {
-            _ if !self.seems_misfiled => "",
-            Program::Go { .. } => USE_JINJA,
-            Program::Jinja(_) => USE_GO,
+    /// Renders the objects. Each has an `apiVersion`, a `kind` and a `metadata.name`.
+    pub fn objects(&self, context: &Context) -> Result<Vec<Value>, Error> {
+        match &self.compiled {
+            Compiled::Go { template, trust_input } => self.go_objects(template, *trust_input, context),
+            Compiled::Jinja(template) => self.jinja_objects(template, context),
         }
     }
 
-    /// An engine's error as users may read it: short, and with no value of a Secret.
-    fn word_error(&self, error: Error, context: &Context) -> Error {
-        error.reword(|cause| {
-            let mut secrets = context.lookups.secrets();
-            // The render stopped before its Secret existed, so what could have gone into it is hidden.
-            if self.renders_secret {
-                secrets.add_values(&context.subject["metadata"]["annotations"]);
-                context.params.values().for_each(|value| secrets.add_values(value));
-                context.lookups.found().for_each(|found| secrets.add_values(&found["data"]));
+    fn go_objects(
+        &self,
+        template: &go::Template,
+        trust_input: bool,
+        context: &Context,
+    ) -> Result<Vec<Value>, Error> {
+        let printed = template.render(context).map_err(|error| self.explain_engine_error(error, context))?;
+        let size_budget = yaml_size_budget(&printed, context.budget)?;
+        go_output::parse(&printed, context, trust_input, size_budget)
+            .and_then(objects::collect)
+            .map_err(|error| self.explain_yaml_error(error, &printed, context.budget))
+    }
+
+    fn jinja_objects(&self, template: &jinja::Template, context: &Context) -> Result<Vec<Value>, Error> {
+        let output = template.render(context).map_err(|error| self.explain_engine_error(error, context))?;
+        let mut size_budget = yaml_size_budget(&output.printed, context.budget)?;
+        jinja_output::parse(&output.printed.text, &output.values, &mut size_budget)
+            .and_then(objects::collect)
+            .map_err(|error| self.explain_yaml_error(error, &output.printed, context.budget))
+    }
+
+    /// Gives a YAML error its template line. YAML errors quote no text, so they have no Secret to hide.
+    fn explain_yaml_error(&self, error: YamlError, printed: &PrintedText, budget: Budget) -> Error {
+        let YamlError { offset, cause } = error;
+        let message = match cause {
+            Cause::TooLarge if budget == Budget::Quick => return Error::OverBudget,
+            Cause::TooLarge => {
+                format!("{cause} ({} nodes, {} MiB)", FULL_YAML_SIZE.nodes, FULL_YAML_SIZE.bytes >> 20)
             }
-            let advice = if cause.ends_with("is undefined") { self.advice() } else { "" };
-            excerpt(&secrets.hide(&cause[..cause.floor_char_boundary(8 * MAX_CAUSE)]), MAX_CAUSE) + advice
+            _ => format!("{cause}{}", self.engine_hint),
+        };
+        Error::new(printed.line_at(offset), message)
+    }
+
+    /// Makes an engine's error fit for users to read: short, and with no value of a Secret.
+    fn explain_engine_error(&self, error: Error, context: &Context) -> Error {
+        error.reword(|cause| {
+            let hint = if cause.ends_with("is undefined") { self.engine_hint } else { "" };
+            // Hiding takes memory for every byte of the cause, so a huge cause is cut roughly first.
+            let start = &cause[..cause.floor_char_boundary(8 * MAX_CAUSE_CHARACTERS)];
+            let without_secrets = self.values_to_hide(context).hide(start);
+            excerpt(&without_secrets, MAX_CAUSE_CHARACTERS) + hint
         })
+    }
+
+    fn values_to_hide(&self, context: &Context) -> Secrets {
+        let mut secrets = context.lookups.secrets();
+        // A failed render never produced its Secret, so every input that could have gone into it is hidden.
+        if self.renders_secret {
+            secrets.add_values(&context.subject["metadata"]["annotations"]);
+            for value in context.params.values() {
+                secrets.add_values(value);
+            }
+            for object in context.lookups.found() {
+                secrets.add_values(&object["data"]);
+            }
+        }
+        secrets
     }
 }
 
-/// What to add to the error of a template that `engine` cannot parse.
-fn hint(engine: Engine, source: &str) -> &'static str {
-    let has = |syntax: &Option<Regex>| syntax.as_ref().is_some_and(|syntax| syntax.is_match(source));
-    match engine {
-        Engine::Go if has(&JINJA_SYNTAX) => USE_JINJA,
-        Engine::Jinja if has(&GO_SYNTAX) => USE_GO,
-        _ => "",
+fn explain_parse_error(error: Error, engine: Engine, source: &str) -> Error {
+    error.reword(|cause| excerpt(&cause, MAX_CAUSE_CHARACTERS) + engine_hint::for_parse_error(engine, source))
+}
+
+/// Whether `source` contains `kind: Secret`, with or without quotes.
+fn mentions_secret_kind(source: &str) -> bool {
+    source
+        .split("kind")
+        .skip(1)
+        .any(|after_kind| after_kind.trim_start_matches([':', ' ', '"', '\'']).starts_with("Secret"))
+}
+
+/// How large the YAML in `printed` may be. Text that is too long for a quick render is not even parsed.
+fn yaml_size_budget(printed: &PrintedText, budget: Budget) -> Result<SizeBudget, Error> {
+    match budget {
+        Budget::Quick if printed.text.len() > QUICK_YAML_SIZE.bytes => Err(Error::OverBudget),
+        Budget::Quick => Ok(QUICK_YAML_SIZE),
+        Budget::Full => Ok(FULL_YAML_SIZE),
     }
 }

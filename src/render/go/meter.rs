@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use super::value::{ANY_LIST, Bytes, Dict, Entries, Holds, List, TEXT_LIST, Value};
 use super::{Result, fail};
-use crate::render::context::{Budget, Error};
+use crate::render::{Budget, Error};
 
 const FULL_STEPS: usize = 3_000_000;
 const QUICK_STEPS: usize = 25_000;

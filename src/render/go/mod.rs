@@ -25,7 +25,8 @@ mod value;
 
 use std::collections::BTreeMap;
 
-use super::context::{Context, Error, Printed};
+use super::printed_text::PrintedText;
+use super::{Context, Error};
 pub use functions::to_yaml;
 
 type Result<T> = std::result::Result<T, Error>;
@@ -43,7 +44,7 @@ impl Template {
         parse::template(lex::tokens(source)?)
     }
 
-    pub fn render(&self, context: &Context) -> Result<Printed> {
+    pub fn render(&self, context: &Context) -> Result<PrintedText> {
         run::render(self, context)
     }
 }

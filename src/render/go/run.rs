@@ -7,13 +7,14 @@ use super::meter::Meter;
 use super::tree::{Action, Arm, Command, Literal, Node, Operand, Pipeline, ROOT, Term, Variable};
 use super::value::Value;
 use super::{Result, Template, error, fail, on_line, print, subject, time};
-use crate::render::context::{Context, Origin, Printed, Span};
+use crate::render::Context;
+use crate::render::printed_text::{Origin, PrintedText, Span};
 
 const MAX_OUTPUT: usize = 3 << 20;
 /// Spans take memory even when they print nothing.
 const MAX_SPANS: usize = 400_000;
 
-pub fn render(template: &Template, context: &Context) -> Result<Printed> {
+pub fn render(template: &Template, context: &Context) -> Result<PrintedText> {
     let meter = Meter::new(context.budget);
     let dot = subject::dot(context, &meter).map_err(|error| on_line(1, error))?;
     let variables = vec![(ROOT, dot.clone())];
@@ -23,7 +24,7 @@ pub fn render(template: &Template, context: &Context) -> Result<Printed> {
         meter: &meter,
         variables,
         patterns: Patterns::default(),
-        printed: Printed::default(),
+        printed: PrintedText::default(),
     };
     run.body(&template.body, &dot)?;
     Ok(run.printed)
@@ -36,7 +37,7 @@ struct Run<'a> {
     /// Innermost last.
     variables: Vec<(Variable, Value)>,
     patterns: Patterns,
-    printed: Printed,
+    printed: PrintedText,
 }
 
 /// How a body ends.

@@ -5,7 +5,7 @@ use serde_json::Value as Json;
 use super::meter::Meter;
 use super::value::{Holds, TEXT_LIST, TimeType, Value};
 use super::{Result, time};
-use crate::render::context::Context;
+use crate::render::Context;
 
 pub struct Struct {
     shape: &'static Shape,

@@ -2,7 +2,7 @@
 
 use super::functions::Function;
 use super::value::Bytes;
-use crate::render::context::Origin;
+use crate::render::printed_text::Origin;
 
 pub type Body = Box<[Node]>;
 

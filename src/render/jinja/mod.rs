@@ -1,36 +1,42 @@
-//! Jinja, through minijinja.
+//! Compiles and runs Jinja templates with minijinja.
 //!
-//! minijinja's fuel bounds a render's steps and allocations, but not how deep a value nests or how often it holds
-//! another, and it prints values as text. So `program` adds instructions to the compiled template that pass each
-//! new list or map through `bounds`, and hand each printed value over as it is.
+//! minijinja alone falls short in two ways. Its fuel limits a render's steps and allocations, but not how
+//! deeply a value nests or how often it contains another value. It also prints values as text, in which a
+//! tenant's value could become YAML syntax.
+//!
+//! So `program` rewrites the compiled instructions to call `hooks`. These hand each new list or map to
+//! `values`, which limits its size, and each printed value to `output`, which keeps it apart from the text.
 
-mod bounds;
 mod filters;
+mod hooks;
+mod nesting;
+mod output;
 mod program;
-mod syntax;
+mod regex_filters;
+mod unsupported;
+mod values;
 
 use std::collections::BTreeMap;
 use std::error::Error as _;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::LazyLock;
 
-use minijinja::value::{Serde, ValueKind};
+use minijinja::value::Serde;
 use minijinja::{AutoEscape, Environment, ErrorKind, State, UndefinedBehavior, Value, machinery};
 use serde_json::Value as Json;
 
-use super::context::{Budget, Context, Error, Origin, Printed, Query};
-use super::{fill, outline};
+use super::{Budget, Context, Error, Query};
+use output::Output;
 use program::Program;
 
 /// One step is one instruction, or 64 bytes read or made.
 const FULL_STEPS: u64 = 500_000;
 const QUICK_STEPS: u64 = 10_000;
-/// In minijinja's units: a loop takes one, a macro call six.
+/// minijinja counts a loop as one level of recursion, and a macro call as six.
 const MAX_RECURSION: usize = 150;
-const MAX_OUTPUT: usize = 3 << 20;
 
-static FULL: LazyLock<Environment> = LazyLock::new(|| environment(FULL_STEPS));
-static QUICK: LazyLock<Environment> = LazyLock::new(|| environment(QUICK_STEPS));
+static FULL_ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| environment(FULL_STEPS));
+static QUICK_ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| environment(QUICK_STEPS));
 
 type Result<T, E = minijinja::Error> = std::result::Result<T, E>;
 
@@ -43,73 +49,44 @@ self_cell::self_cell!(
     }
 );
 
-/// What a render printed: `values` belong in the holes of `outline`.
-#[derive(Default)]
-pub struct Output {
-    pub outline: Printed,
-    pub values: Vec<Json>,
-}
-
-/// What has been printed so far: the index of each site, and its value if it has one.
-#[derive(Default)]
-struct Prints(Vec<(usize, Option<Json>)>);
-
 impl Template {
     pub fn compile(source: &str) -> Result<Self, Error> {
         Self::try_new(source.into(), |source| Program::compile(source))
     }
 
     pub fn render(&self, context: &Context) -> Result<Output, Error> {
-        // `program` refuses what minijinja is known to panic on. Anything else must fail this template alone.
+        // Compiling refuses the constructs that are known to make minijinja panic. Any other panic must fail
+        // only this template, and not the operator.
         catch_unwind(AssertUnwindSafe(|| self.run(context)))
             .unwrap_or_else(|_| Err(Error::new(None, "the Jinja engine failed on this template")))
     }
 
     fn run(&self, context: &Context) -> Result<Output, Error> {
-        let environment = if context.budget == Budget::Quick { &QUICK } else { &FULL };
+        let environment = match context.budget {
+            Budget::Quick => &QUICK_ENVIRONMENT,
+            Budget::Full => &FULL_ENVIRONMENT,
+        };
         let program = self.borrow_dependent();
+        // Every render copies all the instructions, which for a long program is itself too slow.
         if context.budget == Budget::Quick && program.len() as u64 > QUICK_STEPS {
             return Err(Error::OverBudget);
         }
-        let (instructions, blocks) = (program.instructions(self.borrow_owner()), BTreeMap::new());
-        let mut unused = String::new();
-        let text = &mut machinery::make_string_output(&mut unused);
+        let instructions = program.instructions(self.borrow_owner());
+        let blocks = BTreeMap::new();
+        // minijinja requires somewhere to print, although the hooks record the output in its state instead.
+        let mut unused_text = String::new();
+        let mut unused_output = machinery::make_string_output(&mut unused_text);
         let variables = variables(context, program);
-        let (_, mut state) =
-            machinery::eval(environment, &instructions, variables, &blocks, text, AutoEscape::None)
-                .map_err(|error| failure(&error, context.budget))?;
-        Output::of(state.get_extension_mut().map(std::mem::take).unwrap_or_default(), program)
-    }
-}
-
-impl Output {
-    fn of(Prints(prints): Prints, program: &Program) -> Result<Self, Error> {
-        let (mut output, mut length) = (Self::default(), 0);
-        for (site, value) in prints {
-            let Some(site) = program.sites.get(site) else { continue };
-            length += value.as_ref().map_or(site.text.len(), |value| fill::text(value).len());
-            if length > MAX_OUTPUT {
-                return Err(Error::new(Some(site.line), "the output is larger than the limit of 3 MiB"));
-            }
-            match value {
-                None => output.outline.push(site.text, site.line, Origin::Author),
-                Some(value) => {
-                    output.outline.push(&outline::hole(output.values.len()), site.line, Origin::Expression);
-                    output.values.push(value);
-                }
-            }
-        }
-        Ok(output)
-    }
-
-    /// The output as text, with each value where it was printed.
-    pub fn text(&self) -> String {
-        let mut values = self.values.iter();
-        let parts = self.outline.spans.iter().map(|span| match span.origin {
-            Origin::Author => self.outline.slice(&span.range).into(),
-            _ => values.next().map(fill::text).unwrap_or_default(),
-        });
-        parts.collect()
+        let (_, mut state) = machinery::eval(
+            environment,
+            &instructions,
+            variables,
+            &blocks,
+            &mut unused_output,
+            AutoEscape::None,
+        )
+        .map_err(|error| to_render_error(&error, context.budget))?;
+        Output::take_from(&mut state, program)
     }
 }
 
@@ -118,92 +95,77 @@ fn environment(steps: u64) -> Environment<'static> {
     environment.set_fuel(Some(steps));
     environment.set_recursion_limit(MAX_RECURSION);
     environment.set_undefined_behavior(UndefinedBehavior::SemiStrict);
-    // This makes an error name the expression that was undefined. The values that it records are never shown.
+    // Debug mode makes an error name the expression that was undefined. It also records the values of
+    // variables, which `to_render_error` never shows.
     environment.set_debug(true);
     environment.remove_global("debug");
-    // Inside a macro or a `set` block, output is text. It is spelt as it would be outside.
-    environment.set_formatter(|text, state, value| {
-        Ok(text.write_str(&printable(state, value)?.as_ref().map(fill::text).unwrap_or_default())?)
-    });
-    environment.add_filter(program::PRINT_TEXT, |state: &mut State, site: usize| {
-        state.get_or_insert_extension_with(Prints::default).0.push((site, None));
-    });
-    environment.add_filter(program::PRINT_VALUE, |state: &mut State, value: &Value, site: usize| {
-        if value.is_undefined() {
-            // This fails, unless the value comes from an `if` that has no `else`.
-            state.format(value.clone())?;
-        }
-        let print = printable(state, value)?.map(|value| (site, Some(value)));
-        state.get_or_insert_extension_with(Prints::default).0.extend(print);
-        Ok(())
-    });
-    // `labels.tier == "gold"` tests a label that may be missing, and minijinja would make that an error.
-    environment.add_filter(program::OR_NONE, |value: &Value| {
-        if value.is_undefined() { Value::from(()) } else { value.clone() }
-    });
-    environment.add_filter(program::SPELL, |value: &Value| spell(value));
-    bounds::install(&mut environment);
+    output::install(&mut environment);
+    hooks::install(&mut environment);
     filters::install(&mut environment);
+    regex_filters::install(&mut environment);
     environment
 }
 
-/// A boolean as text, since minijinja would write `True`. Any other value stays as it is.
-fn spell(value: &Value) -> Value {
-    if value.kind() == ValueKind::Bool { value.is_true().to_string().into() } else { value.clone() }
-}
-
-/// `value` as JSON, or nothing for an `if` expression that has no `else`.
-fn printable(state: &State, value: &Value) -> Result<Option<Json>> {
-    if value.is_undefined() { Ok(None) } else { bounds::to_json(state, value).map(Some) }
-}
-
-/// The variables that `program` mentions.
+/// Builds only the variables that `program` mentions, because converting a whole subject is costly.
 fn variables(context: &Context, program: &Program) -> Value {
     let metadata = &context.subject["metadata"];
-    let map =
-        |map: &Json| if map.is_null() { BTreeMap::<Value, Value>::new().into() } else { Serde(map).into() };
     Value::from_pairs(program.names.iter().filter_map(|&name| {
         let value = match name {
             "name" => Serde(&metadata["name"]).into(),
-            "labels" | "annotations" => map(&metadata[name]),
+            "labels" | "annotations" => map_or_empty(&metadata[name]),
             "params" => Serde(context.params).into(),
             "subject" => Serde(context.subject).into(),
-            "lookup" => lookup(context),
+            "lookup" => lookup_function(context),
             _ => return None,
         };
         Some((name, value))
     }))
 }
 
-fn lookup(context: &Context) -> Value {
+fn map_or_empty(map: &Json) -> Value {
+    if map.is_null() { BTreeMap::<Value, Value>::new().into() } else { Serde(map).into() }
+}
+
+fn lookup_function(context: &Context) -> Value {
     let lookups = context.lookups.clone();
     Value::from_function(move |state: &State, api_version: &str, kind: &str, namespace: &str, name: &str| {
-        let [api_version, kind, namespace, name] = [api_version, kind, namespace, name].map(str::to_owned);
-        state.consume_fuel((api_version.len() + kind.len() + namespace.len() + name.len()) as u64 / 16)?;
-        let found = lookups.get(Query { api_version, kind, namespace, name });
-        bounds::from_json(state, &*found.map_err(|error| invalid("").with_source(error))?)
+        let query_bytes = api_version.len() + kind.len() + namespace.len() + name.len();
+        state.consume_fuel(query_bytes as u64 / 16)?;
+        let query = Query {
+            api_version: api_version.into(),
+            kind: kind.into(),
+            namespace: namespace.into(),
+            name: name.into(),
+        };
+        // Our error travels through minijinja as the source of its error, and `to_render_error` unwraps it.
+        let object = lookups.get(query).map_err(|error| invalid_operation("").with_source(error))?;
+        values::from_json(state, &object)
     })
 }
 
-fn invalid(cause: impl Into<String>) -> minijinja::Error {
+fn invalid_operation(cause: impl Into<String>) -> minijinja::Error {
     minijinja::Error::new(ErrorKind::InvalidOperation, cause.into())
 }
 
-fn failure(error: &minijinja::Error, budget: Budget) -> Error {
-    let line = error.line();
-    let cause = match (error.source().and_then(|source| source.downcast_ref()), error.kind(), error.detail())
-    {
-        (Some(Error::Failed { cause, .. }), ..) => cause.clone(),
-        (Some(other), ..) => return other.clone(),
-        (_, ErrorKind::OutOfFuel, _) if budget == Budget::Quick => return Error::OverBudget,
-        (_, ErrorKind::OutOfFuel, _) => {
+fn to_render_error(error: &minijinja::Error, budget: Budget) -> Error {
+    let lookup_error = error.source().and_then(|source| source.downcast_ref::<Error>());
+    match lookup_error {
+        Some(Error::Failed { cause, .. }) => Error::new(error.line(), cause),
+        Some(other) => other.clone(),
+        None if error.kind() == ErrorKind::OutOfFuel && budget == Budget::Quick => Error::OverBudget,
+        None => Error::new(error.line(), describe_cause(error)),
+    }
+}
+
+fn describe_cause(error: &minijinja::Error) -> String {
+    match (error.kind(), error.detail()) {
+        (ErrorKind::OutOfFuel, _) => {
             format!(
                 "the render takes more than the limit of {FULL_STEPS} steps; 64 bytes of data count as one"
             )
         }
-        (_, ErrorKind::InvalidOperation | ErrorKind::UndefinedError, Some(detail)) => detail.to_owned(),
-        (_, kind, Some(detail)) => format!("{kind}: {detail}"),
-        (_, kind, None) => kind.to_string(),
-    };
-    Error::new(line, cause)
+        (ErrorKind::InvalidOperation | ErrorKind::UndefinedError, Some(detail)) => detail.to_owned(),
+        (kind, Some(detail)) => format!("{kind}: {detail}"),
+        (kind, None) => kind.to_string(),
+    }
 }

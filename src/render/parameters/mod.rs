@@ -1,40 +1,47 @@
-//! A config's parameters, and their values for one subject.
+//! Works out the values of a config's parameters for one subject.
 //!
-//! The config's own mistakes are refused once, by [`Parameters::compile`]. A tenant's mistake is a warning, and
-//! the next best value is used, so that the namespace keeps its quota.
+//! A value comes from the subject's annotation or label, or else from the subject's profile, or else from the
+//! parameter's default.
+//!
+//! [`Parameters::compile`] refuses the config author's mistakes. A tenant's mistake is by default only a
+//! warning, and the next best value is used, so that a typo does not cost a namespace its quota.
 
+mod key;
+mod parameter;
 mod rule;
+mod scalar;
 #[cfg(test)]
 mod tests;
 
 use std::collections::BTreeMap;
-use std::fmt;
 
 use serde_json::Value;
 
-use super::context::{Param, Params, excerpt};
-use super::fill;
-use crate::api::{OnInvalid, Parameter, Profiles};
-use rule::{Reading, Rule};
+use super::context::{Param, Params};
+use super::text::excerpt;
+use crate::api::{Parameter, Profiles};
+use key::MetadataKey;
+use parameter::CompiledParameter;
 
 /// How many characters of a value a message shows.
-const SHOWN: usize = 60;
+const MAX_QUOTED_CHARACTERS: usize = 60;
+/// How many characters of a list of allowed values a message shows.
+const MAX_LISTED_CHARACTERS: usize = 4 * MAX_QUOTED_CHARACTERS;
 
+/// A config's parameters and profiles, validated.
 #[derive(Debug, Default)]
 pub struct Parameters {
-    parameters: Vec<Compiled>,
-    profile_key: Option<Key>,
+    parameters: Vec<CompiledParameter>,
+    profile_key: Option<MetadataKey>,
     default_profile: Option<String>,
     profiles: BTreeMap<String, Params>,
 }
 
-#[derive(Debug)]
-struct Compiled {
-    name: String,
-    key: Option<Key>,
-    rule: Rule,
-    default: Option<Param>,
-    on_invalid: OnInvalid,
+/// A named set of parameter values, such as `small`, that a subject can choose.
+#[derive(Clone, Copy)]
+struct Profile<'a> {
+    name: &'a str,
+    values: &'a Params,
 }
 
 /// The parameters of one subject.
@@ -43,9 +50,9 @@ pub struct Resolved {
     pub params: Params,
     /// The messages of `InvalidParameter` warnings.
     pub warnings: Vec<String>,
-    /// Any of these fails the render.
+    /// The render fails if there is any error.
     pub errors: Vec<String>,
-    /// In the config's order.
+    /// Where each value came from, in the order in which the config declares the parameters.
     pub sources: Vec<Source>,
 }
 
@@ -56,7 +63,7 @@ pub struct Source {
     pub value: Param,
     /// Such as `annotation example.com/cpu`, `profile small` or `default`.
     pub from: String,
-    /// Whether the subject's value was out of range, and this is the nearest bound.
+    /// Whether the subject's value was out of range, so that `value` is the nearest bound instead.
     pub clamped: bool,
 }
 
@@ -64,11 +71,11 @@ impl Parameters {
     pub fn compile(parameters: &[Parameter], profiles: Option<&Profiles>) -> Result<Self, String> {
         let mut compiled = Self::default();
         for parameter in parameters {
-            let blame = |cause: String| format!("parameter {}: {cause}", show(&parameter.name));
+            let with_name = |cause: String| format!("parameter {}: {cause}", quote(&parameter.name));
             if compiled.parameter(&parameter.name).is_some() {
-                return Err(blame("it is declared twice".to_owned()));
+                return Err(with_name("it is declared twice".to_owned()));
             }
-            compiled.parameters.push(Compiled::new(parameter).map_err(blame)?);
+            compiled.parameters.push(CompiledParameter::new(parameter).map_err(with_name)?);
         }
         if let Some(profiles) = profiles {
             compiled.add_profiles(profiles).map_err(|cause| format!("profiles: {cause}"))?;
@@ -77,36 +84,47 @@ impl Parameters {
     }
 
     fn add_profiles(&mut self, profiles: &Profiles) -> Result<(), String> {
-        self.profile_key = Key::new(&profiles.annotation, &profiles.label)?;
+        self.profile_key = MetadataKey::new(&profiles.annotation, &profiles.label)?;
         for (profile, values) in &profiles.values {
-            if let Some((other, _)) = self.profile(profile) {
-                return Err(format!("{} and {} differ only in letter case", show(other), show(profile)));
+            if let Some(other) = self.profile(profile) {
+                return Err(format!(
+                    "{} and {} differ only in letter case",
+                    quote(other.name),
+                    quote(profile)
+                ));
             }
-            let values = values.iter().map(|(name, value)| {
-                let blame = |cause: String| format!("{} sets {}: {cause}", show(profile), show(name));
-                let parameter =
-                    self.parameter(name).ok_or_else(|| blame("no parameter has this name".into()))?;
-                Ok((name.clone(), parameter.rule.setting(value).map_err(blame)?))
-            });
-            let values = values.collect::<Result<_, String>>()?;
-            self.profiles.insert(profile.clone(), values);
+            let mut params = Params::new();
+            for (name, value) in values {
+                let value = self
+                    .check_profile_value(name, value)
+                    .map_err(|cause| format!("{} sets {}: {cause}", quote(profile), quote(name)))?;
+                params.insert(name.clone(), value);
+            }
+            self.profiles.insert(profile.clone(), params);
+        }
+        if let Some(name) = &profiles.default
+            && self.profile(name).is_none()
+        {
+            return Err(format!("the default, {}, is not a profile", quote(name)));
         }
         self.default_profile = profiles.default.clone();
-        match &profiles.default {
-            Some(name) if self.profile(name).is_none() => {
-                Err(format!("the default, {}, is not a profile", show(name)))
-            }
-            _ => Ok(()),
-        }
+        Ok(())
     }
 
-    fn parameter(&self, name: &str) -> Option<&Compiled> {
+    fn check_profile_value(&self, name: &str, value: &Value) -> Result<Param, String> {
+        let parameter = self.parameter(name).ok_or("no parameter has this name")?;
+        parameter.rule.check_config_value(value)
+    }
+
+    fn parameter(&self, name: &str) -> Option<&CompiledParameter> {
         self.parameters.iter().find(|parameter| parameter.name == name)
     }
 
-    fn profile(&self, name: &str) -> Option<(&String, &Params)> {
-        let name = name.trim().to_lowercase();
-        self.profiles.iter().find(|(known, _)| known.to_lowercase() == name)
+    /// Finds a profile by name, ignoring letter case and the whitespace around `name`.
+    fn profile(&self, name: &str) -> Option<Profile<'_>> {
+        let wanted = name.trim().to_lowercase();
+        let (name, values) = self.profiles.iter().find(|(known, _)| known.to_lowercase() == wanted)?;
+        Some(Profile { name, values })
     }
 
     pub fn resolve(&self, subject: &Value) -> Resolved {
@@ -124,125 +142,40 @@ impl Parameters {
         resolved
     }
 
-    fn choose_profile(&self, subject: &Value, resolved: &mut Resolved) -> Option<(&String, &Params)> {
+    /// Returns the profile that `subject` names, or else the default. An unknown name is reported in `resolved`.
+    fn choose_profile(&self, subject: &Value, resolved: &mut Resolved) -> Option<Profile<'_>> {
         let default = self.default_profile.as_ref().and_then(|name| self.profile(name));
-        let Some((key, name)) = self.profile_key.as_ref().and_then(|key| key.read(subject)) else {
-            return default;
-        };
-        self.profile(name).or_else(|| {
-            let known = excerpt(&self.profiles.keys().cloned().collect::<Vec<_>>().join(", "), 4 * SHOWN);
-            let used = default.map_or("no profile".into(), |(name, _)| format!("profile {}", show(name)));
-            let problem = format!("{key} is {}: not one of the profiles {known}", show(name));
-            if self.needs_the_right_profile(subject) {
-                resolved.errors.push(problem);
-            } else {
-                resolved.warnings.push(format!("{problem}; using {used}"));
-            }
-            default
-        })
+        let Some(key) = &self.profile_key else { return default };
+        let Some(name) = key.read(subject) else { return default };
+        if let Some(profile) = self.profile(name) {
+            return Some(profile);
+        }
+
+        let known: Vec<&str> = self.profiles.keys().map(String::as_str).collect();
+        let known = excerpt(&known.join(", "), MAX_LISTED_CHARACTERS);
+        let problem = format!("{key} is {}: not one of the profiles {known}", quote(name));
+        if self.unknown_profile_is_an_error(subject) {
+            resolved.errors.push(problem);
+        } else if let Some(default) = default {
+            resolved.warnings.push(format!("{problem}; using profile {}", quote(default.name)));
+        } else {
+            resolved.warnings.push(format!("{problem}; using no profile"));
+        }
+        default
     }
 
-    /// Whether a parameter with `onInvalid: Fail` would take its value from a profile.
-    fn needs_the_right_profile(&self, subject: &Value) -> bool {
+    /// Whether a parameter with `onInvalid: Fail` would take its value from a profile. Falling back to the
+    /// default profile would give that parameter a value that the tenant did not ask for.
+    fn unknown_profile_is_an_error(&self, subject: &Value) -> bool {
         self.parameters.iter().any(|parameter| {
-            parameter.on_invalid == OnInvalid::Fail
-                && parameter.key.as_ref().and_then(|key| key.read(subject)).is_none()
+            !parameter.may_fall_back()
+                && !parameter.is_set_by(subject)
                 && self.profiles.values().any(|values| values.contains_key(&parameter.name))
         })
     }
 }
 
-impl Compiled {
-    fn new(parameter: &Parameter) -> Result<Self, String> {
-        if parameter.name.is_empty() {
-            return Err("its name is empty".into());
-        }
-        let rule = Rule::new(parameter)?;
-        let default = parameter.default.as_ref().map(|value| rule.setting(value));
-        Ok(Self {
-            name: parameter.name.clone(),
-            key: Key::new(&parameter.annotation, &parameter.label)?,
-            default: default.transpose().map_err(|cause| format!("its default: {cause}"))?,
-            on_invalid: parameter.on_invalid.unwrap_or_default(),
-            rule,
-        })
-    }
-
-    fn resolve(
-        &self,
-        subject: &Value,
-        profile: Option<(&String, &Params)>,
-        warnings: &mut Vec<String>,
-    ) -> Result<Source, String> {
-        let source = |value: &Param, from, clamped| Source {
-            name: self.name.clone(),
-            value: value.clone(),
-            from,
-            clamped,
-        };
-        let fallback = || {
-            let of_profile =
-                profile.and_then(|(name, values)| Some((values.get(&self.name)?, format!("profile {name}"))));
-            let (value, from) =
-                of_profile.or_else(|| Some((self.default.as_ref()?, "default".to_owned())))?;
-            Some(source(value, from, false))
-        };
-        let Some((key, text)) = self.key.as_ref().and_then(|key| key.read(subject)) else {
-            let advice =
-                self.key.as_ref().map_or("it has no default".to_owned(), |key| format!("set the {key}"));
-            return fallback()
-                .ok_or_else(|| format!("parameter {} has no value: {advice}", show(&self.name)));
-        };
-        let (problem, instead) = match self.rule.read(text) {
-            Reading::Valid(value) => return Ok(source(&value, key.to_string(), false)),
-            Reading::OutOfRange(problem, bound) => (problem, Some(source(&bound, key.to_string(), true))),
-            Reading::Invalid(problem) => (problem, fallback()),
-        };
-        let problem = format!("{key} is {}: {problem}", show(text));
-        let instead =
-            instead.filter(|_| self.on_invalid == OnInvalid::Fallback).ok_or_else(|| problem.clone())?;
-        let from =
-            if instead.clamped { String::new() } else { format!(" ({})", excerpt(&instead.from, SHOWN)) };
-        let end = if problem.ends_with('?') { " Using" } else { "; using" };
-        warnings.push(format!("{problem}{end} {}{from}", show(&fill::text(&instead.value))));
-        Ok(instead)
-    }
-}
-
-/// The annotation or label of a subject that holds a value.
-#[derive(Debug)]
-enum Key {
-    Annotation(String),
-    Label(String),
-}
-
-impl Key {
-    fn new(annotation: &Option<String>, label: &Option<String>) -> Result<Option<Self>, String> {
-        match (annotation.clone(), label.clone()) {
-            (Some(_), Some(_)) => Err("set `annotation` or `label`, not both".into()),
-            (annotation, label) => Ok(annotation.map(Self::Annotation).or(label.map(Self::Label))),
-        }
-    }
-
-    fn read<'a>(&self, subject: &'a Value) -> Option<(&Self, &'a str)> {
-        let value = match self {
-            Self::Annotation(key) => &subject["metadata"]["annotations"][key],
-            Self::Label(key) => &subject["metadata"]["labels"][key],
-        };
-        Some((self, value.as_str()?))
-    }
-}
-
-impl fmt::Display for Key {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Annotation(key) => write!(f, "annotation {key}"),
-            Self::Label(key) => write!(f, "label {key}"),
-        }
-    }
-}
-
-/// `text` as a message quotes it.
-fn show(text: &str) -> String {
-    if text.is_empty() { "empty".into() } else { format!("`{}`", excerpt(text, SHOWN)) }
+/// Quotes untrusted `text` for a message, shortened and escaped.
+fn quote(text: &str) -> String {
+    if text.is_empty() { "empty".into() } else { format!("`{}`", excerpt(text, MAX_QUOTED_CHARACTERS)) }
 }

@@ -1,47 +1,30 @@
-//! What one parameter accepts: its type, bounds, values and pattern.
-
-use std::num::IntErrorKind;
+//! Checks a value against a parameter's `type`, `min`, `max`, `values` and `pattern`.
 
 use regex::{Regex, RegexBuilder};
 use serde_json::Value;
 
-use super::{SHOWN, show};
+use super::scalar::{ParseError, Scalar};
+use super::{MAX_LISTED_CHARACTERS, quote};
 use crate::api::{Parameter, ParameterType as Type};
-use crate::quantity::{self, Quantity};
-use crate::render::context::{Param, excerpt};
-use crate::render::fill;
+use crate::render::context::Param;
+use crate::render::text::{excerpt, value_text};
 
+/// What one parameter accepts.
 #[derive(Debug)]
 pub struct Rule {
     kind: Type,
     min: Option<Scalar>,
     max: Option<Scalar>,
-    values: Vec<Scalar>,
-    /// As the config spells it, and compiled.
-    pattern: Option<(String, Regex)>,
+    /// The config's `values`. An empty list allows any value.
+    allowed_values: Vec<Scalar>,
+    pattern: Option<Pattern>,
 }
 
-/// What a rule makes of a text.
-pub enum Reading {
+/// The result of checking a value. A problem is a phrase such as "above the maximum of 3".
+pub enum Verdict {
     Valid(Param),
-    /// The problem, and the nearest bound.
-    OutOfRange(String, Param),
+    OutOfRange { problem: String, nearest_bound: Param },
     Invalid(String),
-}
-
-/// A parsed value, or item of a list.
-#[derive(Clone, Debug)]
-struct Scalar {
-    value: Param,
-    /// What numbers are compared by.
-    amount: Option<i128>,
-}
-
-/// Why a text is no scalar.
-enum Unreadable {
-    /// A number too far from zero to hold, which a bound can still replace.
-    Huge,
-    Malformed(String),
 }
 
 impl Rule {
@@ -51,177 +34,186 @@ impl Rule {
         if !is_number && (parameter.min.is_some() || parameter.max.is_some()) {
             return Err("`min` and `max` need `type: Integer` or `type: Quantity`".into());
         }
-        let scalar = |field, value: &Value| {
-            let text = setting_text(value);
-            parse(kind, text.trim())
-                .map_err(|cause| format!("`{field}` is {}: {}", show(&text), cause.describe()))
+        let min = match &parameter.min {
+            Some(min) => Some(parse_field(kind, "min", min)?),
+            None if is_number => Some(parse_field(kind, "min", &Value::from(0))?),
+            None => None,
         };
-        let rule = Self {
-            kind,
-            min: is_number.then(|| scalar("min", parameter.min.as_ref().unwrap_or(&0.into()))).transpose()?,
-            max: parameter.max.as_ref().map(|max| scalar("max", max)).transpose()?,
-            values: parameter.values.iter().map(|value| scalar("values", value)).collect::<Result<_, _>>()?,
-            pattern: parameter.pattern.as_deref().map(compile).transpose()?,
+        let max = parameter.max.as_ref().map(|max| parse_field(kind, "max", max)).transpose()?;
+        let allowed_values = parameter
+            .values
+            .iter()
+            .map(|value| parse_field(kind, "values", value))
+            .collect::<Result<_, _>>()?;
+        let pattern = parameter.pattern.as_deref().map(Pattern::compile).transpose()?;
+        if let (Some(min), Some(max)) = (&min, &max)
+            && min.amount > max.amount
+        {
+            return Err("`min`, which is 0 unless set, is above `max`".into());
+        }
+        Ok(Self { kind, min, max, allowed_values, pattern })
+    }
+
+    /// Checks a default or a profile's value. Unlike a tenant's value, it is never clamped or replaced.
+    pub fn check_config_value(&self, value: &Value) -> Result<Param, String> {
+        let fits_type = match value {
+            Value::Null | Value::Object(_) => false,
+            Value::Array(_) => self.kind == Type::List,
+            _ => true,
         };
-        match (&rule.min, &rule.max) {
-            (Some(min), Some(max)) if min.amount > max.amount => {
-                Err("`min`, which is 0 unless set, is above `max`".into())
+        if !fits_type {
+            return Err(format!("{} is not of type {:?}", quote(&value.to_string()), self.kind));
+        }
+        let text = config_value_text(value);
+        match self.check(&text) {
+            Verdict::Valid(value) => Ok(value),
+            Verdict::OutOfRange { problem, .. } | Verdict::Invalid(problem) => {
+                Err(format!("{} is {problem}", quote(&text)))
             }
-            _ => Ok(rule),
         }
     }
 
-    /// A default or a profile's value. The config must keep its own rules.
-    pub fn setting(&self, value: &Value) -> Result<Param, String> {
-        if value.is_null() || value.is_object() || value.is_array() && self.kind != Type::List {
-            return Err(format!("{} is not of type {:?}", show(&value.to_string()), self.kind));
-        }
-        let text = setting_text(value);
-        match self.read(&text) {
-            Reading::Valid(value) => Ok(value),
-            Reading::OutOfRange(problem, _) | Reading::Invalid(problem) => {
-                Err(format!("{} is {problem}", show(&text)))
-            }
-        }
-    }
-
-    pub fn read(&self, text: &str) -> Reading {
+    /// Checks the text of an annotation or label.
+    pub fn check(&self, text: &str) -> Verdict {
         let text = text.trim();
         if self.kind == Type::List {
-            return self.list(text).map_or_else(Reading::Invalid, Reading::Valid);
+            return self.check_list(text).map_or_else(Verdict::Invalid, Verdict::Valid);
         }
-        let parsed = parse(self.kind, text);
+        let parsed = Scalar::parse(self.kind, text);
         let amount = match &parsed {
             Ok(scalar) => scalar.amount,
-            Err(Unreadable::Huge) => Some(if text.starts_with('-') { i128::MIN } else { i128::MAX }),
-            Err(Unreadable::Malformed(_)) => None,
+            Err(ParseError::Overflow) if text.starts_with('-') => Some(i128::MIN),
+            Err(ParseError::Overflow) => Some(i128::MAX),
+            Err(ParseError::Malformed(_)) => None,
         };
-        let below = self
-            .min
-            .iter()
-            .find(|min| amount.is_some() && amount < min.amount)
-            .map(|min| ("below the minimum", min));
-        let above = self.max.iter().find(|max| amount > max.amount).map(|max| ("above the maximum", max));
-        // A bound that `values` does not allow is no replacement.
-        if let Some((side, bound)) = below.or(above) {
-            let problem = format!("{side} of {}", fill::text(&bound.value));
-            return match self.listed(bound.clone()) {
-                Ok(bound) => Reading::OutOfRange(problem, bound),
-                Err(_) => Reading::Invalid(problem),
-            };
+        if let Some(amount) = amount
+            && let Some(verdict) = self.range_violation(amount)
+        {
+            return verdict;
         }
-        let allowed = parsed.map_err(Unreadable::describe).and_then(|scalar| self.allow(scalar, text));
-        allowed.map_or_else(Reading::Invalid, Reading::Valid)
+        match parsed {
+            Ok(scalar) => {
+                self.check_values_and_pattern(scalar, text).map_or_else(Verdict::Invalid, Verdict::Valid)
+            }
+            Err(error) => Verdict::Invalid(error.into_message()),
+        }
     }
 
-    fn list(&self, text: &str) -> Result<Param, String> {
-        let items: Vec<Value> = match text.starts_with('[') {
-            true => serde_json::from_str(text).map_err(|_| "not a valid JSON array")?,
-            false => text.split(',').map(Value::from).collect(),
+    /// Returns the verdict on `amount` if it is below `min` or above `max`.
+    fn range_violation(&self, amount: i128) -> Option<Verdict> {
+        let (side, bound) = match (&self.min, &self.max) {
+            (Some(min), _) if Some(amount) < min.amount => ("below the minimum", min),
+            (_, Some(max)) if Some(amount) > max.amount => ("above the maximum", max),
+            _ => return None,
+        };
+        let problem = format!("{side} of {}", value_text(&bound.value));
+        match self.find_allowed_value(bound.clone()) {
+            Ok(nearest_bound) => Some(Verdict::OutOfRange { problem, nearest_bound }),
+            // The value cannot be clamped to a bound that `values` does not allow.
+            Err(_) => Some(Verdict::Invalid(problem)),
+        }
+    }
+
+    /// Checks a JSON array or a comma-separated list. Null and blank items are left out.
+    fn check_list(&self, text: &str) -> Result<Param, String> {
+        let items: Vec<Value> = if text.starts_with('[') {
+            serde_json::from_str(text).map_err(|_| "not a valid JSON array")?
+        } else {
+            text.split(',').map(Value::from).collect()
         };
         let mut list = Vec::new();
         for item in items.iter().filter(|item| !item.is_null()) {
-            // A float has lost its spelling, and perhaps digits.
+            // Items become text. A float is refused because parsing it lost its spelling, and perhaps digits.
             if item.is_array() || item.is_object() || item.is_f64() {
                 return Err("a list with an item that is neither text nor a 64-bit integer".into());
             }
-            let text = fill::text(item);
+            let text = value_text(item);
             let text = text.trim();
-            if !text.is_empty() {
-                let allowed = self.allow(Scalar { value: text.into(), amount: None }, text);
-                list.push(
-                    allowed.map_err(|problem| format!("a list whose item {} is {problem}", show(text)))?,
-                );
+            if text.is_empty() {
+                continue;
             }
+            let value = self
+                .check_values_and_pattern(Scalar::string(text), text)
+                .map_err(|problem| format!("a list whose item {} is {problem}", quote(text)))?;
+            list.push(value);
         }
         Ok(list.into())
     }
 
-    fn allow(&self, scalar: Scalar, text: &str) -> Result<Param, String> {
-        let value = self.listed(scalar)?;
-        let spelt = if matches!(self.kind, Type::String | Type::List) { &fill::text(&value) } else { text };
-        match &self.pattern {
-            Some((source, pattern)) if !pattern.is_match(spelt) => {
-                Err(format!("not a match for {}", show(source)))
-            }
-            _ => Ok(value),
+    fn check_values_and_pattern(&self, scalar: Scalar, written: &str) -> Result<Param, String> {
+        let value = self.find_allowed_value(scalar)?;
+        let Some(pattern) = &self.pattern else { return Ok(value) };
+        // A string is matched as `values` spells it, and any other type as it was written.
+        let is_match = match self.kind {
+            Type::String | Type::List => pattern.regex.is_match(&value_text(&value)),
+            _ => pattern.regex.is_match(written),
+        };
+        if !is_match {
+            return Err(format!("not a match for {}", quote(&pattern.source)));
         }
+        Ok(value)
     }
 
-    /// The entry of `values` that `scalar` means, as the config spells it.
-    fn listed(&self, scalar: Scalar) -> Result<Param, String> {
-        if self.values.is_empty() {
+    /// Returns the entry of `values` that `scalar` means, as the config spells it. An exact match comes first.
+    /// Otherwise numbers match by amount, and strings match in any letter case.
+    fn find_allowed_value(&self, scalar: Scalar) -> Result<Param, String> {
+        if self.allowed_values.is_empty() {
             return Ok(scalar.value);
         }
-        let lower = |scalar: &Scalar| fill::text(&scalar.value).to_lowercase();
-        let wanted = lower(&scalar);
-        let exact = self.values.iter().find(|known| known.value == scalar.value);
-        let same = |known: &&Scalar| {
-            if scalar.amount.is_some() { known.amount == scalar.amount } else { lower(known) == wanted }
-        };
-        exact.or_else(|| self.values.iter().find(same)).map(|known| known.value.clone()).ok_or_else(|| {
-            let known: Vec<_> = self.values.iter().map(|known| fill::text(&known.value)).collect();
-            format!("not one of {}", excerpt(&known.join(", "), 4 * SHOWN))
-        })
-    }
-}
-
-impl Unreadable {
-    fn describe(self) -> String {
-        match self {
-            Self::Huge => "too large".into(),
-            Self::Malformed(cause) => cause,
+        if self.allowed_values.iter().any(|allowed| allowed.value == scalar.value) {
+            return Ok(scalar.value);
         }
+        let lower_case = value_text(&scalar.value).to_lowercase();
+        let equivalent = self.allowed_values.iter().find(|allowed| match scalar.amount {
+            Some(amount) => allowed.amount == Some(amount),
+            None => value_text(&allowed.value).to_lowercase() == lower_case,
+        });
+        if let Some(allowed) = equivalent {
+            return Ok(allowed.value.clone());
+        }
+        let allowed: Vec<_> = self.allowed_values.iter().map(|allowed| value_text(&allowed.value)).collect();
+        Err(format!("not one of {}", excerpt(&allowed.join(", "), MAX_LISTED_CHARACTERS)))
     }
 }
 
-fn parse(kind: Type, text: &str) -> Result<Scalar, Unreadable> {
-    let (value, amount) = match kind {
-        Type::String | Type::List => (text.into(), None),
-        Type::Boolean => match text.to_ascii_lowercase().as_str() {
-            "true" | "yes" | "on" | "1" => (true.into(), None),
-            "false" | "no" | "off" | "0" => (false.into(), None),
-            _ => return Err(Unreadable::Malformed("neither true nor false".into())),
-        },
-        Type::Integer => match text.parse::<i64>() {
-            Ok(number) => (number.into(), Some(number.into())),
-            // The parser stops at the overflow, and would not see what follows.
-            Err(error)
-                if matches!(error.kind(), IntErrorKind::PosOverflow | IntErrorKind::NegOverflow)
-                    && text.bytes().skip(1).all(|byte| byte.is_ascii_digit()) =>
-            {
-                return Err(Unreadable::Huge);
-            }
-            Err(_) => return Err(Unreadable::Malformed("not a whole number".into())),
-        },
-        Type::Quantity => match text.parse::<Quantity>() {
-            Ok(quantity) => (quantity.to_string().into(), Some(quantity.nanos())),
-            Err(quantity::Error::TooLarge) => return Err(Unreadable::Huge),
-            Err(error) => return Err(Unreadable::Malformed(error.to_string())),
-        },
-    };
-    Ok(Scalar { value, amount })
+/// Parses the config's `min`, `max` or an entry of `values`.
+fn parse_field(kind: Type, field: &str, value: &Value) -> Result<Scalar, String> {
+    let text = config_value_text(value);
+    Scalar::parse(kind, text.trim())
+        .map_err(|error| format!("`{field}` is {}: {}", quote(&text), error.into_message()))
 }
 
-/// A value in the config as a tenant would write it: `0.5`, `2.0` and `"2"` all work as numbers.
-fn setting_text(value: &Value) -> String {
-    value
-        .as_f64()
-        .filter(|_| value.is_f64())
-        .map_or_else(|| fill::text(value).into_owned(), |float| float.to_string())
+/// Spells a value from the config as a tenant would write it, so that `2`, `2.0` and `"2"` are all integers.
+fn config_value_text(value: &Value) -> String {
+    match value.as_f64() {
+        Some(float) if value.is_f64() => float.to_string(),
+        _ => value_text(value).into_owned(),
+    }
 }
 
-/// A pattern must match the whole value, unless it has an anchor of its own.
-fn compile(pattern: &str) -> Result<(String, Regex), String> {
-    let build = |pattern: &str| {
-        RegexBuilder::new(pattern).nest_limit(30).dfa_size_limit(64 << 10).build().map_err(|error| {
-            format!(
-                "`pattern` is invalid: {}",
-                error.to_string().rsplit("error: ").next().unwrap_or_default()
-            )
-        })
-    };
-    let as_written = build(pattern)?;
-    let is_anchored = pattern.starts_with('^') || pattern.ends_with('$');
-    Ok((pattern.to_owned(), if is_anchored { as_written } else { build(&format!("^(?:{pattern})$"))? }))
+#[derive(Debug)]
+struct Pattern {
+    /// The pattern as the config spells it, for messages.
+    source: String,
+    regex: Regex,
+}
+
+impl Pattern {
+    /// A pattern must match the whole value, unless it has an anchor of its own.
+    fn compile(source: &str) -> Result<Self, String> {
+        // The pattern is first compiled as written, because the added group would make `a)(b` valid.
+        let as_written = build_regex(source)?;
+        let is_anchored = source.starts_with('^') || source.ends_with('$');
+        let regex = if is_anchored { as_written } else { build_regex(&format!("^(?:{source})$"))? };
+        Ok(Self { source: source.to_owned(), regex })
+    }
+}
+
+fn build_regex(pattern: &str) -> Result<Regex, String> {
+    RegexBuilder::new(pattern).nest_limit(30).dfa_size_limit(64 << 10).build().map_err(|error| {
+        // The message has several lines, and only the last gives the cause.
+        let message = error.to_string();
+        let cause = message.rsplit("error: ").next().unwrap_or_default();
+        format!("`pattern` is invalid: {cause}")
+    })
 }

@@ -1,3 +1,5 @@
+//! Parameters, from a config's declaration and a subject's metadata to values, warnings and errors.
+
 use serde_json::{Value, json};
 
 use super::{Parameters, Resolved};

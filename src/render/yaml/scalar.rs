@@ -1,4 +1,5 @@
-//! What a scalar means to sigs.k8s.io/yaml: `no` is false, `010` is 8, and a date is text.
+//! Gives a scalar the type that kubectl's sigs.k8s.io/yaml gives it: `no` is false, `010` is 8, and a date
+//! is a string.
 
 use std::borrow::Cow;
 
@@ -12,7 +13,7 @@ pub struct Scalar<'a> {
     pub tag: Option<Tag>,
 }
 
-/// How a scalar was written. Without a tag, only a plain one can be anything but text.
+/// How a scalar was written. A quoted or block scalar is a string, unless a tag says otherwise.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Style {
     Plain,
@@ -32,8 +33,8 @@ pub enum Tag {
     Text,
 }
 
-/// A scalar's meaning, before JSON rules out infinities and null keys.
-enum Meaning {
+/// A scalar's type and value in YAML. JSON cannot hold all of these: it has no infinity and no null key.
+enum Resolved {
     Null,
     Bool(bool),
     Int(Number),
@@ -65,13 +66,13 @@ impl<'a> Scalar<'a> {
         Self { text: text.into(), style: Style::Quoted, tag: None }
     }
 
-    /// Whether it has neither quotes nor a tag, so that its text decides its type.
+    /// Whether the scalar has neither quotes nor a tag, so that its text decides its type.
     pub fn is_bare(&self) -> bool {
         self.style == Style::Plain && self.tag.is_none()
     }
 
     pub fn is_null(&self) -> bool {
-        self.is_bare() && matches!(bare(&self.text), Meaning::Null)
+        self.is_bare() && matches!(resolve_bare(&self.text), Resolved::Null)
     }
 
     pub(super) fn is_merge_key(&self) -> bool {
@@ -79,82 +80,96 @@ impl<'a> Scalar<'a> {
     }
 
     pub(super) fn into_value(self) -> Result<Value, &'static str> {
-        Ok(match self.meaning()? {
-            Meaning::Null => Value::Null,
-            Meaning::Bool(value) => value.into(),
-            Meaning::Int(value) => value.into(),
+        Ok(match self.resolve()? {
+            Resolved::Null => Value::Null,
+            Resolved::Bool(value) => value.into(),
+            Resolved::Int(value) => value.into(),
             // Go prints a whole float as an integer, and the API server reads it as one.
-            Meaning::Float(value) => match integer(&value.to_string()) {
+            Resolved::Float(value) => match parse_integer(&value.to_string()) {
                 Some(whole) => whole.into(),
                 None => Number::from_f64(value).ok_or("JSON has no infinity or NaN")?.into(),
             },
-            Meaning::Text => self.into_text()?.into(),
+            Resolved::Text => self.into_text()?.into(),
         })
     }
 
     pub(super) fn into_key(self) -> Result<String, &'static str> {
-        match self.meaning()? {
-            Meaning::Null => Err("a key is null"),
-            Meaning::Bool(value) => Ok(value.to_string()),
-            Meaning::Int(value) if value.is_i64() => Ok(value.to_string()),
-            Meaning::Int(_) => Err("a key is too large a number"),
-            Meaning::Float(value) => Ok(float_key(value as f32)),
-            Meaning::Text => self.into_text(),
+        match self.resolve()? {
+            Resolved::Null => Err("a key is null"),
+            Resolved::Bool(value) => Ok(value.to_string()),
+            Resolved::Int(value) if value.is_i64() => Ok(value.to_string()),
+            Resolved::Int(_) => Err("a key is too large a number"),
+            Resolved::Float(value) => Ok(format_float_key(value as f32)),
+            Resolved::Text => self.into_text(),
         }
     }
 
-    fn meaning(&self) -> Result<Meaning, &'static str> {
+    fn resolve(&self) -> Result<Resolved, &'static str> {
+        const MISMATCH: &str = "a value does not fit its tag";
         let tag = match self.tag {
-            None if self.style == Style::Plain => return Ok(bare(&self.text)),
-            None | Some(Tag::Text | Tag::Binary | Tag::Merge) => return Ok(Meaning::Text),
+            None if self.style == Style::Plain => return Ok(resolve_bare(&self.text)),
+            None | Some(Tag::Text | Tag::Binary | Tag::Merge) => return Ok(Resolved::Text),
             Some(tag) => tag,
         };
-        match (tag, bare(&self.text)) {
-            (Tag::Null, meaning @ Meaning::Null)
-            | (Tag::Bool, meaning @ Meaning::Bool(_))
-            | (Tag::Int, meaning @ Meaning::Int(_))
-            | (Tag::Float, meaning @ Meaning::Float(_)) => Some(meaning),
-            (Tag::Float, Meaning::Int(value)) => value.as_i64().map(|value| Meaning::Float(value as f64)),
-            _ => None,
+        let resolved = resolve_bare(&self.text);
+        match (tag, &resolved) {
+            (Tag::Null, Resolved::Null)
+            | (Tag::Bool, Resolved::Bool(_))
+            | (Tag::Int, Resolved::Int(_))
+            | (Tag::Float, Resolved::Float(_)) => Ok(resolved),
+            (Tag::Float, Resolved::Int(number)) => {
+                let number = number.as_i64().ok_or(MISMATCH)?;
+                Ok(Resolved::Float(number as f64))
+            }
+            _ => Err(MISMATCH),
         }
-        .ok_or("a value does not fit its tag")
     }
 
     fn into_text(self) -> Result<String, &'static str> {
         if self.tag != Some(Tag::Binary) {
             return Ok(self.text.into_owned());
         }
-        let bytes = data_encoding::BASE64_MIME.decode(self.text.as_bytes());
-        Ok(String::from_utf8_lossy(&bytes.map_err(|_| "a `!!binary` value is not base64")?).into_owned())
+        match data_encoding::BASE64_MIME.decode(self.text.as_bytes()) {
+            Ok(bytes) => Ok(String::from_utf8_lossy(&bytes).into_owned()),
+            Err(_) => Err("a `!!binary` value is not base64"),
+        }
     }
 }
 
-fn bare(text: &str) -> Meaning {
+fn resolve_bare(text: &str) -> Resolved {
     match text {
-        "" | "~" | "null" | "Null" | "NULL" => Meaning::Null,
+        "" | "~" | "null" | "Null" | "NULL" => Resolved::Null,
         "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => {
-            Meaning::Bool(true)
+            Resolved::Bool(true)
         }
         "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => {
-            Meaning::Bool(false)
+            Resolved::Bool(false)
         }
-        ".inf" | ".Inf" | ".INF" | "+.inf" | "+.Inf" | "+.INF" => Meaning::Float(f64::INFINITY),
-        "-.inf" | "-.Inf" | "-.INF" => Meaning::Float(f64::NEG_INFINITY),
-        ".nan" | ".NaN" | ".NAN" => Meaning::Float(f64::NAN),
+        ".inf" | ".Inf" | ".INF" | "+.inf" | "+.Inf" | "+.INF" => Resolved::Float(f64::INFINITY),
+        "-.inf" | "-.Inf" | "-.INF" => Resolved::Float(f64::NEG_INFINITY),
+        ".nan" | ".NaN" | ".NAN" => Resolved::Float(f64::NAN),
         // After a leading dot Go allows an underscore only between digits.
-        _ if text.starts_with("._") || text.starts_with('.') && text.ends_with('_') => Meaning::Text,
-        _ if text.starts_with(|first| matches!(first, '0'..='9' | '+' | '-' | '.')) => {
-            let digits = text.replace('_', "");
-            // Rust also parses `+inf` and `1e999`, which are text here.
-            let float = || digits.parse().ok().filter(|value: &f64| value.is_finite()).map(Meaning::Float);
-            integer(&digits).map(Meaning::Int).or_else(float).unwrap_or(Meaning::Text)
-        }
-        _ => Meaning::Text,
+        _ if text.starts_with("._") || (text.starts_with('.') && text.ends_with('_')) => Resolved::Text,
+        _ if text.starts_with(|first| matches!(first, '0'..='9' | '+' | '-' | '.')) => resolve_number(text),
+        _ => Resolved::Text,
+    }
+}
+
+/// Resolves text that starts as a number does. It is a string if it turns out to be no number.
+fn resolve_number(text: &str) -> Resolved {
+    let digits = text.replace('_', "");
+    if let Some(integer) = parse_integer(&digits) {
+        return Resolved::Int(integer);
+    }
+    match digits.parse::<f64>() {
+        // Rust also parses `+inf` and `1e999`, which kubectl takes for strings.
+        Ok(float) if float.is_finite() => Resolved::Float(float),
+        _ => Resolved::Text,
     }
 }
 
 /// A 64-bit integer in any of Go's spellings.
-fn integer(text: &str) -> Option<Number> {
+fn parse_integer(text: &str) -> Option<Number> {
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
     let (radix, digits) = match unsigned.split_at_checked(2) {
         Some(("0x" | "0X", digits)) => (16, digits),
@@ -163,16 +178,22 @@ fn integer(text: &str) -> Option<Number> {
         _ if unsigned.starts_with('0') => (8, unsigned),
         _ => (10, unsigned),
     };
-    let magnitude = i128::from(u64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'))?);
+    // Rust would accept a second sign here, as in `0x+1`.
+    if digits.starts_with('+') {
+        return None;
+    }
+    let magnitude = i128::from(u64::from_str_radix(digits, radix).ok()?);
     Number::from_i128(if text.starts_with('-') { -magnitude } else { magnitude })
 }
 
-/// A float as Go's `%g` prints it.
-fn float_key(value: f32) -> String {
+/// Formats a float as Go's `%g` does, which is how kubectl turns a float into a JSON key.
+fn format_float_key(value: f32) -> String {
     let scientific = format!("{value:e}");
-    match scientific.split_once('e').and_then(|(digits, power)| Some((digits, power.parse::<i32>().ok()?))) {
-        Some((_, -4..6)) => value.to_string(),
-        Some((digits, power)) => format!("{digits}e{power:+03}"),
-        None => scientific.to_lowercase().replace("inf", ".inf").replace("nan", ".nan"),
+    let Some((digits, exponent)) = scientific.split_once('e') else {
+        return scientific.to_lowercase().replace("inf", ".inf").replace("nan", ".nan");
+    };
+    match exponent.parse::<i32>().unwrap_or_default() {
+        -4..6 => value.to_string(),
+        exponent => format!("{digits}e{exponent:+03}"),
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{Call, Family, MANY};
 use crate::quantity::Quantity;
-use crate::render::context::Query;
+use crate::render::Query;
 use crate::render::go::value::Value;
 use crate::render::go::{Result, error, print};
 

@@ -3,7 +3,7 @@
 use serde_json::Value as Json;
 
 use super::{Call, Family};
-use crate::render::context::Error;
+use crate::render::Error;
 use crate::render::go::meter::{Buffer, Meter};
 use crate::render::go::value::{ANY_LIST, Holds, Value};
 use crate::render::go::{Result, error, fail, print, time};

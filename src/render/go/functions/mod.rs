@@ -33,7 +33,7 @@ use super::meter::Meter;
 use super::tree::{Literal, Operand, Term};
 use super::value::{Dict, Holds, IntType, Value};
 use super::{Result, fail};
-use crate::render::context::{Error, Lookups};
+use crate::render::{Error, Lookups};
 
 /// Functions: the names of each, how many arguments it takes, and what it does.
 type Family = &'static [(&'static str, RangeInclusive<usize>, fn(&Call) -> Result<Value>)];

@@ -1,7 +1,7 @@
 //! `toToml`, in the layout of Go's BurntSushi/toml: plain keys first, then indented tables.
 
 use super::{Call, Family};
-use crate::render::context::Error;
+use crate::render::Error;
 use crate::render::go::meter::{Buffer, Meter};
 use crate::render::go::value::{Bytes, Value};
 use crate::render::go::{Result, fail, print};

@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use super::{MORE, SAMPLE, cases, function_names, render};
-use crate::render::context::{Budget, Error};
 use crate::render::go::meter::Meter;
 use crate::render::go::value::{Holds, Value};
+use crate::render::{Budget, Error};
 
 const STEPS: &str = "steps";
 const VALUE: &str = "limit of 4 MiB";

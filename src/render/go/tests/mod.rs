@@ -7,7 +7,8 @@ use std::sync::Arc;
 use serde_json::{Map, Value, json};
 
 use super::{Template, functions, to_yaml};
-use crate::render::context::{Budget, Context, Error, Lookups, Origin, Params, Printed, Query};
+use crate::render::printed_text::{Origin, PrintedText};
+use crate::render::{Budget, Context, Error, Lookups, Params, Query};
 
 const SAMPLE: &str = include_str!("../../../../tests/data/go-templates.jsonl");
 const MORE: &str = include_str!("../../../../tests/data/go-templates-more.jsonl");
@@ -26,7 +27,7 @@ fn function_names() -> impl Iterator<Item = &'static str> {
     FUNCTIONS.lines().map(|line| line.split_once('\t').unwrap().0).chain(["quantityAdd", "quantityMul"])
 }
 
-fn render_for(source: &str, subject: &Value, budget: Budget) -> Result<Printed, Error> {
+fn render_for(source: &str, subject: &Value, budget: Budget) -> Result<PrintedText, Error> {
     let query = |name: &str| Query {
         api_version: "v1".into(),
         kind: "Secret".into(),
@@ -44,7 +45,7 @@ fn render_for(source: &str, subject: &Value, budget: Budget) -> Result<Printed, 
     Template::parse(source)?.render(&context)
 }
 
-fn render(source: &str, budget: Budget) -> Result<Printed, Error> {
+fn render(source: &str, budget: Budget) -> Result<PrintedText, Error> {
     render_for(source, &json!({"metadata": {"name": "web", "labels": {"b": "2", "a": "1"}}}), budget)
 }
 

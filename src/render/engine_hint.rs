@@ -1,0 +1,45 @@
+//! Recognises a template that is written for the other engine, so that its error can say which to set.
+//!
+//! Each function returns text to append to an error. The text is empty if there is nothing to suggest.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::api::Engine;
+
+const USE_JINJA: &str = "; this looks like Jinja, so set `templateEngine: Jinja`";
+
+const USE_GO: &str = "; this looks like a Go template, so set `templateEngine: Go`";
+
+static JINJA_SYNTAX: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"\{%|\{\{[- (]*(?:name|labels|annotations|params|subject|lookup\()").ok());
+
+static GO_SYNTAX: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"\{\{[^}]*[- (|][.$][A-Z ]|\{\{[- ]*(?:[.$]|/\*|end[- }])").ok());
+
+/// The hint for a template that `engine` cannot parse.
+pub fn for_parse_error(engine: Engine, source: &str) -> &'static str {
+    match engine {
+        Engine::Go if has_syntax(source, &JINJA_SYNTAX) => USE_JINJA,
+        Engine::Jinja if has_syntax(source, &GO_SYNTAX) => USE_GO,
+        _ => "",
+    }
+}
+
+/// The hint for a template that parses, but then gives invalid YAML or an undefined value.
+///
+/// The wrong engine does not always fail to parse: Go takes `{% if a %}` for text, and Jinja takes
+/// `{{ if .A }}` for the field `A` of a variable named `if`.
+pub fn for_render_error(engine: Engine, source: &str) -> &'static str {
+    let has_jinja_tag = source.contains("{%");
+    match engine {
+        Engine::Go if has_jinja_tag => USE_JINJA,
+        Engine::Jinja if !has_jinja_tag && has_syntax(source, &GO_SYNTAX) => USE_GO,
+        _ => "",
+    }
+}
+
+fn has_syntax(source: &str, syntax: &Option<Regex>) -> bool {
+    syntax.as_ref().is_some_and(|syntax| syntax.is_match(source))
+}

@@ -1,0 +1,29 @@
+//! The ways in which a render can end without objects.
+
+/// Why a render gave no objects.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// The template failed for this subject. `line` is the template's line, counted from 1.
+    #[error("{}{cause}", line.map(|line| format!("line {line}: ")).unwrap_or_default())]
+    Failed { line: Option<usize>, cause: String },
+    /// The render can run again once every query in [`Lookups::asked`](super::Lookups::asked) has an answer.
+    #[error("a lookup has not been read yet")]
+    Unanswered,
+    /// The render used up [`Budget::Quick`](super::Budget::Quick), and can run again with the full budget.
+    #[error("the render needs the full budget")]
+    OverBudget,
+}
+
+impl Error {
+    pub fn new(line: Option<usize>, cause: impl Into<String>) -> Self {
+        Self::Failed { line, cause: cause.into() }
+    }
+
+    /// Changes the cause of a failure.
+    pub fn reword(self, reword: impl FnOnce(String) -> String) -> Self {
+        match self {
+            Self::Failed { line, cause } => Self::Failed { line, cause: reword(cause) },
+            other => other,
+        }
+    }
+}

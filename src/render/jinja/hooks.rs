@@ -1,0 +1,187 @@
+//! The hidden filters that `program` inserts around a template's own operations.
+//!
+//! Most of them charge fuel for reading a value, or check the size of a new value. Their names are in angle
+//! brackets, so that no template can write them after a `|`.
+
+use minijinja::value::{Kwargs, Rest, ValueKind, ValueOrKwargs};
+use minijinja::{Environment, State, Value, functions};
+
+use super::output::lower_case_boolean;
+use super::values::{self, charge_bytes};
+use super::{Result, invalid_operation};
+
+/// Records a piece of the author's text. `output` implements this hook.
+pub const PRINT_TEXT: &str = "<text>";
+/// Records a printed value. `output` implements this hook.
+pub const PRINT_VALUE: &str = "<value>";
+/// Checks the size and depth of a new value.
+pub const SEAL: &str = "<make>";
+/// Charges for the right side of a comparison.
+pub const READ_OPERAND: &str = "<compare>";
+/// Charges for the right side of `in`.
+pub const READ_CONTAINER: &str = "<search>";
+/// Keeps the step of a slice from overflowing.
+pub const SLICE_STEP: &str = "<step>";
+/// Charges for a filter's arguments, and calls the filter.
+pub const CALL_FILTER: &str = "<filter>";
+/// Charges for a test's arguments, and calls the test.
+pub const CALL_TEST: &str = "<test>";
+/// Lets `==`, `!=` and `in` test a value that may be missing.
+pub const UNDEFINED_TO_NONE: &str = "<or-none>";
+/// Spells a boolean for the `~` operator.
+pub const LOWER_CASE_BOOLEAN: &str = "<spell>";
+
+pub fn install(environment: &mut Environment) {
+    environment.add_filter(SEAL, values::seal);
+    environment.add_filter(READ_OPERAND, values::seal_and_charge);
+    environment.add_filter(READ_CONTAINER, read_container);
+    environment.add_filter(SLICE_STEP, slice_step);
+    environment.add_filter(UNDEFINED_TO_NONE, undefined_to_none);
+    environment.add_filter(LOWER_CASE_BOOLEAN, lower_case_boolean);
+    environment.add_filter(CALL_FILTER, |state: &mut State, arguments: Rest<ValueOrKwargs>| {
+        let (name, arguments) = split_name(arguments);
+        call_filter(state, name.as_str().unwrap_or_default(), arguments)
+    });
+    environment.add_filter(CALL_TEST, |state: &mut State, arguments: Rest<ValueOrKwargs>| {
+        let (name, arguments) = split_name(arguments);
+        call_test(state, name.as_str().unwrap_or_default(), arguments)
+    });
+
+    // Calls of functions are not rewritten, so the built-in functions that need a guard are replaced.
+    environment.add_function("range", range);
+    // `dict` and `namespace` store their arguments, which are therefore sealed first. A namespace can be
+    // changed later, and could otherwise come to contain itself.
+    for (name, function) in [
+        ("dict", Value::from_function(functions::dict)),
+        ("namespace", Value::from_function(functions::namespace)),
+    ] {
+        environment.add_function(name, move |state: &mut State, arguments: Rest<ValueOrKwargs>| {
+            let arguments = charge_arguments(state, name, arguments.into_values())?;
+            function.call(state, &arguments)
+        });
+    }
+}
+
+fn read_container(state: &State, container: &Value) -> Result<Value> {
+    match container.kind() {
+        // Finding a key does not read the whole map, so there is nothing to charge.
+        ValueKind::Map => Ok(container.clone()),
+        ValueKind::Undefined => Ok(Vec::<Value>::new().into()),
+        _ => values::seal_and_charge(state, container),
+    }
+}
+
+/// minijinja negates a slice's step, which overflows for `i64::MIN`. `-i64::MAX` gives the same slice.
+fn slice_step(step: &Value) -> Value {
+    match step.as_i64() {
+        Some(i64::MIN) => Value::from(-i64::MAX),
+        _ => step.clone(),
+    }
+}
+
+/// `labels.tier == "gold"` tests a label that may be missing, which minijinja would make an error.
+fn undefined_to_none(value: &Value) -> Value {
+    if value.is_undefined() { Value::from(()) } else { value.clone() }
+}
+
+/// To count down, minijinja's `range` adds up its three arguments, and does not check for overflow.
+fn range(first: isize, end: Option<isize>, step: Option<isize>) -> Result<Value> {
+    if let Some(step) = step
+        && step < 0
+        && sum_of_magnitudes([first, end.unwrap_or(0), step]).is_none()
+    {
+        return Err(invalid_operation("range: the numbers are too large to count down with"));
+    }
+    functions::range(first, end, step)
+}
+
+/// Returns `None` on overflow.
+fn sum_of_magnitudes(numbers: [isize; 3]) -> Option<isize> {
+    let mut sum: isize = 0;
+    for number in numbers {
+        sum = sum.checked_add(number.checked_abs()?)?;
+    }
+    Some(sum)
+}
+
+/// Applies the filter `name`. Its arguments are charged for first, and its result is sealed.
+pub fn call_filter(state: &mut State, name: &str, arguments: Vec<Value>) -> Result<Value> {
+    let mut arguments = charge_arguments(state, name, arguments)?;
+    lower_case_boolean_arguments(name, &mut arguments)?;
+    let result = state.apply_filter(name, &arguments)?;
+    values::seal(state, &result)
+}
+
+fn call_test(state: &mut State, name: &str, arguments: Vec<Value>) -> Result<bool> {
+    let arguments = charge_arguments(state, name, arguments)?;
+    state.perform_test(name, &arguments)
+}
+
+/// Keeps the filters that turn their arguments into text from writing `True` and `False`.
+fn lower_case_boolean_arguments(filter: &str, arguments: &mut [Value]) -> Result<()> {
+    match (filter, arguments) {
+        ("join", [items, ..]) if items.kind() == ValueKind::Seq => {
+            *items = items.try_iter()?.map(|item| lower_case_boolean(&item)).collect();
+        }
+        ("format" | "replace" | "b64encode" | "sha256", arguments) => {
+            for argument in arguments {
+                *argument = lower_case_boolean(argument);
+            }
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+/// `program` passes the name of the filter or test to call as an extra, last argument.
+fn split_name(arguments: Rest<ValueOrKwargs>) -> (Value, Vec<Value>) {
+    let mut arguments = arguments.into_values();
+    let name = arguments.pop().unwrap_or_default();
+    (name, arguments)
+}
+
+/// How much of its arguments a filter, test or function reads.
+#[derive(PartialEq)]
+enum Reads {
+    /// The work does not grow with the size of the arguments.
+    Nothing,
+    Once,
+    /// The first argument is read once, and the others once for each of its items.
+    OncePerItem,
+}
+
+impl Reads {
+    fn of(name: &str) -> Self {
+        match name {
+            "length" | "count" | "default" | "d" | "first" | "attr" | "defined" | "undefined" => {
+                Self::Nothing
+            }
+            "map" | "select" | "reject" | "selectattr" | "rejectattr" => Self::OncePerItem,
+            _ => Self::Once,
+        }
+    }
+}
+
+/// Charges for the arguments that `name` is about to read, and returns them sealed.
+fn charge_arguments(state: &State, name: &str, mut arguments: Vec<Value>) -> Result<Vec<Value>> {
+    let reads = Reads::of(name);
+    if reads == Reads::Nothing {
+        return Ok(arguments);
+    }
+    let mut times_read = 1;
+    for (position, argument) in arguments.iter_mut().enumerate() {
+        let sealed = values::seal(state, argument)?;
+        charge_bytes(state, values::size(&sealed).saturating_mul(times_read))?;
+        if position == 0 && reads == Reads::OncePerItem {
+            times_read = sealed.len().unwrap_or(1);
+        }
+        *argument = if argument.is_kwargs() { to_keyword_arguments(&sealed)? } else { sealed };
+    }
+    Ok(arguments)
+}
+
+/// Sealing turns keyword arguments into an ordinary map, and this turns them back.
+fn to_keyword_arguments(map: &Value) -> Result<Value> {
+    let pairs = map.try_iter()?.map(|key| Ok((key.to_string(), map.get_item(&key)?)));
+    pairs.collect::<Result<Kwargs>>().map(Value::from)
+}

@@ -1,0 +1,115 @@
+//! Records what a Jinja template prints, keeping the printed values apart from the author's text.
+
+use minijinja::value::ValueKind;
+use minijinja::{Environment, State, Value};
+use serde_json::Value as Json;
+
+use super::program::Program;
+use super::{Result, hooks, values};
+use crate::render::printed_text::{Origin, PrintedText};
+use crate::render::text::value_text;
+use crate::render::{Error, placeholder};
+
+const MAX_OUTPUT_BYTES: usize = 3 << 20;
+
+/// What a render printed.
+#[derive(Default)]
+pub struct Output {
+    /// The author's text, with a placeholder for each of `values`.
+    pub printed: PrintedText,
+    pub values: Vec<Json>,
+}
+
+/// What a running render has printed so far. It is kept in minijinja's `State`.
+#[derive(Default)]
+struct Prints(Vec<Print>);
+
+struct Print {
+    /// An index into [`Program::print_sites`].
+    site: usize,
+    /// The value of an expression, or `None` for the author's text.
+    value: Option<Json>,
+}
+
+impl Output {
+    /// Takes the output from the `state` of a render that has finished.
+    pub(super) fn take_from(state: &mut State, program: &Program) -> Result<Self, Error> {
+        let Prints(prints) = state.get_extension_mut().map(std::mem::take).unwrap_or_default();
+        let mut output = Self::default();
+        let mut length = 0;
+        for print in prints {
+            let Some(site) = program.print_sites.get(print.site) else { continue };
+            length += match &print.value {
+                Some(value) => value_text(value).len(),
+                None => site.text.len(),
+            };
+            if length > MAX_OUTPUT_BYTES {
+                return Err(Error::new(Some(site.line), "the output is larger than the limit of 3 MiB"));
+            }
+            match print.value {
+                Some(value) => output.push_value(value, site.line),
+                None => output.printed.push(site.text, site.line, Origin::Author),
+            }
+        }
+        Ok(output)
+    }
+
+    fn push_value(&mut self, value: Json, line: usize) {
+        self.printed.push(&placeholder::for_index(self.values.len()), line, Origin::Expression);
+        self.values.push(value);
+    }
+
+    /// The output as plain text, with each value where it was printed.
+    pub fn text(&self) -> String {
+        let mut text = String::new();
+        let mut values = self.values.iter();
+        for span in &self.printed.spans {
+            if span.origin == Origin::Author {
+                text.push_str(self.printed.slice(&span.range));
+            } else if let Some(value) = values.next() {
+                text.push_str(&value_text(value));
+            }
+        }
+        text
+    }
+}
+
+pub fn install(environment: &mut Environment) {
+    environment.add_filter(hooks::PRINT_TEXT, print_text);
+    environment.add_filter(hooks::PRINT_VALUE, print_value);
+    // minijinja still prints inside macros and `set` blocks, whose results are strings. This formatter spells
+    // a value there as it would be spelt outside.
+    environment.set_formatter(|out, state, value| {
+        if !value.is_undefined() {
+            let json = values::to_json(state, value)?;
+            out.write_str(&value_text(&json))?;
+        }
+        Ok(())
+    });
+}
+
+fn print_text(state: &mut State, site: usize) {
+    record(state, Print { site, value: None });
+}
+
+fn print_value(state: &mut State, value: &Value, site: usize) -> Result<()> {
+    if value.is_undefined() {
+        // minijinja refuses to format an undefined value. The exception is the result of an `if` expression
+        // without an `else`, which prints nothing.
+        state.format(value.clone())?;
+        return Ok(());
+    }
+    let json = values::to_json(state, value)?;
+    record(state, Print { site, value: Some(json) });
+    Ok(())
+}
+
+fn record(state: &mut State, print: Print) {
+    let Prints(prints) = state.get_or_insert_extension_with(Prints::default);
+    prints.push(print);
+}
+
+/// Turns a boolean into `true` or `false`, where minijinja would write `True`. Other values pass through.
+pub fn lower_case_boolean(value: &Value) -> Value {
+    if value.kind() == ValueKind::Bool { value.is_true().to_string().into() } else { value.clone() }
+}

@@ -1,0 +1,122 @@
+//! Chooses the value of one parameter: the subject's own if it is valid, or else a replacement.
+
+use serde_json::Value;
+
+use super::key::MetadataKey;
+use super::rule::{Rule, Verdict};
+use super::{MAX_QUOTED_CHARACTERS, Profile, Source, quote};
+use crate::api::{OnInvalid, Parameter};
+use crate::render::context::Param;
+use crate::render::text::{excerpt, value_text};
+
+/// A parameter whose declaration has been validated.
+#[derive(Debug)]
+pub struct CompiledParameter {
+    pub name: String,
+    pub rule: Rule,
+    key: Option<MetadataKey>,
+    default: Option<Param>,
+    on_invalid: OnInvalid,
+}
+
+impl CompiledParameter {
+    pub fn new(parameter: &Parameter) -> Result<Self, String> {
+        if parameter.name.is_empty() {
+            return Err("its name is empty".into());
+        }
+        let rule = Rule::new(parameter)?;
+        let key = MetadataKey::new(&parameter.annotation, &parameter.label)?;
+        let default = match &parameter.default {
+            Some(value) => {
+                Some(rule.check_config_value(value).map_err(|cause| format!("its default: {cause}"))?)
+            }
+            None => None,
+        };
+        let on_invalid = parameter.on_invalid.unwrap_or_default();
+        Ok(Self { name: parameter.name.clone(), rule, key, default, on_invalid })
+    }
+
+    /// Whether an invalid value may be replaced, instead of failing the render.
+    pub fn may_fall_back(&self) -> bool {
+        self.on_invalid == OnInvalid::Fallback
+    }
+
+    pub fn is_set_by(&self, subject: &Value) -> bool {
+        self.key.as_ref().is_some_and(|key| key.read(subject).is_some())
+    }
+
+    /// Returns the value for `subject`, and adds to `warnings` if the subject's own value had to be replaced.
+    pub fn resolve(
+        &self,
+        subject: &Value,
+        profile: Option<Profile>,
+        warnings: &mut Vec<String>,
+    ) -> Result<Source, String> {
+        if let Some(key) = &self.key
+            && let Some(text) = key.read(subject)
+        {
+            return self.resolve_text(key, text, profile, warnings);
+        }
+        self.fallback(profile).ok_or_else(|| self.missing_value_error())
+    }
+
+    /// Resolves the `text` that the subject has under `key`.
+    fn resolve_text(
+        &self,
+        key: &MetadataKey,
+        text: &str,
+        profile: Option<Profile>,
+        warnings: &mut Vec<String>,
+    ) -> Result<Source, String> {
+        let (problem, replacement) = match self.rule.check(text) {
+            Verdict::Valid(value) => return Ok(self.source(value, key.to_string())),
+            Verdict::OutOfRange { problem, nearest_bound } => {
+                let clamped = Source { clamped: true, ..self.source(nearest_bound, key.to_string()) };
+                (problem, Some(clamped))
+            }
+            Verdict::Invalid(problem) => (problem, self.fallback(profile)),
+        };
+        let problem = format!("{key} is {}: {problem}", quote(text));
+        match replacement {
+            Some(replacement) if self.may_fall_back() => {
+                warnings.push(replacement_warning(&problem, &replacement));
+                Ok(replacement)
+            }
+            _ => Err(problem),
+        }
+    }
+
+    /// The profile's value, or else the default.
+    fn fallback(&self, profile: Option<Profile>) -> Option<Source> {
+        if let Some(profile) = profile
+            && let Some(value) = profile.values.get(&self.name)
+        {
+            return Some(self.source(value.clone(), format!("profile {}", profile.name)));
+        }
+        let default = self.default.clone()?;
+        Some(self.source(default, "default".to_owned()))
+    }
+
+    fn source(&self, value: Param, from: String) -> Source {
+        Source { name: self.name.clone(), value, from, clamped: false }
+    }
+
+    fn missing_value_error(&self) -> String {
+        let advice = match &self.key {
+            Some(key) => format!("set the {key}"),
+            None => "it has no default".to_owned(),
+        };
+        format!("parameter {} has no value: {advice}", quote(&self.name))
+    }
+}
+
+fn replacement_warning(problem: &str, replacement: &Source) -> String {
+    // A problem such as "did you mean `8Gi`?" has already ended its sentence.
+    let using = if problem.ends_with('?') { " Using" } else { "; using" };
+    let value = quote(&value_text(&replacement.value));
+    if replacement.clamped {
+        format!("{problem}{using} {value}")
+    } else {
+        format!("{problem}{using} {value} ({})", excerpt(&replacement.from, MAX_QUOTED_CHARACTERS))
+    }
+}
