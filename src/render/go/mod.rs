@@ -1,26 +1,30 @@
-//! Go's text/template with sprig 3.2.3, as the old operator ran it.
+//! An implementation of Go's text/template with the functions of sprig 3.2.3, as the old operator ran them.
 //!
 //! ```text
-//! source ─▶ lex ─▶ parse ─▶ tree ─▶ run ─▶ text + spans
-//!                                    │
-//!                   subject, functions, all under one meter
+//! source ─▶ lexer ─▶ parser ─▶ syntax_tree ─▶ interpreter ─▶ text, and who printed each part
+//!                                                  │
+//!                                      subject, functions, format
 //! ```
 //!
-//! Errors name types and functions but never a value, which may be a Secret's.
+//! All the work of a render is charged to one `Meter`, which enforces the limits. Errors name types and
+//! functions but never a value, because a value may come from a Secret.
 
+mod buffer;
+mod escape;
+mod format;
 mod functions;
-mod lex;
+mod interpreter;
+mod lexer;
 mod literal;
 mod meter;
-mod parse;
-mod print;
+mod parser;
 mod printf;
-mod run;
 mod subject;
+mod subject_types;
+mod syntax_tree;
 #[cfg(test)]
 mod tests;
 mod time;
-mod tree;
 mod value;
 
 use std::collections::BTreeMap;
@@ -34,22 +38,23 @@ type Result<T> = std::result::Result<T, Error>;
 /// A compiled template.
 #[derive(Debug)]
 pub struct Template {
-    body: tree::Body,
-    /// What `define` and `block` have named.
-    named: BTreeMap<Box<str>, tree::Body>,
+    body: syntax_tree::Body,
+    /// The templates that `define` and `block` declare, by name.
+    named: BTreeMap<Box<str>, syntax_tree::Body>,
 }
 
 impl Template {
     pub fn parse(source: &str) -> Result<Self> {
-        parse::template(lex::tokens(source)?)
+        let tokens = lexer::tokenize(source)?;
+        parser::parse(tokens)
     }
 
     pub fn render(&self, context: &Context) -> Result<PrintedText> {
-        run::render(self, context)
+        interpreter::render(self, context)
     }
 }
 
-/// An error that gets its line from [`on_line`], further up.
+/// Makes an error without a line. The parser or the interpreter adds the line with [`with_line`].
 fn error(cause: impl Into<String>) -> Error {
     Error::Failed { line: None, cause: cause.into() }
 }
@@ -58,8 +63,8 @@ fn fail<T>(cause: impl Into<String>) -> Result<T> {
     Err(error(cause))
 }
 
-/// Gives `error` a line, unless it has a more exact one.
-fn on_line(line: u32, error: Error) -> Error {
+/// Gives `error` a line, unless a more deeply nested node has already done so.
+fn with_line(line: u32, error: Error) -> Error {
     match error {
         Error::Failed { line: None, cause } => Error::Failed { line: Some(line as usize), cause },
         other => other,

@@ -1,4 +1,4 @@
-//! The one value type. It keeps as much of a Go value's type as a template can tell.
+//! The values that a Go template works with. Each keeps as much of its Go type as a template can observe.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -16,7 +16,7 @@ pub type Entries = BTreeMap<Bytes, Value>;
 
 #[derive(Clone)]
 pub enum Value {
-    /// What a missing key gives. Its fields are missing too.
+    /// The result of looking up a key that a dict lacks. Any field of it is missing too.
     Missing,
     /// A nil that a list or dict holds. Asking for its fields is an error.
     Nil,
@@ -24,14 +24,19 @@ pub enum Value {
     Int(i64, IntType),
     Float(f64),
     Text(Bytes),
-    /// A string of a type of its own, such as `types.UID`, which string functions do not take.
-    Named(Rc<(&'static str, Bytes)>),
+    /// A string with a Go type of its own, such as `types.UID`. As in Go, string functions do not accept it.
+    Named(Rc<NamedString>),
     List(Rc<List>),
     Dict(Rc<Dict>),
     Struct(Rc<Struct>),
     Pointer(Option<Rc<Value>>),
     Time(jiff::Timestamp, TimeType),
     Version(Rc<Version>),
+}
+
+pub struct NamedString {
+    pub go_type: &'static str,
+    pub text: Bytes,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -46,8 +51,9 @@ pub enum IntType {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum TimeType {
-    /// A subject's timestamp, which wraps Go's and hides some of its methods.
+    /// `metav1.Time`, the type of a subject's timestamps. It wraps `time.Time` and hides some of its methods.
     Kubernetes,
+    /// `time.Time`.
     Go,
 }
 
@@ -58,21 +64,25 @@ pub struct List {
     pub items: Vec<Value>,
     pub go_type: &'static str,
     /// A nil slice is empty, and `null` in JSON.
-    pub nil: bool,
+    pub is_nil: bool,
 }
 
-/// Shared and mutable, as Go's maps are.
+/// A map with string keys. It is shared and mutable, as Go's maps are.
 pub struct Dict {
     pub entries: RefCell<Entries>,
-    pub holds: Holds,
-    pub made_nil: bool,
+    pub dict_type: DictType,
+    /// Whether the dict started as a nil map. It stops being nil when it gets an entry.
+    pub created_nil: bool,
 }
 
+/// The Go type of a dict's values.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Holds {
+pub enum DictType {
+    /// `map[string]interface {}`, which is what sprig's dict functions take.
     Any,
+    /// `map[string]string`, as `split` returns it. The dict functions refuse this type, as they do in Go.
     Text,
-    /// Text too, but accepted as a dict, which Go would not do.
+    /// The `map[string]string` of labels or annotations. Unlike in Go, the dict functions accept it.
     Labels,
 }
 
@@ -86,21 +96,22 @@ impl Dict {
     }
 
     pub fn is_nil(&self) -> bool {
-        self.made_nil && self.len() == 0
+        self.created_nil && self.len() == 0
     }
 
-    /// Keys and values in turn, for walks that recurse: being a list, the copy counts as memory in use.
-    pub fn pairs(&self, meter: &Meter) -> Result<Rc<List>> {
+    /// Copies the entries into a list of alternating keys and values.
+    ///
+    /// Code that recurses uses this instead of [`Self::snapshot`]. Every level holds a copy at the same time,
+    /// and the meter counts a list as memory in use.
+    pub fn keys_and_values(&self, meter: &Meter) -> Result<Rc<List>> {
         let entries = self.entries.borrow();
-        meter.shared_list(
-            ANY_LIST,
-            entries.iter().flat_map(|(key, item)| [Ok(Value::Text(key.clone())), Ok(item.clone())]),
-        )
+        let items = entries.iter().flat_map(|(key, item)| [Value::Text(key.clone()), item.clone()]);
+        meter.new_shared_list(ANY_LIST, items.map(Ok))
     }
 
     /// A copy of the entries, which stays as it is while the dict changes.
     pub fn snapshot(&self, meter: &Meter) -> Result<Vec<(Bytes, Value)>> {
-        meter.step(self.len())?;
+        meter.charge_steps(self.len())?;
         Ok(self.entries.borrow().iter().map(|(key, value)| (key.clone(), value.clone())).collect())
     }
 }
@@ -114,17 +125,17 @@ impl Value {
         Self::Int(number, IntType::Int64)
     }
 
-    /// Any kind of string.
-    pub fn bytes(&self) -> Option<&[u8]> {
+    /// The bytes of a plain or named string.
+    pub fn as_bytes(&self) -> Option<&[u8]> {
         match self {
             Self::Text(text) => Some(text),
-            Self::Named(named) => Some(&named.1),
+            Self::Named(named) => Some(&named.text),
             _ => None,
         }
     }
 
     /// What a pointer points to, or else the value itself.
-    pub fn target(&self) -> &Self {
+    pub fn dereference(&self) -> &Self {
         if let Self::Pointer(Some(target)) = self { target } else { self }
     }
 
@@ -136,20 +147,20 @@ impl Value {
     pub fn is_nil(&self) -> bool {
         match self {
             Self::Missing | Self::Nil | Self::Pointer(None) => true,
-            Self::List(list) => list.nil,
+            Self::List(list) => list.is_nil,
             Self::Dict(dict) => dict.is_nil(),
             _ => false,
         }
     }
 
-    /// What `if` sees. The opposite is sprig's `empty` and JSON's `omitempty`.
+    /// Whether `if` takes this value for true. A false value is what sprig's `empty` and JSON's `omitempty` mean.
     pub fn is_true(&self) -> bool {
         match self {
             Self::Missing | Self::Nil | Self::Pointer(None) => false,
             Self::Bool(truth) => *truth,
             Self::Int(number, _) => *number != 0,
             Self::Float(number) => *number != 0.0,
-            Self::Text(_) | Self::Named(_) => self.bytes().is_some_and(|text| !text.is_empty()),
+            Self::Text(_) | Self::Named(_) => self.as_bytes().is_some_and(|text| !text.is_empty()),
             Self::List(list) => !list.items.is_empty(),
             Self::Dict(dict) => dict.len() > 0,
             Self::Struct(_) | Self::Pointer(_) | Self::Time(..) | Self::Version(_) => true,
@@ -161,9 +172,9 @@ impl Value {
             Self::Missing | Self::Nil => "<nil>",
             Self::Int(_, IntType::Month) => "time.Month",
             Self::Int(_, IntType::Weekday) => "time.Weekday",
-            Self::Named(named) => named.0,
+            Self::Named(named) => named.go_type,
             Self::List(list) => list.go_type,
-            Self::Dict(dict) if dict.holds == Holds::Any => "map[string]interface {}",
+            Self::Dict(dict) if dict.dict_type == DictType::Any => "map[string]interface {}",
             Self::Dict(_) => "map[string]string",
             Self::Struct(fields) => fields.go_type(),
             Self::Time(_, TimeType::Kubernetes) => "v1.Time",
@@ -197,10 +208,11 @@ impl Value {
         if self.go_type() != other.go_type() || self.is_nil() != other.is_nil() {
             return Ok(false);
         }
-        if let (Some(left), Some(right)) = (self.bytes(), other.bytes()) {
-            return meter.read(left.len().min(right.len())).map(|()| left == right);
+        if let (Some(left), Some(right)) = (self.as_bytes(), other.as_bytes()) {
+            meter.charge_bytes(left.len().min(right.len()))?;
+            return Ok(left == right);
         }
-        Ok(match (self.target(), other.target()) {
+        Ok(match (self.dereference(), other.dereference()) {
             (Self::Bool(left), Self::Bool(right)) => left == right,
             (Self::Int(left, _), Self::Int(right, _)) => left == right,
             (Self::Float(left), Self::Float(right)) => left == right,
@@ -208,10 +220,7 @@ impl Value {
             (Self::Version(left), Self::Version(right)) => left == right,
             (Self::List(left), Self::List(right)) => all_equal(&left.items, &right.items, meter)?,
             (Self::Struct(left), Self::Struct(right)) => all_equal(&left.values, &right.values, meter)?,
-            (Self::Dict(left), Self::Dict(right)) => {
-                left.len() == right.len()
-                    && all_equal(&left.pairs(meter)?.items, &right.pairs(meter)?.items, meter)?
-            }
+            (Self::Dict(left), Self::Dict(right)) => dicts_equal(left, right, meter)?,
             _ => self.is_nil(),
         })
     }
@@ -224,4 +233,13 @@ fn all_equal(left: &[Value], right: &[Value], meter: &Meter) -> Result<bool> {
         }
     }
     Ok(left.len() == right.len())
+}
+
+fn dicts_equal(left: &Dict, right: &Dict, meter: &Meter) -> Result<bool> {
+    if left.len() != right.len() {
+        return Ok(false);
+    }
+    let left = left.keys_and_values(meter)?;
+    let right = right.keys_and_values(meter)?;
+    all_equal(&left.items, &right.items, meter)
 }

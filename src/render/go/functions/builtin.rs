@@ -6,16 +6,17 @@ use std::rc::Rc;
 use bstr::ByteSlice;
 
 use super::{Call, Family, MANY, url};
-use crate::render::go::meter::{Buffer, Meter};
-use crate::render::go::print::{self, Format};
+use crate::render::go::buffer::Buffer;
+use crate::render::go::format::{self, Format};
+use crate::render::go::meter::Meter;
 use crate::render::go::printf::printf;
-use crate::render::go::value::{Holds, IntType, Value};
+use crate::render::go::value::{DictType, IntType, Value};
 use crate::render::go::{Result, error, fail};
 
 pub const FAMILY: Family = &[
     // Evaluation stops at the deciding argument, so that is the last one that these two get.
     ("and or", 1..=MANY, |call| Ok(call.values.last().cloned().unwrap_or(Value::Missing))),
-    ("not", 1..=1, |call| Ok(Value::Bool(!call.any(0).is_true()))),
+    ("not", 1..=1, |call| Ok(Value::Bool(!call.argument(0).is_true()))),
     ("eq", 2..=MANY, |call| equals_any(call).map(Value::Bool)),
     ("ne", 2..=2, |call| equals_any(call).map(|equal| Value::Bool(!equal))),
     ("lt", 2..=2, |call| order(call).map(|order| Value::Bool(order.is_lt()))),
@@ -24,18 +25,18 @@ pub const FAMILY: Family = &[
     ("ge", 2..=2, |call| order(call).map(|order| Value::Bool(order.is_ge()))),
     ("len", 1..=1, len),
     ("index", 1..=MANY, index),
-    ("print", 0..=MANY, |call| call.meter.text(sprint(call.values, call.meter)?)),
+    ("print", 0..=MANY, |call| call.meter.new_text(sprint(call.values, call.meter)?)),
     ("println", 0..=MANY, println),
     ("printf", 1..=MANY, |call| {
-        call.meter.text(printf(call.text(0)?, call.values.get(1..).unwrap_or_default(), call.meter)?)
+        call.meter.new_text(printf(call.text(0)?, call.values.get(1..).unwrap_or_default(), call.meter)?)
     }),
     ("html", 0..=MANY, html),
-    ("urlquery", 0..=MANY, |call| call.meter.text(url::query_escape(to_escape(call)?.as_ref())?)),
+    ("urlquery", 0..=MANY, |call| call.meter.new_text(url::query_escape(to_escape(call)?.as_ref())?)),
 ];
 
 fn equals_any(call: &Call) -> Result<bool> {
-    for other in call.all().skip(1) {
-        if equal(call.any(0), other, call.meter)? {
+    for other in call.arguments().skip(1) {
+        if equal(call.argument(0), other, call.meter)? {
             return Ok(true);
         }
     }
@@ -50,20 +51,20 @@ fn equal(left: &Value, right: &Value, meter: &Meter) -> Result<bool> {
         _ if left.is_nil() || right.is_nil() => left.is_nil() == right.is_nil(),
         (Value::List(_) | Value::Dict(_), _) => return incomparable(left, right),
         (Value::Version(left), Value::Version(right)) => Rc::ptr_eq(left, right),
-        _ => match left.bytes().zip(right.bytes()) {
-            Some((left, right)) => meter.read(left.len()).map(|()| left == right)?,
+        _ => match left.as_bytes().zip(right.as_bytes()) {
+            Some((left, right)) => meter.charge_bytes(left.len()).map(|()| left == right)?,
             None => left.equals(right, meter)?,
         },
     })
 }
 
 fn order(call: &Call) -> Result<Ordering> {
-    match (call.any(0), call.any(1)) {
+    match (call.argument(0), call.argument(1)) {
         (Value::Int(left, _), Value::Int(right, _)) => Ok(left.cmp(right)),
         // Go has only "less" and "equal", so NaN comes out as greater.
         (Value::Float(left), Value::Float(right)) => Ok(left.partial_cmp(right).unwrap_or(Ordering::Greater)),
-        (left, right) => match left.bytes().zip(right.bytes()) {
-            Some((left, right)) => call.meter.read(left.len()).map(|()| left.cmp(right)),
+        (left, right) => match left.as_bytes().zip(right.as_bytes()) {
+            Some((left, right)) => call.meter.charge_bytes(left.len()).map(|()| left.cmp(right)),
             None => incomparable(left, right),
         },
     }
@@ -74,10 +75,10 @@ fn incomparable<T>(left: &Value, right: &Value) -> Result<T> {
 }
 
 fn len(call: &Call) -> Result<Value> {
-    match call.any(0) {
+    match call.argument(0) {
         Value::List(list) => Ok(Value::int(list.items.len())),
         Value::Dict(dict) => Ok(Value::int(dict.len())),
-        other => match other.bytes() {
+        other => match other.as_bytes() {
             Some(text) => Ok(Value::int(text.len())),
             None => call.wrong_type(0, "a string, a list or a dict"),
         },
@@ -85,18 +86,18 @@ fn len(call: &Call) -> Result<Value> {
 }
 
 fn index(call: &Call) -> Result<Value> {
-    if call.any(0).is_absent() {
+    if call.argument(0).is_absent() {
         return call.wrong_type(0, "a string, a list or a dict");
     }
-    call.all().skip(1).try_fold(call.any(0).clone(), |within, key| item(&within, key, call.meter))
+    call.arguments().skip(1).try_fold(call.argument(0).clone(), |within, key| item(&within, key, call.meter))
 }
 
 fn item(within: &Value, key: &Value, meter: &Meter) -> Result<Value> {
     let position = |at: &i64| usize::try_from(*at).unwrap_or(usize::MAX);
-    let found = match (within, within.bytes(), key) {
+    let found = match (within, within.as_bytes(), key) {
         (Value::Dict(dict), _, Value::Text(key)) => {
-            meter.read(key.len())?;
-            let zero = || if dict.holds == Holds::Any { Ok(Value::Nil) } else { meter.text("") };
+            meter.charge_bytes(key.len())?;
+            let zero = || if dict.dict_type == DictType::Any { Ok(Value::Nil) } else { meter.new_text("") };
             return dict.get(key).map_or_else(zero, Ok);
         }
         (Value::List(list), _, Value::Int(at, _)) => list.items.get(position(at)).cloned(),
@@ -112,26 +113,26 @@ fn item(within: &Value, key: &Value, meter: &Meter) -> Result<Value> {
 fn sprint(values: &[Value], meter: &Meter) -> Result<Buffer> {
     let (mut out, mut after_text) = (Buffer::default(), true);
     for value in values {
-        let is_text = value.bytes().is_some();
+        let is_text = value.as_bytes().is_some();
         out.push(if after_text || is_text { "" } else { " " })?;
-        Format::of('v').write(value, &mut out, meter)?;
+        Format::new('v').write(value, &mut out, meter)?;
         after_text = is_text;
     }
     Ok(out)
 }
 
 fn println(call: &Call) -> Result<Value> {
-    let mut out = Buffer::join(call.all().map(|value| print::plain(value, call.meter)), " ")?;
+    let mut out = Buffer::join(call.arguments().map(|value| format::to_text(value, call.meter)), " ")?;
     out.push("\n")?;
-    call.meter.text(out)
+    call.meter.new_text(out)
 }
 
 /// The text that an escaper works on.
 fn to_escape(call: &Call) -> Result<Buffer> {
     let shown =
-        |value: &Value| if value.is_absent() { call.meter.text("<no value>") } else { Ok(value.clone()) };
-    let text = sprint(&call.all().map(shown).collect::<Result<Vec<_>>>()?, call.meter)?;
-    call.meter.step(text.as_ref().len() / 3).map(|()| text)
+        |value: &Value| if value.is_absent() { call.meter.new_text("<no value>") } else { Ok(value.clone()) };
+    let text = sprint(&call.arguments().map(shown).collect::<Result<Vec<_>>>()?, call.meter)?;
+    call.meter.charge_steps(text.as_ref().len() / 3).map(|()| text)
 }
 
 fn html(call: &Call) -> Result<Value> {
@@ -147,5 +148,5 @@ fn html(call: &Call) -> Result<Value> {
             _ => out.push([byte]),
         }?;
     }
-    call.meter.text(out)
+    call.meter.new_text(out)
 }

@@ -10,9 +10,9 @@ pub const FAMILY: Family = &[
     ("title", 1..=1, |call| convert(call, |before, c| if ends_word(before) { upper(c) } else { c })),
     ("untitle", 1..=1, |call| convert(call, |before, c| if before.is_whitespace() { lower(c) } else { c })),
     ("swapcase", 1..=1, |call| convert(call, |_, c| if c.is_lowercase() { upper(c) } else { lower(c) })),
-    ("camelcase", 1..=1, |call| call.meter.text(camel(&call.string(0)?))),
-    ("snakecase", 1..=1, |call| call.meter.text(connected(&call.string(0)?, '_'))),
-    ("kebabcase", 1..=1, |call| call.meter.text(connected(&call.string(0)?, '-'))),
+    ("camelcase", 1..=1, |call| call.meter.new_text(camel(&call.utf8_text(0)?))),
+    ("snakecase", 1..=1, |call| call.meter.new_text(connected(&call.utf8_text(0)?, '_'))),
+    ("kebabcase", 1..=1, |call| call.meter.new_text(connected(&call.utf8_text(0)?, '-'))),
 ];
 
 fn upper(c: char) -> char {
@@ -26,9 +26,9 @@ fn lower(c: char) -> char {
 
 /// Maps each character, given the one before it.
 fn convert(call: &Call, map: fn(char, char) -> char) -> Result<Value> {
-    let text = call.string(0)?;
+    let text = call.utf8_text(0)?;
     let before = std::iter::once(' ').chain(text.chars());
-    call.meter.text(before.zip(text.chars()).map(|(before, c)| map(before, c)).collect::<String>())
+    call.meter.new_text(before.zip(text.chars()).map(|(before, c)| map(before, c)).collect::<String>())
 }
 
 fn ends_word(c: char) -> bool {

@@ -13,30 +13,30 @@ pub const FAMILY: Family = &[
     ("b32enc", 1..=1, |call| encode(call, &BASE32)),
     ("b64dec", 1..=1, |call| decode(call, &BASE64, 4)),
     ("b32dec", 1..=1, |call| decode(call, &BASE32, 8)),
-    ("sha1sum", 1..=1, |call| call.meter.text(HEXLOWER.encode(&Sha1::digest(call.scanned(0)?)))),
-    ("sha256sum", 1..=1, |call| call.meter.text(HEXLOWER.encode(&Sha256::digest(call.scanned(0)?)))),
-    ("adler32sum", 1..=1, |call| call.meter.text(adler2::adler32_slice(call.text(0)?).to_string())),
+    ("sha1sum", 1..=1, |call| call.meter.new_text(HEXLOWER.encode(&Sha1::digest(call.text_to_scan(0)?)))),
+    ("sha256sum", 1..=1, |call| call.meter.new_text(HEXLOWER.encode(&Sha256::digest(call.text_to_scan(0)?)))),
+    ("adler32sum", 1..=1, |call| call.meter.new_text(adler2::adler32_slice(call.text(0)?).to_string())),
 ];
 
 fn encode(call: &Call, encoding: &Encoding) -> Result<Value> {
     let text = call.text(0)?;
-    call.meter.step(text.len() / 8)?;
-    call.meter.text(encoding.encode(text))
+    call.meter.charge_steps(text.len() / 8)?;
+    call.meter.new_text(encoding.encode(text))
 }
 
 /// Sprig returns Go's error message in place of the result.
 fn decode(call: &Call, encoding: &Encoding, block: usize) -> Result<Value> {
-    call.meter.step(50)?;
+    call.meter.charge_steps(50)?;
     let mut lenient = encoding.specification();
     (lenient.check_trailing_bits, lenient.ignore) = (false, "\r\n".into());
-    let (text, symbols) = (call.scanned(0)?, lenient.symbols.as_bytes());
+    let (text, symbols) = (call.text_to_scan(0)?, lenient.symbols.as_bytes());
     let decoder = lenient.encoding().map_err(|cause| error(cause.to_string()))?;
     let decoded = match first_fault(text, &decoder, block) {
         Some(position) => Err(position),
         None => decoder.decode(text).map_err(|fault| fault.position),
     };
     let message = |position| format!("illegal base{} data at input byte {position}", symbols.len()).into();
-    call.meter.text(decoded.unwrap_or_else(message))
+    call.meter.new_text(decoded.unwrap_or_else(message))
 }
 
 /// Where Go stops reading `text`, if not at its end.

@@ -4,9 +4,10 @@ use serde_json::Value as Json;
 
 use super::{Call, Family};
 use crate::render::Error;
-use crate::render::go::meter::{Buffer, Meter};
-use crate::render::go::value::{ANY_LIST, Holds, Value};
-use crate::render::go::{Result, error, fail, print, time};
+use crate::render::go::buffer::Buffer;
+use crate::render::go::meter::Meter;
+use crate::render::go::value::{ANY_LIST, DictType, Value};
+use crate::render::go::{Result, error, fail, format, time};
 
 pub const FAMILY: Family = &[
     ("toJson", 1..=1, |call| or_empty(call, encode(call, Style::Compact))),
@@ -17,7 +18,7 @@ pub const FAMILY: Family = &[
     ("fromJson", 1..=1, |call| as_dict(parse(call)?, "", call.meter)),
     ("fromJsonArray", 1..=1, |call| as_list(parse(call)?, "", call.meter)),
     ("mustFromJson", 1..=1, |call| {
-        call.meter.import(&parse(call)?.map_err(|_| error("the text is not valid JSON"))?, as_float)
+        call.meter.import_json(&parse(call)?.map_err(|_| error("the text is not valid JSON"))?, as_float)
     }),
 ];
 
@@ -26,7 +27,7 @@ const NOT_FINITE: &str = "JSON has no NaN or infinity";
 /// The encoders without `must` print nothing for a value that JSON cannot hold.
 pub fn or_empty(call: &Call, encoded: Result<Value>) -> Result<Value> {
     match encoded {
-        Err(Error::Failed { cause, .. }) if cause == NOT_FINITE => call.meter.text(""),
+        Err(Error::Failed { cause, .. }) if cause == NOT_FINITE => call.meter.new_text(""),
         other => other,
     }
 }
@@ -41,8 +42,8 @@ enum Style {
 
 fn encode(call: &Call, style: Style) -> Result<Value> {
     let mut writer = Writer { out: Buffer::default(), style, meter: call.meter };
-    writer.value(call.any(0), 0)?;
-    call.meter.text(writer.out)
+    writer.value(call.argument(0), 0)?;
+    call.meter.new_text(writer.out)
 }
 
 struct Writer<'a> {
@@ -54,8 +55,8 @@ struct Writer<'a> {
 impl Writer<'_> {
     fn value(&mut self, value: &Value, depth: usize) -> Result<()> {
         let _level = self.meter.descend()?;
-        match value.target() {
-            Value::List(list) if !list.nil => {
+        match value.dereference() {
+            Value::List(list) if !list.is_nil => {
                 self.entries("[", list.items.iter().map(|item| (None, item)), "]", depth)
             }
             Value::Dict(dict) if !dict.is_nil() => self.entries(
@@ -70,7 +71,7 @@ impl Writer<'_> {
             }
             Value::Text(text) => self.string(text),
             Value::Float(number) if number.is_finite() => {
-                self.meter.step(4).and(self.out.push(float(*number)))
+                self.meter.charge_steps(4).and(self.out.push(float(*number)))
             }
             other => match scalar(other)? {
                 Json::String(text) => self.string(text.as_bytes()),
@@ -112,7 +113,7 @@ impl Writer<'_> {
     }
 
     fn string(&mut self, text: &[u8]) -> Result<()> {
-        self.meter.step(text.len() / 3)?;
+        self.meter.charge_steps(text.len() / 3)?;
         self.out.push("\"")?;
         for chunk in text.utf8_chunks() {
             for c in chunk.valid().chars() {
@@ -121,7 +122,7 @@ impl Writer<'_> {
                     '\x08'..='\n' | '\x0c' | '\r' => self.out.push([b'\\', b"btnvfr"[c as usize - 8]]),
                     '<' | '>' | '&' if self.style == Style::Raw => self.out.push_char(c),
                     '\0'..' ' | '<' | '>' | '&' | '\u{2028}' | '\u{2029}' => {
-                        self.meter.step(1).and(self.out.push(format!("\\u{:04x}", u32::from(c))))
+                        self.meter.charge_steps(1).and(self.out.push(format!("\\u{:04x}", u32::from(c))))
                     }
                     _ => self.out.push_char(c),
                 }?;
@@ -136,7 +137,7 @@ fn float(number: f64) -> String {
     if number == 0.0 || (1e-6..1e21).contains(&number.abs()) {
         return number.to_string();
     }
-    print::general(number, None).replace("e-0", "e-")
+    format::general_float(number, None).replace("e-0", "e-")
 }
 
 /// A value that has no others in it.
@@ -148,7 +149,7 @@ fn scalar(value: &Value) -> Result<Json> {
         Value::Float(number) => (*number).into(),
         Value::Time(at, _) if *at != time::ZERO => at.strftime("%Y-%m-%dT%H:%M:%SZ").to_string().into(),
         Value::Version(version) => version.to_string().into(),
-        _ => value.bytes().map_or(Json::Null, |text| String::from_utf8_lossy(text).into()),
+        _ => value.as_bytes().map_or(Json::Null, |text| String::from_utf8_lossy(text).into()),
     })
 }
 
@@ -159,11 +160,11 @@ const ITEM_SIZE: usize = 96;
 /// `value` as a tree. Shared parts are copied, so `size` adds up the memory that this takes.
 pub fn export(value: &Value, size: &mut usize, meter: &Meter) -> Result<Json> {
     let _level = meter.descend()?;
-    let value = value.target();
-    let mut pay = |bytes| meter.reserve_more(size, bytes);
-    pay(ITEM_SIZE + value.bytes().map_or(0, <[u8]>::len))?;
+    let value = value.dereference();
+    let mut pay = |bytes| meter.reserve_untracked(size, bytes);
+    pay(ITEM_SIZE + value.as_bytes().map_or(0, <[u8]>::len))?;
     let entries = match value {
-        Value::List(list) if !list.nil => {
+        Value::List(list) if !list.is_nil => {
             return list.items.iter().map(|item| export(item, size, meter)).collect();
         }
         Value::Dict(dict) if !dict.is_nil() => dict.snapshot(meter)?,
@@ -187,11 +188,11 @@ pub type Parsed = std::result::Result<Json, String>;
 /// Pays for the tree that parsing `text` may make, given the bytes that may start an object or an item.
 pub fn reserve_tree(text: &[u8], objects: &[u8], items: &[u8], meter: &Meter) -> Result<()> {
     let count = |marks: &[u8]| text.iter().filter(|byte| marks.contains(byte)).count();
-    meter.reserve(text.len() + count(objects) * OBJECT_SIZE + count(items) * ITEM_SIZE)
+    meter.reserve_memory(text.len() + count(objects) * OBJECT_SIZE + count(items) * ITEM_SIZE)
 }
 
 fn parse(call: &Call) -> Result<Parsed> {
-    let text = call.string(0)?;
+    let text = call.utf8_text(0)?;
     reserve_tree(text.as_bytes(), b"{", b",[", call.meter)?;
     Ok(serde_json::from_str(&text).map_err(|fault| go_message(&fault, &text)))
 }
@@ -246,21 +247,21 @@ fn wrong_document(json: &Json, context: &str, go_type: &str) -> String {
 /// The dict, or one whose key `Error` says what is wrong.
 pub fn as_dict(parsed: Parsed, context: &str, meter: &Meter) -> Result<Value> {
     let message = match parsed {
-        Ok(Json::Null) => return meter.empty_dict(Holds::Any, true).map(Value::Dict),
-        Ok(json @ Json::Object(_)) => return meter.import(&json, as_float),
+        Ok(Json::Null) => return meter.new_nil_dict(DictType::Any).map(Value::Dict),
+        Ok(json @ Json::Object(_)) => return meter.import_json(&json, as_float),
         Ok(json) => wrong_document(&json, context, "map[string]interface {}"),
         Err(message) => message,
     };
-    meter.dict(Holds::Any, [Ok((meter.bytes("Error")?, meter.text(message)?))])
+    meter.new_dict(DictType::Any, [Ok((meter.new_bytes("Error")?, meter.new_text(message)?))])
 }
 
 /// The list, or one whose only item says what is wrong.
 pub fn as_list(parsed: Parsed, context: &str, meter: &Meter) -> Result<Value> {
     let message = match parsed {
-        Ok(Json::Null) => return meter.nil_list(ANY_LIST),
-        Ok(json @ Json::Array(_)) => return meter.import(&json, as_float),
+        Ok(Json::Null) => return meter.new_nil_list(ANY_LIST),
+        Ok(json @ Json::Array(_)) => return meter.import_json(&json, as_float),
         Ok(json) => wrong_document(&json, context, ANY_LIST),
         Err(message) => message,
     };
-    meter.list([meter.text(message)?])
+    meter.new_list([meter.new_text(message)?])
 }

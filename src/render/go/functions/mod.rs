@@ -26,12 +26,12 @@ use std::ops::RangeInclusive;
 use std::rc::Rc;
 use std::sync::LazyLock;
 
-pub use self::regex::Patterns;
+pub use self::regex::RegexCache;
 pub use self::semver::Version;
 pub use self::yaml::to_yaml;
 use super::meter::Meter;
-use super::tree::{Literal, Operand, Term};
-use super::value::{Dict, Holds, IntType, Value};
+use super::syntax_tree::{Literal, Operand, Term};
+use super::value::{Dict, DictType, IntType, Value};
 use super::{Result, fail};
 use crate::render::{Error, Lookups};
 
@@ -107,7 +107,7 @@ pub fn find(name: &str) -> Result<&'static Function> {
 }
 
 impl Function {
-    pub fn check_count(&self, given: usize) -> Result<()> {
+    pub fn check_argument_count(&self, given: usize) -> Result<()> {
         if self.count.contains(&given) {
             return Ok(());
         }
@@ -134,14 +134,14 @@ pub struct Call<'a> {
     pub written: &'a [Operand],
     pub meter: &'a Meter,
     pub lookups: &'a Lookups,
-    pub patterns: &'a Patterns,
+    pub regex_cache: &'a RegexCache,
 }
 
 impl<'a> Call<'a> {
     fn wrong_type<T>(&self, at: usize, wanted: &str) -> Result<T> {
         let got = match self.values.get(at) {
             Some(Value::Missing) => "a missing value",
-            _ => self.any(at).go_type(),
+            _ => self.argument(at).go_type(),
         };
         fail(format!("argument {} must be {wanted}, not {got}", at + 1))
     }
@@ -154,38 +154,38 @@ impl<'a> Call<'a> {
         )
     }
 
-    pub fn any(&self, at: usize) -> &'a Value {
+    pub fn argument(&self, at: usize) -> &'a Value {
         self.values.get(at).filter(|value| !value.is_absent()).unwrap_or(&Value::Nil)
     }
 
     /// The arguments from `start` on, each taken as `take` takes it.
-    fn rest<T>(&self, start: usize, take: impl Fn(&Self, usize) -> Result<T>) -> Result<Vec<T>> {
+    fn arguments_from<T>(&self, start: usize, take: impl Fn(&Self, usize) -> Result<T>) -> Result<Vec<T>> {
         (start..self.values.len()).map(|at| take(self, at)).collect()
     }
 
-    fn all(&self) -> impl Iterator<Item = &'a Value> {
-        (0..self.values.len()).map(|at| self.any(at))
+    fn arguments(&self) -> impl Iterator<Item = &'a Value> {
+        (0..self.values.len()).map(|at| self.argument(at))
     }
 
     pub fn text(&self, at: usize) -> Result<&'a [u8]> {
-        match self.any(at) {
-            Value::Text(text) => self.meter.read(text.len()).map(|()| &**text),
+        match self.argument(at) {
+            Value::Text(text) => self.meter.charge_bytes(text.len()).map(|()| &**text),
             _ => self.wrong_type(at, "a string"),
         }
     }
 
     /// Text that is gone through piece by piece, which costs more than copying it.
-    fn scanned(&self, at: usize) -> Result<&'a [u8]> {
+    fn text_to_scan(&self, at: usize) -> Result<&'a [u8]> {
         let text = self.text(at)?;
-        self.meter.step(text.len() / 3).map(|()| text)
+        self.meter.charge_steps(text.len() / 3).map(|()| text)
     }
 
-    fn string(&self, at: usize) -> Result<std::borrow::Cow<'a, str>> {
-        self.scanned(at).map(String::from_utf8_lossy)
+    fn utf8_text(&self, at: usize) -> Result<std::borrow::Cow<'a, str>> {
+        self.text_to_scan(at).map(String::from_utf8_lossy)
     }
 
     pub fn int(&self, at: usize) -> Result<i64> {
-        match *self.any(at) {
+        match *self.argument(at) {
             Value::Int(number, IntType::Int) => Ok(number),
             Value::Float(number) if self.is_constant(at) && number == (number as i64) as f64 => {
                 Ok(number as i64)
@@ -195,7 +195,7 @@ impl<'a> Call<'a> {
     }
 
     fn float(&self, at: usize) -> Result<f64> {
-        match *self.any(at) {
+        match *self.argument(at) {
             Value::Float(number) => Ok(number),
             Value::Int(number, _) if self.is_constant(at) => Ok(number as f64),
             _ => self.wrong_type(at, "a float64"),
@@ -203,8 +203,8 @@ impl<'a> Call<'a> {
     }
 
     fn list(&self, at: usize) -> Result<&'a [Value]> {
-        match self.any(at) {
-            Value::List(list) => self.meter.read(size_of_val(&*list.items)).map(|()| &*list.items),
+        match self.argument(at) {
+            Value::List(list) => self.meter.charge_bytes(size_of_val(&*list.items)).map(|()| &*list.items),
             _ => self.wrong_type(at, "a list"),
         }
     }
@@ -212,8 +212,8 @@ impl<'a> Call<'a> {
     /// A missing value is a nil dict.
     fn dict(&self, at: usize) -> Result<Rc<Dict>> {
         match self.values.get(at) {
-            Some(Value::Dict(dict)) if dict.holds != Holds::Text => Ok(dict.clone()),
-            Some(Value::Missing) => self.meter.empty_dict(Holds::Any, true),
+            Some(Value::Dict(dict)) if dict.dict_type != DictType::Text => Ok(dict.clone()),
+            Some(Value::Missing) => self.meter.new_nil_dict(DictType::Any),
             _ => self.wrong_type(at, "a dict"),
         }
     }

@@ -3,17 +3,18 @@
 use std::num::{IntErrorKind, ParseIntError};
 
 use super::{Call, Family, MANY};
-use crate::render::go::meter::{Buffer, Meter};
+use crate::render::go::buffer::Buffer;
+use crate::render::go::meter::Meter;
 use crate::render::go::value::{IntType, Value};
-use crate::render::go::{Result, error, fail, literal, print};
+use crate::render::go::{Result, error, fail, format, literal};
 
 pub const FAMILY: Family = &[
     ("int", 1..=1, |call| integer(call, 0).map(Value::int)),
     ("int64", 1..=1, |call| integer(call, 0).map(Value::int64)),
     ("float64", 1..=1, |call| float(call, 0).map(Value::Float)),
-    ("atoi", 1..=1, |call| Ok(Value::int(atoi(&call.string(0)?)))),
+    ("atoi", 1..=1, |call| Ok(Value::int(atoi(&call.utf8_text(0)?)))),
     ("toDecimal", 1..=1, |call| {
-        let octal = print::plain(call.any(0), call.meter)?;
+        let octal = format::to_text(call.argument(0), call.meter)?;
         Ok(Value::int64(i64::from_str_radix(&String::from_utf8_lossy(&octal), 8).unwrap_or(0)))
     }),
     ("add", 0..=MANY, |call| integers(call, i64::wrapping_add)),
@@ -24,16 +25,26 @@ pub const FAMILY: Family = &[
     ("mod", 2..=2, |call| divide(call, i64::wrapping_rem)),
     ("max biggest", 1..=MANY, |call| integers(call, i64::max)),
     ("min", 1..=MANY, |call| integers(call, i64::min)),
-    ("addf", 0..=MANY, |call| decimals(call.rest(0, float)?, Decimal::add, |a, b| a + b, call.meter)),
+    ("addf", 0..=MANY, |call| {
+        decimals(call.arguments_from(0, float)?, Decimal::add, |a, b| a + b, call.meter)
+    }),
     ("add1f", 1..=1, |call| decimals(vec![float(call, 0)?, 1.0], Decimal::add, |a, b| a + b, call.meter)),
-    ("subf", 1..=MANY, |call| decimals(call.rest(0, float)?, Decimal::sub, |a, b| a - b, call.meter)),
-    ("mulf", 1..=MANY, |call| decimals(call.rest(0, float)?, Decimal::mul, |a, b| a * b, call.meter)),
-    ("divf", 1..=MANY, |call| match call.rest(0, float)? {
+    ("subf", 1..=MANY, |call| {
+        decimals(call.arguments_from(0, float)?, Decimal::sub, |a, b| a - b, call.meter)
+    }),
+    ("mulf", 1..=MANY, |call| {
+        decimals(call.arguments_from(0, float)?, Decimal::mul, |a, b| a * b, call.meter)
+    }),
+    ("divf", 1..=MANY, |call| match call.arguments_from(0, float)? {
         numbers if numbers.iter().skip(1).any(|&number| number == 0.0) => fail("division by zero"),
         numbers => decimals(numbers, Decimal::div, |a, b| a / b, call.meter),
     }),
-    ("maxf", 1..=MANY, |call| Ok(Value::Float(call.rest(0, float)?.into_iter().fold(f64::NAN, f64::max)))),
-    ("minf", 1..=MANY, |call| Ok(Value::Float(call.rest(0, float)?.into_iter().fold(f64::NAN, f64::min)))),
+    ("maxf", 1..=MANY, |call| {
+        Ok(Value::Float(call.arguments_from(0, float)?.into_iter().fold(f64::NAN, f64::max)))
+    }),
+    ("minf", 1..=MANY, |call| {
+        Ok(Value::Float(call.arguments_from(0, float)?.into_iter().fold(f64::NAN, f64::min)))
+    }),
     ("floor", 1..=1, |call| Ok(Value::Float(float(call, 0)?.floor()))),
     ("ceil", 1..=1, |call| Ok(Value::Float(float(call, 0)?.ceil()))),
     ("round", 2..=MANY, round),
@@ -41,32 +52,32 @@ pub const FAMILY: Family = &[
     ("untilStep", 3..=3, |call| until(call, call.int(0)?, call.int(1)?, call.int(2)?)),
     ("seq", 0..=MANY, seq),
     ("duration", 1..=1, |call| {
-        let seconds = match call.any(0) {
-            Value::Text(_) => atoi(&call.string(0)?),
+        let seconds = match call.argument(0) {
+            Value::Text(_) => atoi(&call.utf8_text(0)?),
             Value::Int(seconds, IntType::Int64) => *seconds,
             _ => 0,
         };
-        call.meter.text(duration(seconds))
+        call.meter.new_text(duration(seconds))
     }),
 ];
 
 pub fn integer(call: &Call, at: usize) -> Result<i64> {
-    Ok(match *call.any(at).target() {
+    Ok(match *call.argument(at).dereference() {
         Value::Int(_, IntType::Month | IntType::Weekday) => 0,
         Value::Int(number, _) => number,
         Value::Float(number) if number.abs() < i64::MAX as f64 => number as i64,
         // What Go gives on amd64.
         Value::Float(_) => i64::MIN,
         Value::Bool(truth) => truth.into(),
-        Value::Text(_) => literal::integer(&call.string(at)?).unwrap_or(0),
+        Value::Text(_) => literal::parse_int(&call.utf8_text(at)?).unwrap_or(0),
         _ => 0,
     })
 }
 
 fn float(call: &Call, at: usize) -> Result<f64> {
-    Ok(match *call.any(at) {
+    Ok(match *call.argument(at) {
         Value::Float(number) => number,
-        Value::Text(_) => literal::float(&call.string(at)?).unwrap_or(0.0),
+        Value::Text(_) => literal::parse_float(&call.utf8_text(at)?).unwrap_or(0.0),
         _ => integer(call, at)? as f64,
     })
 }
@@ -80,7 +91,7 @@ fn atoi(text: &str) -> i64 {
 }
 
 fn integers(call: &Call, combine: fn(i64, i64) -> i64) -> Result<Value> {
-    Ok(Value::int64(call.rest(0, integer)?.into_iter().reduce(combine).unwrap_or(0)))
+    Ok(Value::int64(call.arguments_from(0, integer)?.into_iter().reduce(combine).unwrap_or(0)))
 }
 
 fn divide(call: &Call, combine: fn(i64, i64) -> i64) -> Result<Value> {
@@ -94,7 +105,7 @@ fn decimals(
     binary: fn(f64, f64) -> f64,
     meter: &Meter,
 ) -> Result<Value> {
-    meter.step(10 * numbers.len())?;
+    meter.charge_steps(10 * numbers.len())?;
     let terms: Option<Vec<Decimal>> = numbers.iter().map(|&number| Decimal::new(number)).collect();
     let mut terms = terms.ok_or_else(|| error("an argument is not a finite number"))?.into_iter();
     let result = terms.next().and_then(|first| terms.try_fold(first, exact)?.to_float());
@@ -156,7 +167,7 @@ impl Decimal {
 }
 
 fn round(call: &Call) -> Result<Value> {
-    let threshold = call.rest(2, Call::float)?.first().copied().unwrap_or(0.5);
+    let threshold = call.arguments_from(2, Call::float)?.first().copied().unwrap_or(0.5);
     let scale = 10_f64.powf(call.int(1)? as f64);
     let scaled = scale * float(call, 0)?;
     Ok(Value::Float(if scaled.fract() >= threshold { scaled.ceil() } else { scaled.floor() } / scale))
@@ -169,19 +180,22 @@ fn steps(start: i64, stop: i64, step: i64) -> impl Iterator<Item = i64> {
 }
 
 fn until(call: &Call, start: i64, stop: i64, step: i64) -> Result<Value> {
-    call.meter.typed_list("[]int", steps(start, stop, step).map(|number| Ok(Value::int(number))))
+    call.meter.new_typed_list("[]int", steps(start, stop, step).map(|number| Ok(Value::int(number))))
 }
 
 fn seq(call: &Call) -> Result<Value> {
-    let (first, step, last) = match call.rest(0, Call::int)?[..] {
+    let (first, step, last) = match call.arguments_from(0, Call::int)?[..] {
         [last] => (1, None, last),
         [first, last] => (first, None, last),
         [first, step, last] => (first, Some(step), last),
-        _ => return call.meter.text(""),
+        _ => return call.meter.new_text(""),
     };
     let direction = if last < first { -1 } else { 1 };
     let numbers = steps(first, last.saturating_add(direction), step.unwrap_or(direction));
-    call.meter.text(Buffer::join(numbers.map(|number| call.meter.step(2).map(|()| number.to_string())), " ")?)
+    call.meter.new_text(Buffer::join(
+        numbers.map(|number| call.meter.charge_steps(2).map(|()| number.to_string())),
+        " ",
+    )?)
 }
 
 fn duration(seconds: i64) -> String {

@@ -4,13 +4,13 @@ use super::Family;
 use crate::render::go::value::Value;
 
 pub const FAMILY: Family = &[
-    ("base", 1..=1, |call| call.meter.text(base(&call.string(0)?))),
-    ("dir", 1..=1, |call| call.meter.text(clean(call.string(0)?.trim_end_matches(|c| c != '/')))),
-    ("clean", 1..=1, |call| call.meter.text(clean(&call.string(0)?))),
+    ("base", 1..=1, |call| call.meter.new_text(base(&call.utf8_text(0)?))),
+    ("dir", 1..=1, |call| call.meter.new_text(clean(call.utf8_text(0)?.trim_end_matches(|c| c != '/')))),
+    ("clean", 1..=1, |call| call.meter.new_text(clean(&call.utf8_text(0)?))),
     ("ext", 1..=1, |call| {
-        let path = call.string(0)?;
+        let path = call.utf8_text(0)?;
         let tail = path.rfind(['.', '/']).map(|at| path.split_at(at).1);
-        call.meter.text(tail.filter(|tail| tail.starts_with('.')).unwrap_or_default())
+        call.meter.new_text(tail.filter(|tail| tail.starts_with('.')).unwrap_or_default())
     }),
     ("isAbs", 1..=1, |call| Ok(Value::Bool(call.text(0)?.starts_with(b"/")))),
 ];

@@ -9,7 +9,8 @@ use regex_automata::util::captures::Captures;
 use regex_syntax::hir::{Hir, HirKind};
 
 use super::{Call, Family};
-use crate::render::go::meter::{Buffer, Meter};
+use crate::render::go::buffer::Buffer;
+use crate::render::go::meter::Meter;
 use crate::render::go::value::{TEXT_LIST, Value};
 use crate::render::go::{Result, error, fail};
 
@@ -20,9 +21,9 @@ pub const FAMILY: Family = &[
     }),
     ("mustRegexMatch", 2..=2, |call| is_match(&*pattern(call)?, call)),
     ("regexFind mustRegexFind", 2..=2, |call| {
-        let text = call.string(1)?;
+        let text = call.utf8_text(1)?;
         let first = pattern(call)?.matches(&text, call.meter)?.next().transpose()?;
-        call.meter.text(first.map_or("", |found| found.text))
+        call.meter.new_text(first.map_or("", |found| found.text))
     }),
     ("regexFindAll mustRegexFindAll", 3..=3, find_all),
     ("regexReplaceAll mustRegexReplaceAll", 3..=3, |call| replace(call, expand)),
@@ -32,11 +33,11 @@ pub const FAMILY: Family = &[
     ("regexSplit mustRegexSplit", 3..=3, split),
     ("regexQuoteMeta", 1..=1, |call| {
         let mut out = Buffer::default();
-        for byte in call.scanned(0)? {
+        for byte in call.text_to_scan(0)? {
             out.push(if br"\.+*?()|[]{}^$".contains(byte) { "\\" } else { "" })?;
             out.push([*byte])?;
         }
-        call.meter.text(out)
+        call.meter.new_text(out)
     }),
 ];
 
@@ -47,7 +48,7 @@ const MAX_GROUPS: usize = 32;
 
 /// The patterns that this render has used last, so that a loop compiles its own only once.
 #[derive(Default)]
-pub struct Patterns(RefCell<VecDeque<Rc<Pattern>>>);
+pub struct RegexCache(RefCell<VecDeque<Rc<Pattern>>>);
 
 struct Pattern {
     source: String,
@@ -70,7 +71,7 @@ fn pattern(call: &Call) -> Result<Rc<Pattern>> {
 
 /// Nothing if the pattern is malformed.
 fn compile(call: &Call) -> Result<Option<Rc<Pattern>>> {
-    let (source, mut recent) = (call.string(0)?, call.patterns.0.borrow_mut());
+    let (source, mut recent) = (call.utf8_text(0)?, call.regex_cache.0.borrow_mut());
     if let Some(known) = recent.iter().find(|known| known.source == source) {
         return Ok(Some(known.clone()));
     }
@@ -78,7 +79,7 @@ fn compile(call: &Call) -> Result<Option<Rc<Pattern>>> {
     if source.len() > MAX_LENGTH {
         return too_large();
     }
-    call.meter.step(parsing_cost(&source))?;
+    call.meter.charge_steps(parsing_cost(&source))?;
     let parse =
         |pattern: String| regex_syntax::ParserBuilder::new().nest_limit(40).build().parse(&pattern).ok();
     let Some(tree) = super::regex_dialect::translate(&source).and_then(parse) else { return Ok(None) };
@@ -91,7 +92,7 @@ fn compile(call: &Call) -> Result<Option<Rc<Pattern>>> {
         Ok(regex) if tree.properties().explicit_captures_len() <= MAX_GROUPS => regex,
         _ => return too_large(),
     };
-    call.meter.step(regex.memory_usage() / 4)?;
+    call.meter.charge_steps(regex.memory_usage() / 4)?;
     let pattern = Rc::new(Pattern { source: source.into(), regex, states: states(&tree) });
     recent.push_front(pattern.clone());
     recent.truncate(6);
@@ -119,7 +120,7 @@ fn states(tree: &Hir) -> usize {
 impl Pattern {
     /// Pays for the worst that one pass over `text` can take.
     fn pay(&self, text: &str, meter: &Meter) -> Result<()> {
-        meter.step(10 + text.len().saturating_mul(self.states) / 8)
+        meter.charge_steps(10 + text.len().saturating_mul(self.states) / 8)
     }
 
     fn matches<'a>(&self, text: &'a str, meter: &Meter) -> Result<impl Iterator<Item = Result<Found<'a>>>> {
@@ -127,7 +128,7 @@ impl Pattern {
         let mut end = 0;
         Ok(self.regex.captures_iter(text).map(move |groups| {
             // To find one match the engine may have read on to the end of the text.
-            meter.step(10 + (text.len() - end).saturating_mul(self.states) / 64)?;
+            meter.charge_steps(10 + (text.len() - end).saturating_mul(self.states) / 64)?;
             let range = groups.get_match().map_or(end..end, |found| found.range());
             let before = text.get(end..range.start).unwrap_or_default();
             end = range.end;
@@ -137,7 +138,7 @@ impl Pattern {
 }
 
 fn is_match(pattern: &Pattern, call: &Call) -> Result<Value> {
-    let text = call.string(1)?;
+    let text = call.utf8_text(1)?;
     pattern.pay(&text, call.meter)?;
     Ok(Value::Bool(pattern.regex.is_match(&*text)))
 }
@@ -148,24 +149,24 @@ fn limit(call: &Call) -> Result<usize> {
 }
 
 fn find_all(call: &Call) -> Result<Value> {
-    let (pattern, text) = (pattern(call)?, call.string(1)?);
+    let (pattern, text) = (pattern(call)?, call.utf8_text(1)?);
     let matches = pattern.matches(&text, call.meter)?.take(limit(call)?);
-    let list = call.meter.typed_list(TEXT_LIST, matches.map(|found| call.meter.text(found?.text)))?;
-    if list.is_true() { Ok(list) } else { call.meter.nil_list(TEXT_LIST) }
+    let list = call.meter.new_typed_list(TEXT_LIST, matches.map(|found| call.meter.new_text(found?.text)))?;
+    if list.is_true() { Ok(list) } else { call.meter.new_nil_list(TEXT_LIST) }
 }
 
 fn replace(call: &Call, write: fn(&[u8], &Captures, &str, &mut Buffer) -> Result<()>) -> Result<Value> {
-    let (text, with) = (&*call.string(1)?, call.text(2)?);
+    let (text, with) = (&*call.utf8_text(1)?, call.text(2)?);
     let (mut out, mut end) = (Buffer::default(), 0);
     for found in pattern(call)?.matches(text, call.meter)? {
         let found = found?;
-        call.meter.step(with.len() / 2)?;
+        call.meter.charge_steps(with.len() / 2)?;
         out.push(found.before)?;
         write(with, &found.groups, text, &mut out)?;
         end = found.end;
     }
     out.push(text.get(end..).unwrap_or_default())?;
-    call.meter.text(out)
+    call.meter.new_text(out)
 }
 
 /// Writes `with`, in which `$1`, `$name` and `${name}` stand for groups, and `$$` for a dollar.
@@ -195,9 +196,9 @@ fn group_name(text: &[u8]) -> Option<(&str, &[u8])> {
 
 /// An empty match at either end of the text makes no part.
 fn split(call: &Call) -> Result<Value> {
-    let (pattern, text, limit) = (pattern(call)?, &*call.string(1)?, limit(call)?);
+    let (pattern, text, limit) = (pattern(call)?, &*call.utf8_text(1)?, limit(call)?);
     if limit == 0 {
-        return call.meter.nil_list(TEXT_LIST);
+        return call.meter.new_nil_list(TEXT_LIST);
     }
     let (mut parts, mut end) = (Vec::new(), 0);
     let mut has_rest = !text.is_empty() || !pattern.source.is_empty();
@@ -209,5 +210,5 @@ fn split(call: &Call) -> Result<Value> {
         parts.extend((found.end > 0).then_some(found.before));
         (end, has_rest) = (found.end, !found.text.is_empty() || found.end < text.len());
     }
-    call.meter.texts(parts.into_iter().chain(has_rest.then_some(text.get(end..).unwrap_or_default())))
+    call.meter.new_text_list(parts.into_iter().chain(has_rest.then_some(text.get(end..).unwrap_or_default())))
 }

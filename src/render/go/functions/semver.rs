@@ -11,8 +11,8 @@ use crate::render::go::{Result, error, fail};
 pub const FAMILY: Family = &[
     ("semver", 1..=1, |call| Ok(Value::Version(version(call, 0)?.into()))),
     ("semverCompare", 2..=2, |call| {
-        call.meter.step(4 * call.text(0)?.len())?;
-        let satisfied = satisfies(&version(call, 1)?, &call.string(0)?);
+        call.meter.charge_steps(4 * call.text(0)?.len())?;
+        let satisfied = satisfies(&version(call, 1)?, &call.utf8_text(0)?);
         satisfied.map(Value::Bool).ok_or_else(|| error("argument 1 is not a version constraint"))
     }),
 ];
@@ -29,8 +29,8 @@ pub struct Version {
 }
 
 fn version(call: &Call, at: usize) -> Result<Version> {
-    call.meter.step(MAX_LENGTH / 2)?;
-    let parsed = Version::parse(&call.string(at)?, false).map(|(version, _)| version);
+    call.meter.charge_steps(MAX_LENGTH / 2)?;
+    let parsed = Version::parse(&call.utf8_text(at)?, false).map(|(version, _)| version);
     parsed.ok_or_else(|| error(format!("argument {} is not a semantic version", at + 1)))
 }
 
@@ -63,10 +63,10 @@ impl Version {
         rank(self).cmp(&rank(other))
     }
 
-    pub fn method(&self, name: &str, call: &Call) -> Result<Value> {
+    pub fn call_method(&self, name: &str, call: &Call) -> Result<Value> {
         let [major, minor, patch] = self.numbers;
         let next = |numbers| {
-            call.meter.step(MAX_LENGTH / 2)?;
+            call.meter.charge_steps(MAX_LENGTH / 2)?;
             let prefix = if self.original.starts_with('v') { "v" } else { "" };
             let version = Self { numbers, ..Self::default() };
             Ok(Value::Version(Self { original: format!("{prefix}{version}"), ..version }.into()))
@@ -75,10 +75,10 @@ impl Version {
             ("Major", []) => Ok(Value::Int(major, IntType::Uint64)),
             ("Minor", []) => Ok(Value::Int(minor, IntType::Uint64)),
             ("Patch", []) => Ok(Value::Int(patch, IntType::Uint64)),
-            ("Prerelease", []) => call.meter.text(&self.prerelease),
-            ("Metadata", []) => call.meter.text(&self.metadata),
-            ("Original", []) => call.meter.text(&self.original),
-            ("String", []) => call.meter.text(self.to_string()),
+            ("Prerelease", []) => call.meter.new_text(&self.prerelease),
+            ("Metadata", []) => call.meter.new_text(&self.metadata),
+            ("Original", []) => call.meter.new_text(&self.original),
+            ("String", []) => call.meter.new_text(self.to_string()),
             ("IncMajor", []) => next([major.saturating_add(1), 0, 0]),
             ("IncMinor", []) => next([major, minor.saturating_add(1), 0]),
             ("IncPatch", []) => next([major, minor, patch.saturating_add(self.prerelease.is_empty().into())]),

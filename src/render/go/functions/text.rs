@@ -3,16 +3,18 @@
 use bstr::ByteSlice;
 
 use super::{Call, Family, MANY};
-use crate::render::go::meter::Buffer;
-use crate::render::go::value::{Bytes, Holds, Value};
-use crate::render::go::{Result, error, print};
+use crate::render::go::buffer::Buffer;
+use crate::render::go::value::{Bytes, DictType, Value};
+use crate::render::go::{Result, error, format};
 
 pub const FAMILY: Family = &[
-    ("toString", 1..=1, |call| print::plain(call.any(0), call.meter).map(Value::Text)),
-    ("toStrings", 1..=1, |call| call.meter.texts(strings(call.any(0), call)?)),
+    ("toString", 1..=1, |call| format::to_text(call.argument(0), call.meter).map(Value::Text)),
+    ("toStrings", 1..=1, |call| call.meter.new_text_list(strings(call.argument(0), call)?)),
     ("cat", 0..=MANY, |call| spaced(call, Ok)),
     ("quote", 0..=MANY, |call| {
-        spaced(call, |text| call.meter.step(text.len() / 3).and_then(|()| print::quoted(&text, '"', false)))
+        spaced(call, |text| {
+            call.meter.charge_steps(text.len() / 3).and_then(|()| format::quote(&text, '"', false))
+        })
     }),
     ("squote", 0..=MANY, |call| spaced(call, |text| Ok([b"'", &*text, b"'"].concat()))),
     ("contains", 2..=2, |call| Ok(Value::Bool(call.text(1)?.contains_str(call.text(0)?)))),
@@ -20,45 +22,46 @@ pub const FAMILY: Family = &[
     ("hasSuffix", 2..=2, |call| Ok(Value::Bool(call.text(1)?.ends_with(call.text(0)?)))),
     ("trim", 1..=1, |call| trim(call, 0, char::is_whitespace)),
     ("trimAll trimall", 2..=2, |call| {
-        let cut: std::collections::BTreeSet<char> = call.scanned(0)?.chars().collect();
+        let cut: std::collections::BTreeSet<char> = call.text_to_scan(0)?.chars().collect();
         trim(call, 1, |c| cut.contains(&c))
     }),
     ("trimPrefix", 2..=2, |call| {
-        call.meter.text(call.text(1)?.strip_prefix(call.text(0)?).unwrap_or(call.text(1)?))
+        call.meter.new_text(call.text(1)?.strip_prefix(call.text(0)?).unwrap_or(call.text(1)?))
     }),
     ("trimSuffix", 2..=2, |call| {
-        call.meter.text(call.text(1)?.strip_suffix(call.text(0)?).unwrap_or(call.text(1)?))
+        call.meter.new_text(call.text(1)?.strip_suffix(call.text(0)?).unwrap_or(call.text(1)?))
     }),
     ("trunc", 2..=2, trunc),
     ("substr", 3..=3, substr),
-    ("abbrev", 2..=2, |call| call.meter.text(abbreviate(call.text(1)?, 0, call.int(0)?))),
-    ("abbrevboth", 3..=3, |call| call.meter.text(abbreviate(call.text(2)?, call.int(0)?, call.int(1)?))),
+    ("abbrev", 2..=2, |call| call.meter.new_text(abbreviate(call.text(1)?, 0, call.int(0)?))),
+    ("abbrevboth", 3..=3, |call| call.meter.new_text(abbreviate(call.text(2)?, call.int(0)?, call.int(1)?))),
     ("initials", 1..=1, |call| {
-        let words = call.scanned(0)?.split(|&byte| is_space(byte));
-        call.meter.text(words.filter_map(|word| word.first().copied().map(char::from)).collect::<String>())
+        let words = call.text_to_scan(0)?.split(|&byte| is_space(byte));
+        call.meter
+            .new_text(words.filter_map(|word| word.first().copied().map(char::from)).collect::<String>())
     }),
     ("nospace", 1..=1, nospace),
     ("repeat", 2..=2, |call| {
         let mut out = Buffer::default();
         out.repeat(call.text(1)?, count(call, 0)?)?;
-        call.meter.text(out)
+        call.meter.new_text(out)
     }),
     ("replace", 3..=3, replace),
     ("plural", 3..=3, |call| {
         let (one, many) = (call.text(0)?, call.text(1)?);
-        call.meter.text(if call.int(2)? == 1 { one } else { many })
+        call.meter.new_text(if call.int(2)? == 1 { one } else { many })
     }),
     ("indent", 2..=2, |call| indent(call, "")),
     ("nindent", 2..=2, |call| indent(call, "\n")),
-    ("wrap", 2..=2, |call| wrap(call, call.scanned(1)?, b"\n", false)),
+    ("wrap", 2..=2, |call| wrap(call, call.text_to_scan(1)?, b"\n", false)),
     ("wrapWith", 3..=3, |call| {
         let separator = Some(call.text(1)?).filter(|separator| !separator.is_empty());
-        wrap(call, call.scanned(2)?, separator.unwrap_or(b"\n"), true)
+        wrap(call, call.text_to_scan(2)?, separator.unwrap_or(b"\n"), true)
     }),
     ("join", 2..=2, |call| {
-        call.meter.text(Buffer::join(strings(call.any(1), call)?.iter().map(Ok), call.text(0)?)?)
+        call.meter.new_text(Buffer::join(strings(call.argument(1), call)?.iter().map(Ok), call.text(0)?)?)
     }),
-    ("splitList", 2..=2, |call| call.meter.texts(split(call.text(1)?, call.text(0)?, usize::MAX))),
+    ("splitList", 2..=2, |call| call.meter.new_text_list(split(call.text(1)?, call.text(0)?, usize::MAX))),
     ("split", 2..=2, |call| numbered(call, call.text(1)?, usize::MAX)),
     ("splitn", 3..=3, |call| numbered(call, call.text(2)?, call.int(1)?.try_into().unwrap_or(usize::MAX))),
 ];
@@ -66,15 +69,17 @@ pub const FAMILY: Family = &[
 /// A list's items, or a single value, as text and without nils.
 pub fn strings(value: &Value, call: &Call) -> Result<Vec<Bytes>> {
     let items = if let Value::List(list) = value { &list.items } else { std::slice::from_ref(value) };
-    call.meter.step(items.len())?;
-    items.iter().filter(|item| !item.is_absent()).map(|item| print::plain(item, call.meter)).collect()
+    call.meter.charge_steps(items.len())?;
+    items.iter().filter(|item| !item.is_absent()).map(|item| format::to_text(item, call.meter)).collect()
 }
 
 /// The arguments that are not nil, each as `show` has it, with spaces between.
 fn spaced<T: AsRef<[u8]>>(call: &Call, show: impl Fn(Bytes) -> Result<T>) -> Result<Value> {
-    let shown =
-        call.all().filter(|value| !value.is_absent()).map(|value| show(print::plain(value, call.meter)?));
-    call.meter.text(Buffer::join(shown, " ")?)
+    let shown = call
+        .arguments()
+        .filter(|value| !value.is_absent())
+        .map(|value| show(format::to_text(value, call.meter)?));
+    call.meter.new_text(Buffer::join(shown, " ")?)
 }
 
 fn count(call: &Call, at: usize) -> Result<usize> {
@@ -84,14 +89,14 @@ fn count(call: &Call, at: usize) -> Result<usize> {
 fn trim(call: &Call, at: usize, cut: impl Fn(char) -> bool) -> Result<Value> {
     let text = call.text(at)?;
     let trimmed = text.trim_with(cut);
-    call.meter.step((text.len() - trimmed.len()) / 2)?;
-    call.meter.text(trimmed)
+    call.meter.charge_steps((text.len() - trimmed.len()) / 2)?;
+    call.meter.new_text(trimmed)
 }
 
 fn trunc(call: &Call) -> Result<Value> {
     let (count, text) = (call.int(0)?, call.text(1)?);
     let kept = text.len().min(count.unsigned_abs() as usize);
-    call.meter.text(if count < 0 { text.split_at(text.len() - kept).1 } else { text.split_at(kept).0 })
+    call.meter.new_text(if count < 0 { text.split_at(text.len() - kept).1 } else { text.split_at(kept).0 })
 }
 
 fn substr(call: &Call) -> Result<Value> {
@@ -101,7 +106,7 @@ fn substr(call: &Call) -> Result<Value> {
         Ok(start) => text.get(start..end.min(text.len())),
         Err(_) => text.get(..end),
     };
-    call.meter.text(part.ok_or_else(|| error("out of range"))?)
+    call.meter.new_text(part.ok_or_else(|| error("out of range"))?)
 }
 
 /// At most `width` bytes, dots included, that show the text at `offset`.
@@ -122,11 +127,11 @@ fn is_space(byte: u8) -> bool {
 }
 
 fn nospace(call: &Call) -> Result<Value> {
-    let text = call.scanned(0)?;
+    let text = call.text_to_scan(0)?;
     if !text.bytes().any(is_space) {
-        return call.meter.text(text);
+        return call.meter.new_text(text);
     }
-    call.meter.text(text.bytes().filter(|&byte| !is_space(byte)).map(char::from).collect::<String>())
+    call.meter.new_text(text.bytes().filter(|&byte| !is_space(byte)).map(char::from).collect::<String>())
 }
 
 fn replace(call: &Call) -> Result<Value> {
@@ -134,18 +139,18 @@ fn replace(call: &Call) -> Result<Value> {
     // The empty string is found at both ends too.
     let edge = || old.is_empty().then_some(&b""[..]);
     let parts = edge().into_iter().chain(split(text, old, usize::MAX)).chain(edge());
-    call.meter.text(Buffer::join(parts.map(|part| call.meter.step(1).map(|()| part)), new)?)
+    call.meter.new_text(Buffer::join(parts.map(|part| call.meter.charge_steps(1).map(|()| part)), new)?)
 }
 
 fn indent(call: &Call, start: &str) -> Result<Value> {
     let (width, mut out) = (count(call, 0)?, Buffer::default());
     for (position, line) in call.text(1)?.split_str("\n").enumerate() {
-        call.meter.step(1)?;
+        call.meter.charge_steps(1)?;
         out.push(if position == 0 { start } else { "\n" })?;
         out.repeat(" ", width)?;
         out.push(line)?;
     }
-    call.meter.text(out)
+    call.meter.new_text(out)
 }
 
 fn wrap(call: &Call, mut text: &[u8], separator: &[u8], cut_words: bool) -> Result<Value> {
@@ -155,7 +160,7 @@ fn wrap(call: &Call, mut text: &[u8], separator: &[u8], cut_words: bool) -> Resu
             text = rest;
             continue;
         }
-        call.meter.step(1 + width / 32)?;
+        call.meter.charge_steps(1 + width / 32)?;
         let (end, gap) = match window.rfind_byte(b' ') {
             Some(space) => (space, 1),
             None if cut_words => (width, 0),
@@ -169,7 +174,7 @@ fn wrap(call: &Call, mut text: &[u8], separator: &[u8], cut_words: bool) -> Resu
         text = text.split_at(end + gap).1;
     }
     out.push(text)?;
-    call.meter.text(out)
+    call.meter.new_text(out)
 }
 
 /// Go's `strings.SplitN`, in which an empty separator parts characters.
@@ -184,6 +189,7 @@ fn split<'a>(text: &'a [u8], separator: &'a [u8], limit: usize) -> Box<dyn Itera
 
 /// The parts under the keys `_0`, `_1` and so on.
 fn numbered(call: &Call, text: &[u8], limit: usize) -> Result<Value> {
-    let entry = |(number, part)| Ok((call.meter.bytes(format!("_{number}"))?, call.meter.text(part)?));
-    call.meter.dict(Holds::Text, split(text, call.text(0)?, limit).enumerate().map(entry))
+    let entry =
+        |(number, part)| Ok((call.meter.new_bytes(format!("_{number}"))?, call.meter.new_text(part)?));
+    call.meter.new_dict(DictType::Text, split(text, call.text(0)?, limit).enumerate().map(entry))
 }

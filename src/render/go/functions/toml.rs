@@ -2,22 +2,23 @@
 
 use super::{Call, Family};
 use crate::render::Error;
-use crate::render::go::meter::{Buffer, Meter};
+use crate::render::go::buffer::Buffer;
+use crate::render::go::meter::Meter;
 use crate::render::go::value::{Bytes, Value};
-use crate::render::go::{Result, fail, print};
+use crate::render::go::{Result, fail, format};
 
 pub const FAMILY: Family = &[("toToml", 1..=1, to_toml)];
 
 /// As in the old operator, the message about a value that TOML cannot hold is the result.
 fn to_toml(call: &Call) -> Result<Value> {
     let mut writer = Writer { out: Buffer::default(), path: Vec::new(), meter: call.meter };
-    let written = match call.any(0) {
+    let written = match call.argument(0) {
         Value::Nil => return call.wrong_type(0, "a value"),
         value => writer.entry(value),
     };
     match written {
-        Err(Error::Failed { cause, .. }) if cause.starts_with("toml: ") => call.meter.text(cause),
-        _ => written.and_then(|()| call.meter.text(writer.out)),
+        Err(Error::Failed { cause, .. }) if cause.starts_with("toml: ") => call.meter.new_text(cause),
+        _ => written.and_then(|()| call.meter.new_text(writer.out)),
     }
 }
 
@@ -31,7 +32,7 @@ struct Writer<'a> {
 impl Writer<'_> {
     fn is_table(&self, value: &Value) -> Result<bool> {
         let Value::List(list) = value else { return Ok(matches!(value, Value::Dict(_))) };
-        self.meter.step(list.items.len() / 8)?;
+        self.meter.charge_steps(list.items.len() / 8)?;
         if list.items.iter().any(Value::is_nil) {
             return fail("toml: cannot encode array with nil element");
         }
@@ -47,7 +48,7 @@ impl Writer<'_> {
         let Value::Dict(dict) = dict else { return Ok(()) };
         for tables in [false, true] {
             for (key, item) in dict.entries.borrow().iter() {
-                self.meter.step(1)?;
+                self.meter.charge_steps(1)?;
                 if !item.is_nil() && self.is_table(item)? == tables {
                     write(self, key, item)?;
                 }
@@ -101,7 +102,7 @@ impl Writer<'_> {
     }
 
     fn key(&mut self, key: &[u8]) -> Result<()> {
-        self.meter.step(1 + key.len() / 8)?;
+        self.meter.charge_steps(1 + key.len() / 8)?;
         let bare =
             !key.is_empty() && key.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(byte));
         if bare { self.out.push(key) } else { self.string(key) }
@@ -110,7 +111,7 @@ impl Writer<'_> {
     fn inline(&mut self, value: &Value) -> Result<()> {
         let _level = self.meter.descend()?;
         let mut separator = "";
-        match value.target() {
+        match value.dereference() {
             Value::List(list) => {
                 self.out.push("[")?;
                 for item in &list.items {
@@ -136,14 +137,14 @@ impl Writer<'_> {
             Value::Bool(truth) => self.out.push(truth.to_string()),
             Value::Time(at, _) => self.string(at.to_string().as_bytes()),
             text @ (Value::Text(_) | Value::Named(_) | Value::Version(_)) => {
-                self.string(&print::plain(text, self.meter)?)
+                self.string(&format::to_text(text, self.meter)?)
             }
             other => fail(format!("cannot write {} as TOML", other.go_type())),
         }
     }
 
     fn string(&mut self, text: &[u8]) -> Result<()> {
-        self.meter.step(text.len() / 2)?;
+        self.meter.charge_steps(text.len() / 2)?;
         self.out.push("\"")?;
         for &byte in text {
             match byte {

@@ -4,8 +4,8 @@ use bstr::ByteSlice;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 
 use super::{Call, Family};
-use crate::render::go::meter::Buffer;
-use crate::render::go::value::{Holds, Value};
+use crate::render::go::buffer::Buffer;
+use crate::render::go::value::{DictType, Value};
 use crate::render::go::{Result, error, fail};
 
 pub const FAMILY: Family = &[("urlParse", 1..=1, url_parse), ("urlJoin", 1..=1, url_join)];
@@ -88,15 +88,18 @@ fn parts(url: &str) -> Option<[(&'static str, Vec<u8>); 8]> {
 }
 
 fn url_parse(call: &Call) -> Result<Value> {
-    call.meter.step(call.text(0)?.len())?;
-    let parts = parts(&call.string(0)?).ok_or_else(|| error("the text is not a URL"))?;
-    call.meter.dict(Holds::Any, parts.map(|(key, part)| Ok((call.meter.bytes(key)?, call.meter.text(part)?))))
+    call.meter.charge_steps(call.text(0)?.len())?;
+    let parts = parts(&call.utf8_text(0)?).ok_or_else(|| error("the text is not a URL"))?;
+    call.meter.new_dict(
+        DictType::Any,
+        parts.map(|(key, part)| Ok((call.meter.new_bytes(key)?, call.meter.new_text(part)?))),
+    )
 }
 
 fn url_join(call: &Call) -> Result<Value> {
     let dict = call.dict(0)?;
-    let part = |key: &str| match dict.get(key.as_bytes()).as_ref().map(Value::bytes) {
-        Some(Some(text)) => call.meter.step(text.len()).map(|()| text.to_str_lossy().into_owned()),
+    let part = |key: &str| match dict.get(key.as_bytes()).as_ref().map(Value::as_bytes) {
+        Some(Some(text)) => call.meter.charge_steps(text.len()).map(|()| text.to_str_lossy().into_owned()),
         Some(None) => fail(format!("{key} must be a string")),
         None => Ok(String::new()),
     };
@@ -121,5 +124,5 @@ fn url_join(call: &Call) -> Result<Value> {
     };
     let (query, fragment) =
         (marked("?", part("query")?, ""), marked("#", escaped("fragment", FRAGMENT)?, ""));
-    call.meter.text([scheme, middle, query, fragment].concat())
+    call.meter.new_text([scheme, middle, query, fragment].concat())
 }

@@ -9,9 +9,9 @@ use regex::Regex;
 use serde_json::{Number, Value as Json, json};
 
 use super::{Call, Family, json};
-use crate::render::go::meter::MAX_VALUE;
+use crate::render::go::meter::MAX_VALUE_BYTES;
 use crate::render::go::value::Value;
-use crate::render::go::{Result, literal, print};
+use crate::render::go::{Result, format, literal};
 use crate::render::yaml;
 
 pub const FAMILY: Family = &[
@@ -33,12 +33,12 @@ pub fn to_yaml(value: &Json) -> String {
 
 /// The first document, or else `empty`.
 fn parse(call: &Call, empty: Json) -> Result<json::Parsed> {
-    let text = call.string(0)?;
-    call.meter.step(100 + text.len())?;
+    let text = call.utf8_text(0)?;
+    call.meter.charge_steps(100 + text.len())?;
     json::reserve_tree(text.as_bytes(), b":{?", b",[-", call.meter)?;
     if text.contains('&') && text.contains('*') {
         // The reader lets aliases add about this much.
-        call.meter.reserve((2 << 20) + 256 * text.len())?;
+        call.meter.reserve_memory((2 << 20) + 256 * text.len())?;
     }
     Ok(match yaml::read(&text) {
         Ok(documents) => Ok(documents.into_iter().next().filter(|first| !first.is_null()).unwrap_or(empty)),
@@ -47,9 +47,9 @@ fn parse(call: &Call, empty: Json) -> Result<json::Parsed> {
 }
 
 fn encode(call: &Call) -> Result<Value> {
-    let text = write(&json::export(call.any(0), &mut 0, call.meter)?, MAX_VALUE);
-    call.meter.step(text.len() + 10 * text.lines().count())?;
-    call.meter.text(text)
+    let text = write(&json::export(call.argument(0), &mut 0, call.meter)?, MAX_VALUE_BYTES);
+    call.meter.charge_steps(text.len() + 10 * text.lines().count())?;
+    call.meter.new_text(text)
 }
 
 /// Gives up once the text is longer than `limit`.
@@ -225,7 +225,7 @@ fn reads_as_other_type(text: &str) -> bool {
         return false;
     }
     let digits = if text.starts_with('.') { text.into() } else { text.replace('_', "") };
-    literal::integer(&digits).is_some()
+    literal::parse_int(&digits).is_some()
         || digits.strip_prefix("0x").is_some_and(|hex| u64::from_str_radix(hex, 16).is_ok())
         || digits.parse().is_ok_and(f64::is_finite)
         || (text.contains([':', '-']) && TIME.as_ref().is_some_and(|time| time.is_match(text)))
@@ -238,7 +238,7 @@ fn number(value: &Number) -> String {
         Some(float) if float.fract() == 0.0 && (i64::MIN as f64..u64::MAX as f64).contains(&float) => {
             float.to_string()
         }
-        Some(float) => print::general(float, None),
+        Some(float) => format::general_float(float, None),
         None => value.to_string(),
     }
 }

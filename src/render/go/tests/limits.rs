@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::{MORE, SAMPLE, cases, function_names, render};
 use crate::render::go::meter::Meter;
-use crate::render::go::value::{Holds, Value};
+use crate::render::go::value::{DictType, Value};
 use crate::render::{Budget, Error};
 
 const STEPS: &str = "steps";
@@ -159,8 +159,8 @@ fn large_but_sensible_templates_need_only_the_full_budget() {
 #[test]
 fn a_dict_that_holds_itself_is_freed_with_the_render() {
     let meter = Meter::new(Budget::Quick);
-    let dict = meter.empty_dict(Holds::Any, false).unwrap();
-    meter.insert(&dict, meter.bytes("a").unwrap(), Value::Dict(dict.clone())).unwrap();
+    let dict = meter.new_empty_dict(DictType::Any).unwrap();
+    meter.insert(&dict, meter.new_bytes("a").unwrap(), Value::Dict(dict.clone())).unwrap();
     let watcher = Rc::downgrade(&dict);
     drop((dict, meter));
     assert!(watcher.upgrade().is_none());

@@ -1,4 +1,6 @@
-//! A parsed template. Trees stay in memory, so they hold boxed slices and no spare capacity.
+//! The syntax tree of a parsed Go template.
+//!
+//! A tree stays in memory as long as its config exists, so it holds boxed slices, which have no spare capacity.
 
 use super::functions::Function;
 use super::value::Bytes;
@@ -6,7 +8,7 @@ use crate::render::printed_text::Origin;
 
 pub type Body = Box<[Node]>;
 
-/// A variable's name, as a number.
+/// A variable. The parser numbers the names, so that finding a variable compares no strings.
 pub type Variable = u32;
 
 /// The variable `$`.
@@ -21,16 +23,17 @@ pub struct Node {
 #[derive(Debug)]
 pub enum Action {
     Text(Box<str>),
-    /// Prints, unless the pipeline sets a variable.
+    /// Prints the pipeline's value, unless the pipeline sets a variable.
     Print(Pipeline, Origin),
     /// `if` or `with`, and each `else if` or `else with` after it.
-    Choose {
-        arms: Box<[Arm]>,
+    Conditional {
+        branches: Box<[Branch]>,
         otherwise: Body,
-        moves_dot: bool,
+        /// This is true for `with`, in whose body dot is the condition's value.
+        sets_dot: bool,
     },
     Range {
-        arm: Box<Arm>,
+        branch: Box<Branch>,
         otherwise: Body,
     },
     Template {
@@ -41,19 +44,29 @@ pub enum Action {
     Continue,
 }
 
+/// The pipeline of an `if`, `with` or `range`, and the body that it controls.
 #[derive(Debug)]
-pub struct Arm {
+pub struct Branch {
     pub line: u32,
     pub pipeline: Pipeline,
     pub body: Body,
 }
 
+/// Commands joined by `|`, perhaps after `$variable :=`.
 #[derive(Debug)]
 pub struct Pipeline {
     pub variables: Box<[Variable]>,
-    /// `=` rather than `:=`.
-    pub assigns: bool,
+    pub binding: Binding,
     pub commands: Box<[Command]>,
+}
+
+/// How a pipeline sets its variables, if it has any.
+#[derive(Clone, Copy, Debug)]
+pub enum Binding {
+    /// `:=`
+    Declare,
+    /// `=`
+    Assign,
 }
 
 #[derive(Debug)]
@@ -92,29 +105,35 @@ impl Pipeline {
     pub fn origin(&self) -> Origin {
         match &*self.commands {
             [Command { head: Operand { term: Term::Literal(_), .. }, .. }] => Origin::Author,
-            commands if serialises(commands) => Origin::Serialised,
+            commands if is_serialised(commands) => Origin::Serialised,
             _ => Origin::Expression,
         }
     }
 }
 
-/// Whether the result is YAML or JSON that has at most been indented or trimmed.
-fn serialises(commands: &[Command]) -> bool {
-    let nested = |operand: &Operand| match &operand.term {
-        Term::Pipeline(inner) => operand.fields.is_empty() && serialises(&inner.commands),
-        _ => false,
-    };
+/// Whether the result of `commands` is YAML or JSON that has at most been indented or trimmed.
+fn is_serialised(commands: &[Command]) -> bool {
     for (position, command) in commands.iter().enumerate().rev() {
-        let Term::Function(function) = command.head.term else { return nested(&command.head) };
+        let Term::Function(function) = command.head.term else {
+            return is_serialised_operand(&command.head);
+        };
         match function.name {
             "toYaml" | "toJson" | "toPrettyJson" | "toRawJson" => return true,
             "mustToJson" | "mustToPrettyJson" | "mustToRawJson" => return true,
+            // Nothing is piped into the first command, so its text is its last argument.
             "indent" | "nindent" | "trim" if position == 0 => {
-                return command.arguments.last().is_some_and(nested);
+                return command.arguments.last().is_some_and(is_serialised_operand);
             }
-            "indent" | "nindent" | "trim" => {}
+            "indent" | "nindent" | "trim" => continue,
             _ => return false,
         }
     }
     false
+}
+
+fn is_serialised_operand(operand: &Operand) -> bool {
+    match &operand.term {
+        Term::Pipeline(inner) => operand.fields.is_empty() && is_serialised(&inner.commands),
+        _ => false,
+    }
 }
