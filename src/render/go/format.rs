@@ -325,8 +325,8 @@ fn with_exponent(scientific: &str) -> String {
     format!("{mantissa}e{exponent:+03}")
 }
 
-/// Formats `number` with `%g`: to `precision` significant digits, or else with the fewest digits that identify
-/// it. A very large or very small number gets an exponent.
+/// Formats `number` with `%g`: to `precision` significant digits, or else with the fewest digits that
+/// identify it. A very large or very small number gets an exponent.
 pub fn general_float(number: f64, precision: Option<usize>) -> String {
     let precision = precision.map(|digits| digits.max(1));
     let scientific = match precision {

@@ -98,7 +98,8 @@ fn without_underscores(text: &str) -> Option<String> {
     Some(text.replace('_', ""))
 }
 
-/// Reads a string or character from `text`, which follows the opening `quote`. Also returns the text after it.
+/// Reads a string or character from `text`, which follows the opening `quote`. Also returns the text
+/// after it.
 pub fn split_quoted(quote: char, text: &str) -> Result<(Literal, &str)> {
     let unclosed = || error(format!("the closing {quote} is missing"));
     if quote == '`' {

@@ -210,7 +210,8 @@ impl Meter {
         Ok(())
     }
 
-    /// Converts JSON to a value. `integer` gives whole numbers their type, since Go's decoders differ in that.
+    /// Converts JSON to a value. `integer` gives whole numbers their type, since Go's decoders differ
+    /// in that.
     pub fn import_json(&self, json: &serde_json::Value, integer: fn(i64) -> Value) -> Result<Value> {
         use serde_json::Value as Json;
         let _level = self.descend()?;
@@ -237,8 +238,8 @@ impl Meter {
 
 impl Drop for Meter {
     fn drop(&mut self) {
-        // Only a dict can refer to a newer value. Once the dicts are emptied, dropping the values from newest to
-        // oldest never recurses, because the meter still holds everything that a dropped value refers to.
+        // Only a dict can refer to a newer value. Once the dicts are emptied, dropping the values from newest
+        // to oldest never recurses, because the meter still holds everything that a dropped value refers to.
         let values = self.values.get_mut();
         for value in values.iter() {
             if let Value::Dict(dict) = value {

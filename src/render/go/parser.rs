@@ -160,8 +160,14 @@ impl<'a> Parser<'a> {
             "range" => self.range(),
             "template" | "block" => self.template_call(keyword),
             _ if !self.in_range => fail(format!("{keyword} outside a range")),
-            "break" => self.expect_close(keyword).map(|()| Action::Break),
-            _ => self.expect_close(keyword).map(|()| Action::Continue),
+            "break" => {
+                self.expect_close(keyword)?;
+                Ok(Action::Break)
+            }
+            _ => {
+                self.expect_close(keyword)?;
+                Ok(Action::Continue)
+            }
         }
     }
 

@@ -155,7 +155,8 @@ impl Printer<'_> {
         }
     }
 
-    /// Takes the next value as the width or precision that a `*` asks for. Returns `None` if it is unsuitable.
+    /// Takes the next value as the width or precision that a `*` asks for. Returns `None` if it is
+    /// unsuitable.
     fn take_star_value(&mut self) -> Option<i64> {
         let value = self.values.get(self.next_value)?;
         self.next_value += 1;

@@ -1,6 +1,7 @@
 //! The syntax tree of a parsed Go template.
 //!
-//! A tree stays in memory as long as its config exists, so it holds boxed slices, which have no spare capacity.
+//! A tree stays in memory as long as its config exists, so it holds boxed slices, which have no spare
+//! capacity.
 
 use super::functions::Function;
 use super::value::Bytes;

@@ -48,8 +48,8 @@ pub fn to_string(at: Timestamp) -> String {
     at.strftime("%Y-%m-%d %H:%M:%S%.f +0000 UTC").to_string()
 }
 
-/// Kubernetes' `metav1.Time` redeclares these methods with pointer receivers. A template therefore cannot call
-/// them on a timestamp that is not a pointer.
+/// Kubernetes' `metav1.Time` redeclares these methods with pointer receivers. A template therefore cannot
+/// call them on a timestamp that is not a pointer.
 pub fn is_hidden_method(receiver: &Value, name: &str) -> bool {
     matches!((receiver, name), (Value::Time(_, TimeType::Kubernetes), "IsZero" | "Before" | "Equal"))
 }
@@ -145,7 +145,8 @@ fn format_element(time: DateTime, layout: &[u8]) -> Option<(usize, String)> {
     Some((element.len(), jiff::fmt::strtime::format(strftime, time).ok()?))
 }
 
-/// Does the same for a fraction of a second. `.000` gives three digits, and `.999` drops their trailing zeros.
+/// Formats a fraction of a second, if `layout` starts with such an element. `.000` gives three digits,
+/// and `.999` drops their trailing zeros.
 fn format_fraction(time: DateTime, layout: &[u8]) -> Option<(usize, String)> {
     let [point @ (b'.' | b','), digit @ (b'0' | b'9'), ..] = *layout else { return None };
     let length = 1 + layout.iter().skip(1).take_while(|&&byte| byte == digit).count();

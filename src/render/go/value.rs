@@ -153,7 +153,8 @@ impl Value {
         }
     }
 
-    /// Whether `if` takes this value for true. A false value is what sprig's `empty` and JSON's `omitempty` mean.
+    /// Whether `if` takes this value for true. A false value is what sprig's `empty` and JSON's
+    /// `omitempty` mean.
     pub fn is_true(&self) -> bool {
         match self {
             Self::Missing | Self::Nil | Self::Pointer(None) => false,

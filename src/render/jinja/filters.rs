@@ -136,8 +136,8 @@ fn from_json(state: &State, text: &str) -> Result<Value> {
 fn from_yaml(state: &State, text: &str) -> Result<Value> {
     const STEPS_PER_NODE: usize = 8;
     charge_bytes(state, 16 * text.len())?;
-    // Aliases make the number of nodes unknown in advance. So the reader may use all the remaining fuel and one
-    // node more, which makes a document that is too large fail as out of fuel.
+    // Aliases make the number of nodes unknown in advance. So the reader may use all the remaining fuel and
+    // one node more, which makes a document that is too large fail as out of fuel.
     let steps_left = state.fuel_levels().map_or(0, |(_, left)| left as usize);
     let nodes = steps_left / STEPS_PER_NODE + 1;
     let mut size_budget = SizeBudget { nodes, bytes: values::MAX_VALUE_SIZE };

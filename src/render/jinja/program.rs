@@ -9,7 +9,8 @@ use crate::render::{Budget, Error};
 const TEMPLATE_NAME: &str = "template";
 
 pub struct Program<'s> {
-    /// A plain slice is kept because minijinja's `Instructions` reserves 12 KiB however short the template is.
+    /// A plain slice is kept because minijinja's `Instructions` reserves 12 KiB however short the
+    /// template is.
     instructions: Box<[(Instruction<'s>, Span)]>,
     pub print_sites: Vec<PrintSite<'s>>,
     /// The names of the variables and functions that the template mentions.

@@ -105,7 +105,8 @@ fn compile(state: &State, pattern: &str) -> Result<CompiledRegex> {
             Ok(regex) => return Ok(CompiledRegex { regex, size_limit }),
             Err(regex::Error::CompiledTooBig(_)) => continue,
             Err(error) => {
-                // Only the message's last line is kept. The others quote the pattern, which may be a Secret's.
+                // Only the message's last line is kept. The others quote the pattern, which may be a
+                // Secret's.
                 let message = error.to_string();
                 let cause = message.rsplit("error: ").next().unwrap_or_default();
                 return Err(invalid_operation(format!("invalid regular expression: {cause}")));

@@ -142,7 +142,8 @@ impl Parameters {
         resolved
     }
 
-    /// Returns the profile that `subject` names, or else the default. An unknown name is reported in `resolved`.
+    /// Returns the profile that `subject` names, or else the default. An unknown name is reported in
+    /// `resolved`.
     fn choose_profile(&self, subject: &Value, resolved: &mut Resolved) -> Option<Profile<'_>> {
         let default = self.default_profile.as_ref().and_then(|name| self.profile(name));
         let Some(key) = &self.profile_key else { return default };

@@ -154,8 +154,8 @@ impl Rule {
         Ok(value)
     }
 
-    /// Returns the entry of `values` that `scalar` means, as the config spells it. An exact match comes first.
-    /// Otherwise numbers match by amount, and strings match in any letter case.
+    /// Returns the entry of `values` that `scalar` means, as the config spells it. An exact match comes
+    /// first. Otherwise numbers match by amount, and strings match in any letter case.
     fn find_allowed_value(&self, scalar: Scalar) -> Result<Param, String> {
         if self.allowed_values.is_empty() {
             return Ok(scalar.value);

@@ -1,6 +1,7 @@
 //! Reads YAML as kubectl does: with the types of YAML 1.1, and into JSON values.
 //!
-//! The text is first parsed into a tree of [`Node`]s, which templates' checks can inspect, and then converted.
+//! The text is first parsed into a tree of [`Node`]s, which templates' checks can inspect, and then
+//! converted.
 //!
 //! The parser follows the syntax of YAML 1.2, so it refuses four things that kubectl reads: a comment with no
 //! space before it, `\'` in double quotes, `*alias:` as a key, and a bare `-` in brackets. It also differs in

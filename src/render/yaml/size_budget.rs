@@ -2,7 +2,7 @@
 
 use super::{Cause, YamlError};
 
-/// How deep lists and maps may nest. It bounds every recursion over nodes and values.
+/// How deep lists and maps may nest. This limit bounds every recursion over nodes and values.
 pub const MAX_DEPTH: usize = 100;
 
 /// How many more nodes, and bytes of scalars, a tree may take.
@@ -13,7 +13,8 @@ pub struct SizeBudget {
 }
 
 impl SizeBudget {
-    /// Charges for one node that has `bytes` of text and lies `depth` levels down. An error points at `offset`.
+    /// Charges for one node that has `bytes` of text and lies `depth` levels down. An error points at
+    /// `offset`.
     pub fn charge_node(&mut self, bytes: usize, depth: usize, offset: usize) -> Result<(), YamlError> {
         if depth > MAX_DEPTH {
             return Err(YamlError { offset, cause: Cause::TooDeep });

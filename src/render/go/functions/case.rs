@@ -1,20 +1,25 @@
-//! Letter case. Go maps one character to one, and sprig finds words by rules of its own.
+//! The functions that change letter case, such as `upper`, `title` and `snakecase`.
 
-use super::{Call, Family};
+use super::{Call, FunctionTable};
 use crate::render::go::Result;
 use crate::render::go::value::Value;
 
-pub const FAMILY: Family = &[
-    ("upper", 1..=1, |call| convert(call, |_, c| upper(c))),
-    ("lower", 1..=1, |call| convert(call, |_, c| lower(c))),
-    ("title", 1..=1, |call| convert(call, |before, c| if ends_word(before) { upper(c) } else { c })),
-    ("untitle", 1..=1, |call| convert(call, |before, c| if before.is_whitespace() { lower(c) } else { c })),
-    ("swapcase", 1..=1, |call| convert(call, |_, c| if c.is_lowercase() { upper(c) } else { lower(c) })),
-    ("camelcase", 1..=1, |call| call.meter.new_text(camel(&call.utf8_text(0)?))),
-    ("snakecase", 1..=1, |call| call.meter.new_text(connected(&call.utf8_text(0)?, '_'))),
-    ("kebabcase", 1..=1, |call| call.meter.new_text(connected(&call.utf8_text(0)?, '-'))),
+pub const FUNCTIONS: FunctionTable = &[
+    ("upper", 1..=1, |call| map_characters(call, |_, c| upper(c))),
+    ("lower", 1..=1, |call| map_characters(call, |_, c| lower(c))),
+    ("title", 1..=1, |call| map_characters(call, |before, c| if ends_word(before) { upper(c) } else { c })),
+    ("untitle", 1..=1, |call| {
+        map_characters(call, |before, c| if before.is_whitespace() { lower(c) } else { c })
+    }),
+    ("swapcase", 1..=1, |call| {
+        map_characters(call, |_, c| if c.is_lowercase() { upper(c) } else { lower(c) })
+    }),
+    ("camelcase", 1..=1, |call| call.meter.new_text(camel_case(&call.utf8_text(0)?))),
+    ("snakecase", 1..=1, |call| call.meter.new_text(delimited_case(&call.utf8_text(0)?, '_'))),
+    ("kebabcase", 1..=1, |call| call.meter.new_text(delimited_case(&call.utf8_text(0)?, '-'))),
 ];
 
+/// Go maps each character to exactly one character, so `ß` stays as it is and does not become `SS`.
 fn upper(c: char) -> char {
     let mut upper = c.to_uppercase();
     if upper.len() == 1 { upper.next().unwrap_or(c) } else { c }
@@ -25,7 +30,7 @@ fn lower(c: char) -> char {
 }
 
 /// Maps each character, given the one before it.
-fn convert(call: &Call, map: fn(char, char) -> char) -> Result<Value> {
+fn map_characters(call: &Call, map: fn(char, char) -> char) -> Result<Value> {
     let text = call.utf8_text(0)?;
     let before = std::iter::once(' ').chain(text.chars());
     call.meter.new_text(before.zip(text.chars()).map(|(before, c)| map(before, c)).collect::<String>())
@@ -35,88 +40,111 @@ fn ends_word(c: char) -> bool {
     if c.is_ascii() { !c.is_ascii_alphanumeric() && c != '_' } else { c.is_whitespace() }
 }
 
+/// Whether `c` separates words, for sprig.
 fn is_connector(c: char) -> bool {
     c == '-' || c == '_' || c.is_whitespace()
 }
 
-/// The connector before a word goes, unless that word is the first.
-fn camel(text: &str) -> String {
-    let (mut out, mut in_word, mut started) = (String::new(), false, false);
+/// Capitalises each word, and removes one connector before each word but the first.
+fn camel_case(text: &str) -> String {
+    let mut out = String::new();
+    let mut in_word = false;
+    let mut has_seen_word = false;
     for c in text.chars() {
         if is_connector(c) {
             out.push(c);
         } else if in_word {
             out.push(lower(c));
         } else {
-            if std::mem::replace(&mut started, true) {
+            if has_seen_word {
                 out.pop();
             }
             out.push(upper(c));
+            has_seen_word = true;
         }
         in_word = !is_connector(c);
     }
-    // Go writes the last character twice when there is no word at all.
-    out.extend(text.chars().last().filter(|_| !started));
+    // sprig writes the last character twice when there is no word at all.
+    if !has_seen_word && let Some(last) = text.chars().last() {
+        out.push(last);
+    }
     out
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Word {
-    Capital,
-    Small,
+enum CharClass {
+    Upper,
+    Lower,
     Number,
     Connector,
     Punctuation,
     Other,
 }
 
-fn class(c: char) -> Word {
+fn classify(c: char) -> CharClass {
     match c {
-        _ if is_connector(c) => Word::Connector,
-        _ if c.is_ascii_punctuation() && !"$+<=>^`|~".contains(c) => Word::Punctuation,
-        '\u{3400}'..='\u{9fcc}' => Word::Other,
-        _ if c.is_uppercase() => Word::Capital,
-        _ if c.is_alphabetic() => Word::Small,
-        _ if c.is_numeric() => Word::Number,
-        _ => Word::Other,
+        _ if is_connector(c) => CharClass::Connector,
+        _ if c.is_ascii_punctuation() && !"$+<=>^`|~".contains(c) => CharClass::Punctuation,
+        '\u{3400}'..='\u{9fcc}' => CharClass::Other,
+        _ if c.is_uppercase() => CharClass::Upper,
+        _ if c.is_alphabetic() => CharClass::Lower,
+        _ if c.is_numeric() => CharClass::Number,
+        _ => CharClass::Other,
     }
 }
 
-/// The length of the word with which `classes` starts: `HTTPServer` starts with `HTTP`.
-fn word_length(classes: &[Word]) -> usize {
-    let run =
-        |from: usize| classes.iter().skip(from).take_while(|&word| Some(word) == classes.get(from)).count();
-    match (classes, run(0)) {
-        ([Word::Capital, Word::Small, ..], _) => 1 + run(1),
-        ([Word::Capital, ..], capitals) if classes.get(capitals) == Some(&Word::Small) => capitals - 1,
-        (_, length) => length,
+fn classify_all(text: &str) -> Vec<CharClass> {
+    let mut classes = Vec::new();
+    for c in text.chars() {
+        // After punctuation, `-` and `_` count as more punctuation and not as connectors.
+        let continues_punctuation = classes.last() == Some(&CharClass::Punctuation) && matches!(c, '-' | '_');
+        classes.push(if continues_punctuation { CharClass::Punctuation } else { classify(c) });
+    }
+    classes
+}
+
+/// The length of the word that `classes` starts with. `HTTPServer` starts with the word `HTTP`.
+fn word_length(classes: &[CharClass]) -> usize {
+    let length = run_length(classes);
+    match classes {
+        [CharClass::Upper, CharClass::Lower, ..] => 1 + run_length(&classes[1..]),
+        [CharClass::Upper, ..] if classes.get(length) == Some(&CharClass::Lower) => length - 1,
+        _ => length,
     }
 }
 
-/// Lower case, with `connector` between words. A number joins the small letters after it
-/// (`http_2xx`), or else the word before it (`api2_gateway`).
-fn connected(text: &str, connector: char) -> String {
-    use Word::{Connector, Number, Punctuation, Small};
-    // After punctuation, `-` and `_` are more of it.
-    let classify = |before: &mut Word, c| {
-        *before = if *before == Punctuation && matches!(c, '-' | '_') { Punctuation } else { class(c) };
-        Some(*before)
-    };
-    let classes: Vec<Word> = text.chars().scan(Connector, classify).collect();
-    let (mut rest, mut chars, mut out) = (&*classes, text.chars(), String::new());
-    let (mut before, mut after_number) = (Connector, false);
-    while let [word, ..] = *rest {
-        let length = word_length(rest);
-        rest = rest.split_at(length).1;
-        let joins = match (before, word) {
+/// How many of the leading `classes` are the same.
+fn run_length(classes: &[CharClass]) -> usize {
+    classes.iter().take_while(|&class| Some(class) == classes.first()).count()
+}
+
+/// Writes `text` in lower case, with `connector` between words. A number joins the lower-case letters after
+/// it (`http_2xx`), or else the word before it (`api2_gateway`).
+fn delimited_case(text: &str, connector: char) -> String {
+    use CharClass::{Connector, Lower, Number, Punctuation};
+    let classes = classify_all(text);
+    let mut remaining = classes.as_slice();
+    let mut chars = text.chars();
+    let mut out = String::new();
+    let mut previous = Connector;
+    let mut after_number = false;
+    while let [class, ..] = *remaining {
+        let length = word_length(remaining);
+        remaining = &remaining[length..];
+        let joins_previous = match (previous, class) {
             (Connector | Punctuation, _) | (_, Connector | Punctuation) => true,
-            (_, Number | Small) if after_number => true,
-            (_, Number) => rest.first() != Some(&Small),
+            (_, Number | Lower) if after_number => true,
+            (_, Number) => remaining.first() != Some(&Lower),
             _ => false,
         };
-        out.extend((!joins).then_some(connector));
-        out.extend(chars.by_ref().take(length).map(|c| if word == Connector { connector } else { lower(c) }));
-        (before, after_number) = (word, word == Number || (after_number && word == Small));
+        if !joins_previous {
+            out.push(connector);
+        }
+        for c in chars.by_ref().take(length) {
+            out.push(if class == Connector { connector } else { lower(c) });
+        }
+        previous = class;
+        after_number = class == Number || (after_number && class == Lower);
     }
     out
 }

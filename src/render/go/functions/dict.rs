@@ -1,15 +1,18 @@
-//! Dicts. `set`, `unset` and the merges change their first argument, as in Go.
+//! The functions on dicts. As in Go, `set`, `unset` and the merges change their first argument.
 
 use std::collections::BTreeSet;
 
-use super::{Call, Family, MANY};
+use super::{Call, FunctionTable, UNLIMITED};
 use crate::render::go::meter::Meter;
 use crate::render::go::value::{Dict, DictType, TEXT_LIST, Value};
 use crate::render::go::{Result, fail, format};
 
-pub const FAMILY: Family = &[
-    ("dict", 0..=MANY, dict),
-    ("get", 2..=2, |call| call.dict(0)?.get(call.text(1)?).map_or_else(|| call.meter.new_text(""), Ok)),
+pub const FUNCTIONS: FunctionTable = &[
+    ("dict", 0..=UNLIMITED, dict),
+    ("get", 2..=2, |call| match call.dict(0)?.get(call.text(1)?) {
+        Some(item) => Ok(item),
+        None => call.meter.new_text(""),
+    }),
     ("hasKey", 2..=2, |call| Ok(Value::Bool(call.dict(0)?.get(call.text(1)?).is_some()))),
     ("set", 3..=3, set),
     ("unset", 2..=2, |call| {
@@ -17,36 +20,36 @@ pub const FAMILY: Family = &[
         dict.entries.borrow_mut().remove(call.text(1)?);
         Ok(Value::Dict(dict))
     }),
-    ("keys", 0..=MANY, keys),
+    ("keys", 0..=UNLIMITED, keys),
     ("values", 1..=1, |call| {
         call.meter.new_list(call.dict(0)?.snapshot(call.meter)?.into_iter().map(|(_, item)| item))
     }),
-    ("pluck", 1..=MANY, |call| {
+    ("pluck", 1..=UNLIMITED, |call| {
         let key = call.text(0)?;
         call.meter.charge_bytes(key.len() * call.values.len())?;
         call.meter.new_list(call.arguments_from(1, Call::dict)?.iter().filter_map(|dict| dict.get(key)))
     }),
-    ("pick", 1..=MANY, |call| select(call, true)),
-    ("omit", 1..=MANY, |call| select(call, false)),
-    ("dig", 3..=MANY, dig),
-    ("merge mustMerge", 1..=MANY, |call| merge_all(call, false)),
-    ("mergeOverwrite mustMergeOverwrite", 1..=MANY, |call| merge_all(call, true)),
+    ("pick", 1..=UNLIMITED, |call| select(call, Keep::Named)),
+    ("omit", 1..=UNLIMITED, |call| select(call, Keep::Others)),
+    ("dig", 3..=UNLIMITED, dig),
+    ("merge mustMerge", 1..=UNLIMITED, |call| merge_all(call, OnConflict::KeepTarget)),
+    ("mergeOverwrite mustMergeOverwrite", 1..=UNLIMITED, |call| merge_all(call, OnConflict::Overwrite)),
     ("deepCopy mustDeepCopy", 1..=1, |call| match call.argument(0) {
         Value::Nil => call.wrong_type(0, "a value"),
-        value => copy(value, call.meter),
+        value => deep_copy(value, call.meter),
     }),
 ];
 
+/// Takes keys and values in turn. A last key that has no value gets the empty string.
 fn dict(call: &Call) -> Result<Value> {
-    let entry = |at| {
-        let value = if at + 1 < call.values.len() {
-            call.argument(at + 1).clone()
-        } else {
-            call.meter.new_text("")?
-        };
-        Ok((format::to_text(call.argument(at), call.meter)?, value))
-    };
-    call.meter.new_dict(DictType::Any, (0..call.values.len()).step_by(2).map(entry))
+    let dict = call.meter.new_empty_dict(DictType::Any)?;
+    for key_index in (0..call.values.len()).step_by(2) {
+        let has_value = key_index + 1 < call.values.len();
+        let value = if has_value { call.argument(key_index + 1).clone() } else { call.meter.new_text("")? };
+        let key = format::to_text(call.argument(key_index), call.meter)?;
+        call.meter.insert(&dict, key, value)?;
+    }
+    Ok(Value::Dict(dict))
 }
 
 fn set(call: &Call) -> Result<Value> {
@@ -70,49 +73,68 @@ fn keys(call: &Call) -> Result<Value> {
     call.meter.new_typed_list(TEXT_LIST, keys.into_iter().map(|key| Ok(Value::Text(key))))
 }
 
-/// The entries whose keys are named, or the others.
-fn select(call: &Call, named: bool) -> Result<Value> {
-    let keys = BTreeSet::from_iter(call.arguments_from(1, Call::text)?);
-    let entries = call.dict(0)?.snapshot(call.meter)?.into_iter();
-    call.meter.new_dict(DictType::Any, entries.filter(|(key, _)| keys.contains(&**key) == named).map(Ok))
+/// Which entries `pick` and `omit` keep: those whose keys the arguments name, or the others.
+enum Keep {
+    Named,
+    Others,
 }
 
-/// Takes keys, then a default, then the dict.
+fn select(call: &Call, keep: Keep) -> Result<Value> {
+    let named = BTreeSet::from_iter(call.arguments_from(1, Call::text)?);
+    let entries = call.dict(0)?.snapshot(call.meter)?;
+    let kept = entries.into_iter().filter(|(key, _)| match keep {
+        Keep::Named => named.contains(&**key),
+        Keep::Others => !named.contains(&**key),
+    });
+    call.meter.new_dict(DictType::Any, kept.map(Ok))
+}
+
+/// Follows a path of keys through nested dicts. The arguments are the keys, then a default, then the dict.
 fn dig(call: &Call) -> Result<Value> {
-    let default = call.values.len() - 2;
-    let mut value = call.argument(default + 1).clone();
-    for key in (0..default).map(|at| call.text(at)).collect::<Result<Vec<_>>>()? {
-        value = match value {
-            Value::Dict(dict) if dict.dict_type != DictType::Text => match dict.get(key) {
-                Some(inner) => inner,
-                None => return Ok(call.argument(default).clone()),
-            },
+    let key_count = call.values.len() - 2;
+    let keys = (0..key_count).map(|index| call.text(index)).collect::<Result<Vec<_>>>()?;
+    let default = call.argument(key_count);
+    let mut value = call.argument(key_count + 1).clone();
+    for key in keys {
+        let dict = match value {
+            Value::Dict(dict) if dict.dict_type != DictType::Text => dict,
             other => return fail(format!("cannot look for a key in {}", other.go_type())),
         };
+        let Some(inner) = dict.get(key) else { return Ok(default.clone()) };
+        value = inner;
     }
     Ok(value)
 }
 
-fn merge_all(call: &Call, overwrite: bool) -> Result<Value> {
+/// What a merge does with a key that both dicts have.
+#[derive(Clone, Copy, PartialEq)]
+enum OnConflict {
+    KeepTarget,
+    Overwrite,
+}
+
+fn merge_all(call: &Call, on_conflict: OnConflict) -> Result<Value> {
     let target = call.dict(0)?;
     for source in call.arguments_from(1, Call::dict)? {
-        merge(&target, &source, overwrite, call.meter)?;
+        merge(&target, &source, on_conflict, call.meter)?;
     }
     Ok(Value::Dict(target))
 }
 
-/// An empty value counts as absent, and a dict never replaces a value that is not empty.
-fn merge(target: &Dict, source: &Dict, overwrite: bool, meter: &Meter) -> Result<()> {
+/// Merges as sprig does: an empty value in `target` counts as absent, and a dict from `source` never replaces
+/// a value that is not empty.
+fn merge(target: &Dict, source: &Dict, on_conflict: OnConflict, meter: &Meter) -> Result<()> {
     let _level = meter.descend()?;
-    // The copy stays in memory while the levels below are merged.
+    // `source` is copied because it may be the same dict as `target`, which is about to change.
     let pairs = source.keys_and_values(meter)?;
     for [key, new] in pairs.items.as_chunks().0 {
         let Value::Text(key) = key else { continue };
         meter.charge_bytes(key.len())?;
         let old = target.get(key).unwrap_or(Value::Missing);
         if let (Value::Dict(old), Value::Dict(new)) = (&old, new) {
-            merge(old, new, overwrite, meter)?;
+            merge(old, new, on_conflict, meter)?;
         }
+        let overwrite = on_conflict == OnConflict::Overwrite;
         let replaces = match new {
             Value::Nil => overwrite,
             Value::Dict(_) => !old.is_true(),
@@ -125,18 +147,18 @@ fn merge(target: &Dict, source: &Dict, overwrite: bool, meter: &Meter) -> Result
     Ok(())
 }
 
-fn copy(value: &Value, meter: &Meter) -> Result<Value> {
+fn deep_copy(value: &Value, meter: &Meter) -> Result<Value> {
     let _level = meter.descend()?;
     match value {
         _ if value.is_nil() => Ok(value.clone()),
         Value::List(list) => {
-            meter.new_typed_list(list.go_type, list.items.iter().map(|item| copy(item, meter)))
+            meter.new_typed_list(list.go_type, list.items.iter().map(|item| deep_copy(item, meter)))
         }
         Value::Dict(dict) => {
             let entries = dict.entries.borrow();
             meter.new_dict(
                 dict.dict_type,
-                entries.iter().map(|(key, item)| Ok((key.clone(), copy(item, meter)?))),
+                entries.iter().map(|(key, item)| Ok((key.clone(), deep_copy(item, meter)?))),
             )
         }
         _ => Ok(value.clone()),

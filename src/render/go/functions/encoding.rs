@@ -1,14 +1,14 @@
-//! Base 64, base 32 and checksums.
+//! The functions for base64, base32 and checksums.
 
 use data_encoding::{BASE32, BASE64, Encoding, HEXLOWER};
 use sha1::Sha1;
 use sha2::{Digest, Sha256};
 
-use super::{Call, Family};
+use super::{Call, FunctionTable};
 use crate::render::go::value::Value;
 use crate::render::go::{Result, error};
 
-pub const FAMILY: Family = &[
+pub const FUNCTIONS: FunctionTable = &[
     ("b64enc", 1..=1, |call| encode(call, &BASE64)),
     ("b32enc", 1..=1, |call| encode(call, &BASE32)),
     ("b64dec", 1..=1, |call| decode(call, &BASE64, 4)),
@@ -24,32 +24,46 @@ fn encode(call: &Call, encoding: &Encoding) -> Result<Value> {
     call.meter.new_text(encoding.encode(text))
 }
 
-/// Sprig returns Go's error message in place of the result.
-fn decode(call: &Call, encoding: &Encoding, block: usize) -> Result<Value> {
+/// For malformed input, sprig returns Go's error message as the result. `block_length` is the number of
+/// symbols that padding fills up to.
+fn decode(call: &Call, encoding: &Encoding, block_length: usize) -> Result<Value> {
     call.meter.charge_steps(50)?;
-    let mut lenient = encoding.specification();
-    (lenient.check_trailing_bits, lenient.ignore) = (false, "\r\n".into());
-    let (text, symbols) = (call.text_to_scan(0)?, lenient.symbols.as_bytes());
-    let decoder = lenient.encoding().map_err(|cause| error(cause.to_string()))?;
-    let decoded = match first_fault(text, &decoder, block) {
+    let text = call.text_to_scan(0)?;
+    // Go ignores line breaks, and the unused bits of the last symbol.
+    let mut specification = encoding.specification();
+    specification.ignore = "\r\n".into();
+    specification.check_trailing_bits = false;
+    let decoder = specification.encoding().map_err(|cause| error(cause.to_string()))?;
+    let decoded = match go_error_position(text, &decoder, block_length) {
         Some(position) => Err(position),
-        None => decoder.decode(text).map_err(|fault| fault.position),
+        None => decoder.decode(text).map_err(|error| error.position),
     };
-    let message = |position| format!("illegal base{} data at input byte {position}", symbols.len()).into();
-    call.meter.new_text(decoded.unwrap_or_else(message))
+    match decoded {
+        Ok(bytes) => call.meter.new_text(bytes),
+        Err(position) => {
+            let base = specification.symbols.len();
+            call.meter.new_text(format!("illegal base{base} data at input byte {position}"))
+        }
+    }
 }
 
-/// Where Go stops reading `text`, if not at its end.
-fn first_fault(text: &[u8], decoder: &Encoding, block: usize) -> Option<usize> {
-    let mut bytes = text.iter().enumerate().filter(|(_, byte)| !b"\r\n".contains(byte)).peekable();
-    let is_symbol = |&(_, byte): &(usize, &u8)| decoder.interpret_byte(*byte).is_symbol().is_some();
-    let partial = std::iter::from_fn(|| bytes.next_if(is_symbol)).count() % block;
-    match bytes.next() {
-        None => return (partial > 0).then(|| text.len() - partial),
-        Some((_, b'=')) if partial >= 2 => {}
-        Some((position, _)) => return Some(position),
+/// The position that Go's decoder would report as illegal, which is not always the one that ours reports.
+fn go_error_position(text: &[u8], decoder: &Encoding, block_length: usize) -> Option<usize> {
+    let mut bytes = text.iter().enumerate().filter(|(_, byte)| !b"\r\n".contains(byte));
+    let mut symbols_in_block = 0;
+    loop {
+        match bytes.next() {
+            Some((_, byte)) if decoder.interpret_byte(*byte).is_symbol().is_some() => {
+                symbols_in_block = (symbols_in_block + 1) % block_length;
+            }
+            Some((_, b'=')) if symbols_in_block >= 2 => break,
+            Some((position, _)) => return Some(position),
+            None if symbols_in_block == 0 => return None,
+            None => return Some(text.len() - symbols_in_block),
+        }
     }
-    for _ in partial + 1..block {
+    // The first `=` has been read. Padding must fill the rest of the block, and nothing may follow it.
+    for _ in symbols_in_block + 1..block_length {
         match bytes.next() {
             Some((_, b'=')) => {}
             Some((position, _)) => return Some(position - 1),

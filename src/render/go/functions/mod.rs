@@ -1,65 +1,70 @@
-//! The functions that templates call, a file per family.
+//! Finds the functions that Go templates can call, by name.
 //!
-//! A function takes its arguments through [`Call`], which checks their types as Go does and charges
-//! for reading them, and makes its result through the meter.
+//! Each file of functions lists them in a `FUNCTIONS` table. A function gets its arguments from a [`Call`],
+//! and creates its result through the call's meter, so that all its work counts towards the render's limits.
 
 mod builtin;
+mod call;
 mod case;
-mod cluster;
+mod decimal;
 mod dict;
 mod encoding;
 mod json;
+mod json_writer;
 mod list;
 mod logic;
+mod lookup;
 mod number;
 mod path;
+mod quantity;
 mod regex;
 mod regex_dialect;
 mod semver;
+mod semver_constraint;
 mod text;
 mod toml;
 mod url;
 mod yaml;
+mod yaml_writer;
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
-use std::rc::Rc;
 use std::sync::LazyLock;
 
+pub use self::call::Call;
 pub use self::regex::RegexCache;
 pub use self::semver::Version;
-pub use self::yaml::to_yaml;
-use super::meter::Meter;
-use super::syntax_tree::{Literal, Operand, Term};
-use super::value::{Dict, DictType, IntType, Value};
+pub use self::yaml_writer::to_yaml;
+use super::value::Value;
 use super::{Result, fail};
-use crate::render::{Error, Lookups};
 
-/// Functions: the names of each, how many arguments it takes, and what it does.
-type Family = &'static [(&'static str, RangeInclusive<usize>, fn(&Call) -> Result<Value>)];
+/// Each row has a function's names, separated by spaces, then how many arguments it takes, then its code.
+type FunctionTable = &'static [(&'static str, RangeInclusive<usize>, fn(&Call) -> Result<Value>)];
 
-const MANY: usize = usize::MAX;
+const UNLIMITED: usize = usize::MAX;
 
-const FAMILIES: &[Family] = &[
-    builtin::FAMILY,
-    case::FAMILY,
-    cluster::FAMILY,
-    dict::FAMILY,
-    encoding::FAMILY,
-    json::FAMILY,
-    list::FAMILY,
-    logic::FAMILY,
-    number::FAMILY,
-    path::FAMILY,
-    regex::FAMILY,
-    semver::FAMILY,
-    text::FAMILY,
-    toml::FAMILY,
-    url::FAMILY,
-    yaml::FAMILY,
+const TABLES: &[FunctionTable] = &[
+    builtin::FUNCTIONS,
+    case::FUNCTIONS,
+    dict::FUNCTIONS,
+    encoding::FUNCTIONS,
+    json::FUNCTIONS,
+    list::FUNCTIONS,
+    logic::FUNCTIONS,
+    lookup::FUNCTIONS,
+    number::FUNCTIONS,
+    path::FUNCTIONS,
+    quantity::FUNCTIONS,
+    regex::FUNCTIONS,
+    semver::FUNCTIONS,
+    text::FUNCTIONS,
+    toml::FUNCTIONS,
+    url::FUNCTIONS,
+    yaml::FUNCTIONS,
 ];
 
-/// Reasons, and the functions that are refused for each.
+/// The functions of sprig and Helm that are deliberately missing. Each row has a reason and the names
+/// it covers.
 pub const REFUSED: &[(&str, &str)] = &[
     (
         "it depends on the clock or the time zone",
@@ -85,18 +90,21 @@ pub const REFUSED: &[(&str, &str)] = &[
 #[derive(Debug)]
 pub struct Function {
     pub name: &'static str,
-    count: RangeInclusive<usize>,
+    argument_count: RangeInclusive<usize>,
     run: fn(&Call) -> Result<Value>,
 }
 
+static BY_NAME: LazyLock<BTreeMap<&str, Function>> = LazyLock::new(|| {
+    let mut functions = BTreeMap::new();
+    for (names, argument_count, run) in TABLES.iter().copied().flatten() {
+        for name in names.split(' ') {
+            functions.insert(name, Function { name, argument_count: argument_count.clone(), run: *run });
+        }
+    }
+    functions
+});
+
 pub fn find(name: &str) -> Result<&'static Function> {
-    static BY_NAME: LazyLock<BTreeMap<&str, Function>> = LazyLock::new(|| {
-        let rows = FAMILIES.iter().copied().flatten();
-        rows.flat_map(|(names, count, run)| {
-            names.split(' ').map(|name| (name, Function { name, count: count.clone(), run: *run }))
-        })
-        .collect()
-    });
     if let Some(function) = BY_NAME.get(name) {
         return Ok(function);
     }
@@ -108,113 +116,19 @@ pub fn find(name: &str) -> Result<&'static Function> {
 
 impl Function {
     pub fn check_argument_count(&self, given: usize) -> Result<()> {
-        if self.count.contains(&given) {
+        if self.argument_count.contains(&given) {
             return Ok(());
         }
-        let or_more = if *self.count.end() == MANY { " or more" } else { "" };
+        let or_more = if *self.argument_count.end() == UNLIMITED { " or more" } else { "" };
         fail(format!(
             "{}: wrong number of arguments: want {}{or_more}, got {given}",
             self.name,
-            self.count.start()
+            self.argument_count.start()
         ))
     }
 
+    /// Runs the function, and puts its name in front of any error.
     pub fn call(&self, call: &Call) -> Result<Value> {
-        (self.run)(call).map_err(|error| match error {
-            Error::Failed { line, cause } => Error::Failed { line, cause: format!("{}: {cause}", self.name) },
-            other => other,
-        })
-    }
-}
-
-/// One call's arguments, and what else a function may use.
-pub struct Call<'a> {
-    pub values: &'a [Value],
-    /// The arguments as the template has them, which leaves out a piped one.
-    pub written: &'a [Operand],
-    pub meter: &'a Meter,
-    pub lookups: &'a Lookups,
-    pub regex_cache: &'a RegexCache,
-}
-
-impl<'a> Call<'a> {
-    fn wrong_type<T>(&self, at: usize, wanted: &str) -> Result<T> {
-        let got = match self.values.get(at) {
-            Some(Value::Missing) => "a missing value",
-            _ => self.argument(at).go_type(),
-        };
-        fail(format!("argument {} must be {wanted}, not {got}", at + 1))
-    }
-
-    /// Go converts a constant, but no other number, to the type that a function wants.
-    fn is_constant(&self, at: usize) -> bool {
-        matches!(
-            self.written.get(at),
-            Some(Operand { term: Term::Literal(Literal::Int(_) | Literal::Float(_)), .. })
-        )
-    }
-
-    pub fn argument(&self, at: usize) -> &'a Value {
-        self.values.get(at).filter(|value| !value.is_absent()).unwrap_or(&Value::Nil)
-    }
-
-    /// The arguments from `start` on, each taken as `take` takes it.
-    fn arguments_from<T>(&self, start: usize, take: impl Fn(&Self, usize) -> Result<T>) -> Result<Vec<T>> {
-        (start..self.values.len()).map(|at| take(self, at)).collect()
-    }
-
-    fn arguments(&self) -> impl Iterator<Item = &'a Value> {
-        (0..self.values.len()).map(|at| self.argument(at))
-    }
-
-    pub fn text(&self, at: usize) -> Result<&'a [u8]> {
-        match self.argument(at) {
-            Value::Text(text) => self.meter.charge_bytes(text.len()).map(|()| &**text),
-            _ => self.wrong_type(at, "a string"),
-        }
-    }
-
-    /// Text that is gone through piece by piece, which costs more than copying it.
-    fn text_to_scan(&self, at: usize) -> Result<&'a [u8]> {
-        let text = self.text(at)?;
-        self.meter.charge_steps(text.len() / 3).map(|()| text)
-    }
-
-    fn utf8_text(&self, at: usize) -> Result<std::borrow::Cow<'a, str>> {
-        self.text_to_scan(at).map(String::from_utf8_lossy)
-    }
-
-    pub fn int(&self, at: usize) -> Result<i64> {
-        match *self.argument(at) {
-            Value::Int(number, IntType::Int) => Ok(number),
-            Value::Float(number) if self.is_constant(at) && number == (number as i64) as f64 => {
-                Ok(number as i64)
-            }
-            _ => self.wrong_type(at, "an int (the function int converts)"),
-        }
-    }
-
-    fn float(&self, at: usize) -> Result<f64> {
-        match *self.argument(at) {
-            Value::Float(number) => Ok(number),
-            Value::Int(number, _) if self.is_constant(at) => Ok(number as f64),
-            _ => self.wrong_type(at, "a float64"),
-        }
-    }
-
-    fn list(&self, at: usize) -> Result<&'a [Value]> {
-        match self.argument(at) {
-            Value::List(list) => self.meter.charge_bytes(size_of_val(&*list.items)).map(|()| &*list.items),
-            _ => self.wrong_type(at, "a list"),
-        }
-    }
-
-    /// A missing value is a nil dict.
-    fn dict(&self, at: usize) -> Result<Rc<Dict>> {
-        match self.values.get(at) {
-            Some(Value::Dict(dict)) if dict.dict_type != DictType::Text => Ok(dict.clone()),
-            Some(Value::Missing) => self.meter.new_nil_dict(DictType::Any),
-            _ => self.wrong_type(at, "a dict"),
-        }
+        (self.run)(call).map_err(|error| error.reword(|cause| format!("{}: {cause}", self.name)))
     }
 }

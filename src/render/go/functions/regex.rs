@@ -1,4 +1,4 @@
-//! Regular expressions: Go's syntax, rewritten for Rust's engine, with each search paid for in advance.
+//! The regular expression functions. Each charges for the worst case before it compiles or searches.
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
@@ -8,45 +8,33 @@ use regex_automata::meta;
 use regex_automata::util::captures::Captures;
 use regex_syntax::hir::{Hir, HirKind};
 
-use super::{Call, Family};
+use super::{Call, FunctionTable};
 use crate::render::go::buffer::Buffer;
 use crate::render::go::meter::Meter;
 use crate::render::go::value::{TEXT_LIST, Value};
 use crate::render::go::{Result, error, fail};
 
-pub const FAMILY: Family = &[
-    ("regexMatch", 2..=2, |call| match compile(call)? {
-        Some(pattern) => is_match(&pattern, call),
-        None => call.text(1).map(|_| Value::Bool(false)),
-    }),
-    ("mustRegexMatch", 2..=2, |call| is_match(&*pattern(call)?, call)),
-    ("regexFind mustRegexFind", 2..=2, |call| {
-        let text = call.utf8_text(1)?;
-        let first = pattern(call)?.matches(&text, call.meter)?.next().transpose()?;
-        call.meter.new_text(first.map_or("", |found| found.text))
-    }),
+pub const FUNCTIONS: FunctionTable = &[
+    ("regexMatch", 2..=2, match_or_false),
+    ("mustRegexMatch", 2..=2, |call| is_match(&*valid_pattern(call)?, call)),
+    ("regexFind mustRegexFind", 2..=2, find),
     ("regexFindAll mustRegexFindAll", 3..=3, find_all),
     ("regexReplaceAll mustRegexReplaceAll", 3..=3, |call| replace(call, expand)),
     ("regexReplaceAllLiteral mustRegexReplaceAllLiteral", 3..=3, |call| {
-        replace(call, |with, _, _, out| out.push(with))
+        replace(call, |replacement, _, _, out| out.push(replacement))
     }),
     ("regexSplit mustRegexSplit", 3..=3, split),
-    ("regexQuoteMeta", 1..=1, |call| {
-        let mut out = Buffer::default();
-        for byte in call.text_to_scan(0)? {
-            out.push(if br"\.+*?()|[]{}^$".contains(byte) { "\\" } else { "" })?;
-            out.push([*byte])?;
-        }
-        call.meter.new_text(out)
-    }),
+    ("regexQuoteMeta", 1..=1, quote_meta),
 ];
 
-const MAX_LENGTH: usize = 8 << 10;
-const MAX_COMPILED: usize = 512 << 10;
-/// A search takes memory for every group in every state.
+const MAX_PATTERN_BYTES: usize = 8 << 10;
+const MAX_COMPILED_BYTES: usize = 512 << 10;
+/// Groups are limited because a search takes memory for every group in every state.
 const MAX_GROUPS: usize = 32;
+const MAX_CACHED_PATTERNS: usize = 6;
 
-/// The patterns that this render has used last, so that a loop compiles its own only once.
+/// The patterns that this render compiled most recently, so that a loop does not compile its pattern
+/// each time.
 #[derive(Default)]
 pub struct RegexCache(RefCell<VecDeque<Rc<Pattern>>>);
 
@@ -57,59 +45,73 @@ struct Pattern {
     states: usize,
 }
 
-struct Found<'a> {
-    /// The text since the match before.
+struct Match<'a> {
+    /// The text between the previous match and this match.
     before: &'a str,
     text: &'a str,
     end: usize,
     groups: Captures,
 }
 
-fn pattern(call: &Call) -> Result<Rc<Pattern>> {
+fn valid_pattern(call: &Call) -> Result<Rc<Pattern>> {
     compile(call)?.ok_or_else(|| error("argument 1 is not a valid regular expression"))
 }
 
-/// Nothing if the pattern is malformed.
+/// Compiles the first argument, or finds it in the cache. Returns `None` if the pattern is malformed.
 fn compile(call: &Call) -> Result<Option<Rc<Pattern>>> {
-    let (source, mut recent) = (call.utf8_text(0)?, call.regex_cache.0.borrow_mut());
-    if let Some(known) = recent.iter().find(|known| known.source == source) {
-        return Ok(Some(known.clone()));
+    let source = call.utf8_text(0)?;
+    let mut cache = call.regex_cache.0.borrow_mut();
+    if let Some(cached) = cache.iter().find(|cached| cached.source == source) {
+        return Ok(Some(cached.clone()));
     }
-    let too_large = || fail("the regular expression is larger than the limit");
-    if source.len() > MAX_LENGTH {
+    if source.len() > MAX_PATTERN_BYTES {
         return too_large();
     }
     call.meter.charge_steps(parsing_cost(&source))?;
-    let parse =
-        |pattern: String| regex_syntax::ParserBuilder::new().nest_limit(40).build().parse(&pattern).ok();
-    let Some(tree) = super::regex_dialect::translate(&source).and_then(parse) else { return Ok(None) };
-    let limits = meta::Config::new()
-        .nfa_size_limit(Some(MAX_COMPILED))
-        .hybrid_cache_capacity(MAX_COMPILED)
-        .onepass(false)
-        .auto_prefilter(false);
-    let regex = match meta::Builder::new().configure(limits).build_from_hir(&tree) {
-        Ok(regex) if tree.properties().explicit_captures_len() <= MAX_GROUPS => regex,
-        _ => return too_large(),
-    };
+    let Some(tree) = parse(&source) else { return Ok(None) };
+    let regex = build(&tree)?;
     call.meter.charge_steps(regex.memory_usage() / 4)?;
-    let pattern = Rc::new(Pattern { source: source.into(), regex, states: states(&tree) });
-    recent.push_front(pattern.clone());
-    recent.truncate(6);
+    let pattern = Rc::new(Pattern { source: source.into(), regex, states: count_states(&tree) });
+    cache.push_front(pattern.clone());
+    cache.truncate(MAX_CACHED_PATTERNS);
     Ok(Some(pattern))
 }
 
-/// Unicode classes are large, and ignoring case goes through every character of a class.
-fn parsing_cost(source: &str) -> usize {
-    let ignores_case =
-        source.split("(?").skip(1).any(|flags| flags.trim_start_matches(['m', 's', 'U']).starts_with('i'));
-    let escapes = [r"\p", r"\P", r"\x", r"\D", r"\S", r"\W", "[:^"].map(|wide| source.matches(wide).count());
-    let wide = escapes.iter().sum::<usize>() + source.chars().filter(|c| !c.is_ascii()).count();
-    300 + 20 * source.len() + wide * if ignores_case { 50_000 } else { 1_000 }
+fn parse(go_pattern: &str) -> Option<Hir> {
+    let rust_pattern = super::regex_dialect::translate(go_pattern)?;
+    regex_syntax::ParserBuilder::new().nest_limit(40).build().parse(&rust_pattern).ok()
 }
 
-fn states(tree: &Hir) -> usize {
-    let inner = tree.kind().subs().iter().map(states).fold(0, usize::saturating_add);
+fn build(tree: &Hir) -> Result<meta::Regex> {
+    let config = meta::Config::new()
+        .nfa_size_limit(Some(MAX_COMPILED_BYTES))
+        .hybrid_cache_capacity(MAX_COMPILED_BYTES)
+        .onepass(false)
+        .auto_prefilter(false);
+    match meta::Builder::new().configure(config).build_from_hir(tree) {
+        Ok(regex) if tree.properties().explicit_captures_len() <= MAX_GROUPS => Ok(regex),
+        _ => too_large(),
+    }
+}
+
+fn too_large<T>() -> Result<T> {
+    fail("the regular expression is larger than the limit")
+}
+
+/// Estimates the steps that parsing `source` takes. A class that may cover much of Unicode is costly, and far
+/// more so under `(?i)`, which makes the parser visit every character in the class.
+fn parsing_cost(source: &str) -> usize {
+    const WIDE_CLASSES: [&str; 7] = [r"\p", r"\P", r"\x", r"\D", r"\S", r"\W", "[:^"];
+    let ignores_case =
+        source.split("(?").skip(1).any(|flags| flags.trim_start_matches(['m', 's', 'U']).starts_with('i'));
+    let cost_per_class = if ignores_case { 50_000 } else { 1_000 };
+    let wide_classes: usize = WIDE_CLASSES.iter().map(|class| source.matches(class).count()).sum();
+    let non_ascii = source.chars().filter(|c| !c.is_ascii()).count();
+    300 + 20 * source.len() + (wide_classes + non_ascii) * cost_per_class
+}
+
+fn count_states(tree: &Hir) -> usize {
+    let inner = tree.kind().subs().iter().map(count_states).fold(0, usize::saturating_add);
     match tree.kind() {
         HirKind::Literal(literal) => literal.0.len(),
         HirKind::Repetition(repeat) => inner.saturating_mul(repeat.max.unwrap_or(repeat.min).max(1) as usize),
@@ -118,13 +120,13 @@ fn states(tree: &Hir) -> usize {
 }
 
 impl Pattern {
-    /// Pays for the worst that one pass over `text` can take.
-    fn pay(&self, text: &str, meter: &Meter) -> Result<()> {
+    /// Charges for the worst case of one pass over `text`.
+    fn charge_for_search(&self, text: &str, meter: &Meter) -> Result<()> {
         meter.charge_steps(10 + text.len().saturating_mul(self.states) / 8)
     }
 
-    fn matches<'a>(&self, text: &'a str, meter: &Meter) -> Result<impl Iterator<Item = Result<Found<'a>>>> {
-        self.pay(text, meter)?;
+    fn matches<'a>(&self, text: &'a str, meter: &Meter) -> Result<impl Iterator<Item = Result<Match<'a>>>> {
+        self.charge_for_search(text, meter)?;
         let mut end = 0;
         Ok(self.regex.captures_iter(text).map(move |groups| {
             // To find one match the engine may have read on to the end of the text.
@@ -132,83 +134,142 @@ impl Pattern {
             let range = groups.get_match().map_or(end..end, |found| found.range());
             let before = text.get(end..range.start).unwrap_or_default();
             end = range.end;
-            Ok(Found { before, text: text.get(range).unwrap_or_default(), end, groups })
+            Ok(Match { before, text: text.get(range).unwrap_or_default(), end, groups })
         }))
     }
 }
 
 fn is_match(pattern: &Pattern, call: &Call) -> Result<Value> {
     let text = call.utf8_text(1)?;
-    pattern.pay(&text, call.meter)?;
+    pattern.charge_for_search(&text, call.meter)?;
     Ok(Value::Bool(pattern.regex.is_match(&*text)))
 }
 
-/// The count that is the third argument. A negative one is no limit.
-fn limit(call: &Call) -> Result<usize> {
+/// sprig's `regexMatch` reports no match for a malformed pattern, instead of failing.
+fn match_or_false(call: &Call) -> Result<Value> {
+    let Some(pattern) = compile(call)? else {
+        // The second argument must still be a string.
+        call.text(1)?;
+        return Ok(Value::Bool(false));
+    };
+    is_match(&pattern, call)
+}
+
+fn find(call: &Call) -> Result<Value> {
+    let text = call.utf8_text(1)?;
+    let pattern = valid_pattern(call)?;
+    let first = pattern.matches(&text, call.meter)?.next().transpose()?;
+    call.meter.new_text(first.map_or("", |found| found.text))
+}
+
+fn quote_meta(call: &Call) -> Result<Value> {
+    let mut out = Buffer::default();
+    for byte in call.text_to_scan(0)? {
+        if br"\.+*?()|[]{}^$".contains(byte) {
+            out.push("\\")?;
+        }
+        out.push([*byte])?;
+    }
+    call.meter.new_text(out)
+}
+
+/// The third argument, which limits the number of results. A negative number means no limit.
+fn max_results(call: &Call) -> Result<usize> {
     Ok(call.int(2)?.try_into().unwrap_or(usize::MAX))
 }
 
 fn find_all(call: &Call) -> Result<Value> {
-    let (pattern, text) = (pattern(call)?, call.utf8_text(1)?);
-    let matches = pattern.matches(&text, call.meter)?.take(limit(call)?);
+    let pattern = valid_pattern(call)?;
+    let text = call.utf8_text(1)?;
+    let matches = pattern.matches(&text, call.meter)?.take(max_results(call)?);
     let list = call.meter.new_typed_list(TEXT_LIST, matches.map(|found| call.meter.new_text(found?.text)))?;
     if list.is_true() { Ok(list) } else { call.meter.new_nil_list(TEXT_LIST) }
 }
 
 fn replace(call: &Call, write: fn(&[u8], &Captures, &str, &mut Buffer) -> Result<()>) -> Result<Value> {
-    let (text, with) = (&*call.utf8_text(1)?, call.text(2)?);
-    let (mut out, mut end) = (Buffer::default(), 0);
-    for found in pattern(call)?.matches(text, call.meter)? {
+    let text = &*call.utf8_text(1)?;
+    let replacement = call.text(2)?;
+    let mut out = Buffer::default();
+    let mut end = 0;
+    for found in valid_pattern(call)?.matches(text, call.meter)? {
         let found = found?;
-        call.meter.charge_steps(with.len() / 2)?;
+        call.meter.charge_steps(replacement.len() / 2)?;
         out.push(found.before)?;
-        write(with, &found.groups, text, &mut out)?;
+        write(replacement, &found.groups, text, &mut out)?;
         end = found.end;
     }
     out.push(text.get(end..).unwrap_or_default())?;
     call.meter.new_text(out)
 }
 
-/// Writes `with`, in which `$1`, `$name` and `${name}` stand for groups, and `$$` for a dollar.
-fn expand(with: &[u8], groups: &Captures, text: &str, out: &mut Buffer) -> Result<()> {
-    let mut rest = with;
-    while let [first, after @ ..] = rest {
-        // Looking for a name after every byte would read a long word again for each of its letters.
-        let Some((name, after_name)) = rest.strip_prefix(b"$").and_then(group_name) else {
+/// Writes `replacement`, in which `$1`, `$name` and `${name}` stand for groups, and `$$` for a dollar sign.
+fn expand(replacement: &[u8], groups: &Captures, text: &str, out: &mut Buffer) -> Result<()> {
+    let mut rest = replacement;
+    while let [first, after_first @ ..] = rest {
+        // A name is looked for only after a `$`. Otherwise a long word would be read again from each letter.
+        if *first != b'$' {
             out.push([*first])?;
-            rest = after.strip_prefix(b"$").filter(|_| *first == b'$').unwrap_or(after);
-            continue;
-        };
-        let number = name.parse().ok().filter(|_| name == "0" || !name.starts_with('0'));
-        let group = number.map_or_else(|| groups.get_group_by_name(name), |number| groups.get_group(number));
-        out.push(group.and_then(|group| text.get(group.range())).unwrap_or_default())?;
-        rest = after_name;
+            rest = after_first;
+        } else if let Some((name, after_name)) = split_group_name(after_first) {
+            out.push(group_text(name, groups, text))?;
+            rest = after_name;
+        } else {
+            out.push("$")?;
+            rest = after_first.strip_prefix(b"$").unwrap_or(after_first);
+        }
     }
     Ok(())
 }
 
-fn group_name(text: &[u8]) -> Option<(&str, &[u8])> {
-    let (text, close) = text.strip_prefix(b"{").map_or((text, ""), |inside| (inside, "}"));
-    let (name, rest) =
-        text.split_at(text.iter().take_while(|&&byte| byte.is_ascii_alphanumeric() || byte == b'_').count());
-    Some((str::from_utf8(name).ok().filter(|name| !name.is_empty())?, rest.strip_prefix(close.as_bytes())?))
+/// The text that the group `name` matched, which is empty if there is no such group.
+fn group_text<'a>(name: &str, groups: &Captures, text: &'a str) -> &'a str {
+    // Go takes digits with a leading zero, such as `01`, for a name and not a number.
+    let has_leading_zero = name.starts_with('0') && name != "0";
+    let group = match name.parse() {
+        Ok(number) if !has_leading_zero => groups.get_group(number),
+        _ => groups.get_group_by_name(name),
+    };
+    group.and_then(|group| text.get(group.range())).unwrap_or_default()
 }
 
-/// An empty match at either end of the text makes no part.
+/// If `text` starts with `name` or `{name}`, returns the name and the text after it.
+fn split_group_name(text: &[u8]) -> Option<(&str, &[u8])> {
+    let (text, closing) = match text.strip_prefix(b"{") {
+        Some(inside) => (inside, "}"),
+        None => (text, ""),
+    };
+    let length = text.iter().take_while(|&&byte| byte.is_ascii_alphanumeric() || byte == b'_').count();
+    if length == 0 {
+        return None;
+    }
+    let (name, rest) = text.split_at(length);
+    Some((str::from_utf8(name).ok()?, rest.strip_prefix(closing.as_bytes())?))
+}
+
+/// Go's `Regexp.Split`, in which an empty match at either end of the text does not make an empty part.
 fn split(call: &Call) -> Result<Value> {
-    let (pattern, text, limit) = (pattern(call)?, &*call.utf8_text(1)?, limit(call)?);
-    if limit == 0 {
+    let pattern = valid_pattern(call)?;
+    let text = &*call.utf8_text(1)?;
+    let max_parts = max_results(call)?;
+    if max_parts == 0 {
         return call.meter.new_nil_list(TEXT_LIST);
     }
-    let (mut parts, mut end) = (Vec::new(), 0);
-    let mut has_rest = !text.is_empty() || !pattern.source.is_empty();
-    for found in pattern.matches(text, call.meter)?.take(limit) {
+    let mut parts = Vec::new();
+    let mut end = 0;
+    let mut has_last_part = !text.is_empty() || !pattern.source.is_empty();
+    for found in pattern.matches(text, call.meter)?.take(max_parts) {
         let found = found?;
-        if parts.len() == limit - 1 || text.is_empty() {
+        if parts.len() == max_parts - 1 || text.is_empty() {
             break;
         }
-        parts.extend((found.end > 0).then_some(found.before));
-        (end, has_rest) = (found.end, !found.text.is_empty() || found.end < text.len());
+        if found.end > 0 {
+            parts.push(found.before);
+        }
+        end = found.end;
+        has_last_part = !found.text.is_empty() || found.end < text.len();
     }
-    call.meter.new_text_list(parts.into_iter().chain(has_rest.then_some(text.get(end..).unwrap_or_default())))
+    if has_last_part {
+        parts.push(text.get(end..).unwrap_or_default());
+    }
+    call.meter.new_text_list(parts)
 }

@@ -1,16 +1,18 @@
-//! URLs, as Go's net/url splits and joins them: relative ones too, and with nothing normalised.
+//! The functions `urlParse` and `urlJoin`.
+//!
+//! They follow Go's net/url, which accepts relative URLs and normalises almost nothing.
 
 use bstr::ByteSlice;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 
-use super::{Call, Family};
+use super::{Call, FunctionTable};
 use crate::render::go::buffer::Buffer;
-use crate::render::go::value::{DictType, Value};
+use crate::render::go::value::{Dict, DictType, Value};
 use crate::render::go::{Result, error, fail};
 
-pub const FAMILY: Family = &[("urlParse", 1..=1, url_parse), ("urlJoin", 1..=1, url_join)];
+pub const FUNCTIONS: FunctionTable = &[("urlParse", 1..=1, url_parse), ("urlJoin", 1..=1, url_join)];
 
-// What is escaped in each part.
+// These are the characters that Go percent-encodes in each part of a URL.
 const QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 const USER: &AsciiSet = &QUERY.remove(b'$').remove(b'&').remove(b'+').remove(b',').remove(b';').remove(b'=');
 const PATH: &AsciiSet = &USER.remove(b'/').remove(b':').remove(b'@');
@@ -32,16 +34,27 @@ pub fn query_escape(text: &[u8]) -> Result<Buffer> {
     Buffer::join(percent_encode(text, QUERY).map(|piece| Ok(if piece == "%20" { "+" } else { piece })), "")
 }
 
+/// Returns `None` if a `%` is not followed by two hexadecimal digits.
 fn unescape(text: &str) -> Option<Vec<u8>> {
-    let is_code = |after: &str| after.bytes().take(2).filter(u8::is_ascii_hexdigit).count() == 2;
-    text.split('%').skip(1).all(is_code).then(|| percent_decode_str(text).collect())
+    for after_percent in text.split('%').skip(1) {
+        let digits = after_percent.bytes().take(2).filter(u8::is_ascii_hexdigit).count();
+        if digits != 2 {
+            return None;
+        }
+    }
+    Some(percent_decode_str(text).collect())
 }
 
-/// A user and password, escaped as Go escapes them.
-fn userinfo(text: &str) -> Option<String> {
-    let allowed = text.chars().all(|c| c.is_ascii_alphanumeric() || "-._:~!$&'()*+,;=%@".contains(c));
-    let parts = text.splitn(2, ':').map(|part| Some(percent_encode(&unescape(part)?, USER).to_string()));
-    parts.collect::<Option<Vec<_>>>().filter(|_| allowed).map(|parts| parts.join(":"))
+/// Re-escapes `user` or `user:password` as Go does. Returns `None` if the text is malformed.
+fn normalise_userinfo(text: &str) -> Option<String> {
+    if !text.chars().all(|c| c.is_ascii_alphanumeric() || "-._:~!$&'()*+,;=%@".contains(c)) {
+        return None;
+    }
+    let mut parts = Vec::new();
+    for part in text.splitn(2, ':') {
+        parts.push(percent_encode(&unescape(part)?, USER).to_string());
+    }
+    Some(parts.join(":"))
 }
 
 /// The host without its port and brackets, if it is well formed.
@@ -51,34 +64,33 @@ fn hostname(host: &str) -> Option<&str> {
         None => host.split_at(host.rfind(':').unwrap_or(host.len())),
     };
     let port_is_number = port.is_empty() || port.strip_prefix(':')?.bytes().all(|byte| byte.is_ascii_digit());
-    (port_is_number && !host.contains(|c| " #%/?@\\^`{|}".contains(c))).then_some(name)
+    let has_forbidden_character = host.contains(|c| " #%/?@\\^`{|}".contains(c));
+    if port_is_number && !has_forbidden_character { Some(name) } else { None }
 }
 
-fn parts(url: &str) -> Option<[(&'static str, Vec<u8>); 8]> {
+/// Splits `url` into the entries of `urlParse`'s result. Returns `None` if it is malformed.
+fn parse(url: &str) -> Option<[(&'static str, Vec<u8>); 8]> {
     let (url, fragment) = url.split_once('#').unwrap_or((url, ""));
-    let (rest, query) = url.split_once('?').unwrap_or((url, ""));
-    let (scheme, rest) = rest
-        .split_once(':')
-        .filter(|(scheme, _)| !scheme.contains('/'))
-        .map_or((None, rest), |(scheme, rest)| (Some(scheme), rest));
-    let is_scheme = |scheme: &str| {
-        scheme.starts_with(|c: char| c.is_ascii_alphabetic())
-            && scheme.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c))
-    };
-    if url.contains(|c: char| c.is_ascii_control()) || !scheme.is_none_or(is_scheme) {
+    if url.contains(|c: char| c.is_ascii_control()) {
         return None;
     }
-    let (opaque, rest) = if scheme.is_some() && !rest.starts_with('/') { (rest, "") } else { ("", rest) };
-    let (authority, path) =
-        match rest.strip_prefix("//").filter(|rest| scheme.is_some() || !rest.starts_with('/')) {
-            Some(rest) => rest.split_at(rest.find('/').unwrap_or(rest.len())),
-            None => ("", rest),
-        };
-    let (user, host) = authority.rsplit_once('@').unwrap_or(("", authority));
+    let (rest, query) = url.split_once('?').unwrap_or((url, ""));
+    let (scheme, rest) = split_scheme(rest)?;
+    // An opaque URL, such as `mailto:ann@example.com`, has neither a host nor a path.
+    let is_opaque = !scheme.is_empty() && !rest.starts_with('/');
+    let (opaque, rest) = if is_opaque { (rest, "") } else { ("", rest) };
+    let (authority, path) = match rest.strip_prefix("//") {
+        // Without a scheme, three slashes start a path and not an empty host.
+        Some(rest) if !scheme.is_empty() || !rest.starts_with('/') => {
+            rest.split_at(rest.find('/').unwrap_or(rest.len()))
+        }
+        _ => ("", rest),
+    };
+    let (userinfo, host) = authority.rsplit_once('@').unwrap_or(("", authority));
     Some([
-        ("scheme", scheme.unwrap_or_default().to_ascii_lowercase().into()),
+        ("scheme", scheme.to_ascii_lowercase().into()),
         ("opaque", opaque.into()),
-        ("userinfo", userinfo(user)?.into()),
+        ("userinfo", normalise_userinfo(userinfo)?.into()),
         ("host", host.into()),
         ("hostname", hostname(host)?.into()),
         ("path", unescape(path)?),
@@ -87,9 +99,21 @@ fn parts(url: &str) -> Option<[(&'static str, Vec<u8>); 8]> {
     ])
 }
 
+/// Returns the scheme, which is empty if there is none, and the rest. Returns `None` if the scheme is
+/// malformed.
+fn split_scheme(url: &str) -> Option<(&str, &str)> {
+    let (scheme, rest) = match url.split_once(':') {
+        Some((scheme, rest)) if !scheme.contains('/') => (scheme, rest),
+        _ => return Some(("", url)),
+    };
+    let is_valid = scheme.starts_with(|c: char| c.is_ascii_alphabetic())
+        && scheme.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c));
+    if is_valid { Some((scheme, rest)) } else { None }
+}
+
 fn url_parse(call: &Call) -> Result<Value> {
     call.meter.charge_steps(call.text(0)?.len())?;
-    let parts = parts(&call.utf8_text(0)?).ok_or_else(|| error("the text is not a URL"))?;
+    let parts = parse(&call.utf8_text(0)?).ok_or_else(|| error("the text is not a URL"))?;
     call.meter.new_dict(
         DictType::Any,
         parts.map(|(key, part)| Ok((call.meter.new_bytes(key)?, call.meter.new_text(part)?))),
@@ -98,31 +122,58 @@ fn url_parse(call: &Call) -> Result<Value> {
 
 fn url_join(call: &Call) -> Result<Value> {
     let dict = call.dict(0)?;
-    let part = |key: &str| match dict.get(key.as_bytes()).as_ref().map(Value::as_bytes) {
-        Some(Some(text)) => call.meter.charge_steps(text.len()).map(|()| text.to_str_lossy().into_owned()),
-        Some(None) => fail(format!("{key} must be a string")),
-        None => Ok(String::new()),
-    };
-    let escaped = |key, set| part(key).map(|text| percent_encode(text.as_bytes(), set).to_string());
-    let marked = |before: &str, text: String, after: &str| {
-        if text.is_empty() { text } else { format!("{before}{text}{after}") }
-    };
-    let scheme = marked("", part("scheme")?, ":");
-    let user = userinfo(&part("userinfo")?).ok_or_else(|| error("userinfo is malformed"))?;
-    let authority = marked("", user, "@") + &escaped("host", HOST)?;
-    let (opaque, path) = (part("opaque")?, escaped("path", PATH)?);
-    let middle = match (scheme.is_empty(), authority.is_empty()) {
-        _ if !opaque.is_empty() => opaque,
-        (true, true) if path.split('/').next().is_some_and(|first| first.contains(':')) => {
-            format!("./{path}")
-        }
-        (true, true) => path,
-        (false, true) => marked("//", path, ""),
-        (_, false) => {
-            format!("//{authority}{}", marked(if path.starts_with('/') { "" } else { "/" }, path, ""))
-        }
-    };
-    let (query, fragment) =
-        (marked("?", part("query")?, ""), marked("#", escaped("fragment", FRAGMENT)?, ""));
-    call.meter.new_text([scheme, middle, query, fragment].concat())
+    let part = |key| read_part(&dict, key, call);
+    let scheme = part("scheme")?;
+    let userinfo = normalise_userinfo(&part("userinfo")?).ok_or_else(|| error("userinfo is malformed"))?;
+    let host = escape(&part("host")?, HOST);
+    let opaque = part("opaque")?;
+    let path = escape(&part("path")?, PATH);
+    let query = part("query")?;
+    let fragment = escape(&part("fragment")?, FRAGMENT);
+
+    let mut url = String::new();
+    if !scheme.is_empty() {
+        url.extend([&scheme, ":"]);
+    }
+    if opaque.is_empty() {
+        let authority = if userinfo.is_empty() { host } else { format!("{userinfo}@{host}") };
+        url.push_str(&join_authority_and_path(&scheme, &authority, path));
+    } else {
+        url.push_str(&opaque);
+    }
+    if !query.is_empty() {
+        url.extend(["?", &query]);
+    }
+    if !fragment.is_empty() {
+        url.extend(["#", &fragment]);
+    }
+    call.meter.new_text(url)
+}
+
+/// The string under `key` in `urlJoin`'s argument. A missing key gives the empty string.
+fn read_part(dict: &Dict, key: &str, call: &Call) -> Result<String> {
+    let Some(value) = dict.get(key.as_bytes()) else { return Ok(String::new()) };
+    let Some(text) = value.as_bytes() else { return fail(format!("{key} must be a string")) };
+    call.meter.charge_steps(text.len())?;
+    Ok(text.to_str_lossy().into_owned())
+}
+
+fn escape(text: &str, characters: &'static AsciiSet) -> String {
+    percent_encode(text.as_bytes(), characters).to_string()
+}
+
+fn join_authority_and_path(scheme: &str, authority: &str, path: String) -> String {
+    if !authority.is_empty() {
+        let slash = if path.is_empty() || path.starts_with('/') { "" } else { "/" };
+        return format!("//{authority}{slash}{path}");
+    }
+    if path.is_empty() {
+        return path;
+    }
+    if !scheme.is_empty() {
+        return format!("//{path}");
+    }
+    // A colon in the first segment of a relative path would be read as the end of a scheme.
+    let first_segment = path.split('/').next().unwrap_or_default();
+    if first_segment.contains(':') { format!("./{path}") } else { path }
 }

@@ -1,0 +1,46 @@
+//! The functions that do arithmetic on Kubernetes quantities such as `500m` and `8Gi`.
+
+use super::{Call, FunctionTable, UNLIMITED};
+use crate::quantity::Quantity;
+use crate::render::go::value::Value;
+use crate::render::go::{Result, error, format};
+
+pub const FUNCTIONS: FunctionTable =
+    &[("quantityAdd", 2..=UNLIMITED, quantity_add), ("quantityMul", 2..=2, quantity_mul)];
+
+fn quantity_add(call: &Call) -> Result<Value> {
+    let terms = call.arguments_from(1, quantity)?;
+    let mut sum = quantity(call, 0)?;
+    for term in terms {
+        sum = sum.checked_add(term).map_err(|_| error("the sum is too large"))?;
+    }
+    call.meter.new_text(sum.to_string())
+}
+
+/// The text of an argument that may be a number or a string.
+fn argument_text(call: &Call, index: usize) -> Result<String> {
+    call.meter.charge_steps(10)?;
+    match call.argument(index) {
+        Value::Text(_) => Ok(call.utf8_text(index)?.trim().into()),
+        number @ (Value::Int(..) | Value::Float(_)) => {
+            Ok(String::from_utf8_lossy(&format::to_text(number, call.meter)?).into())
+        }
+        _ => call.wrong_type(index, "a string or a number"),
+    }
+}
+
+fn quantity(call: &Call, index: usize) -> Result<Quantity> {
+    argument_text(call, index)?
+        .parse()
+        .map_err(|_| error(format!("argument {} is not a quantity", index + 1)))
+}
+
+/// The factor may come first, so that the quantity can be piped in.
+fn quantity_mul(call: &Call) -> Result<Value> {
+    let factor_is_last = argument_text(call, 1)?.parse::<f64>().is_ok();
+    let (quantity_index, factor_index) = if factor_is_last { (0, 1) } else { (1, 0) };
+    let product = quantity(call, quantity_index)?.checked_mul(&argument_text(call, factor_index)?);
+    let product =
+        product.map_err(|_| error("one argument must be a plain number, and the product not too large"))?;
+    call.meter.new_text(product.to_string())
+}
