@@ -62,15 +62,33 @@ impl Catalog {
         self.resource(kind).is_none() && !self.stale_groups.contains(kind.group())
     }
 
+    /// Why there is no resource for `kind`.
+    pub fn why_missing(&self, kind: &Kind) -> String {
+        if self.is_gone(kind) {
+            format!("the cluster does not serve the kind {kind}")
+        } else {
+            format!("the API server of {kind} does not answer")
+        }
+    }
+
+    /// An API whose server is down is still there, so its kinds are taken over from the `earlier` catalog.
+    pub fn keep_stale_groups_of(&mut self, earlier: &Self) {
+        for (kind, resource) in &earlier.resources {
+            if self.stale_groups.contains(kind.group()) {
+                self.resources.insert(kind.clone(), resource.clone());
+            }
+        }
+    }
+
+    /// The kinds that are served differently in the two catalogs, or only in one.
+    pub fn kinds_that_differ(&self, other: &Self) -> BTreeSet<Kind> {
+        let all = self.resources.keys().chain(other.resources.keys());
+        all.filter(|kind| self.resource(kind) != other.resource(kind)).cloned().collect()
+    }
+
     /// `kind` in the given version, or in the preferred one.
     pub fn endpoint(&self, kind: &Kind, api_version: Option<&str>) -> Result<Endpoint, String> {
-        let Some(resource) = self.resource(kind) else {
-            return Err(if self.is_gone(kind) {
-                format!("the cluster does not serve the kind {kind}")
-            } else {
-                format!("the API server of {kind} does not answer")
-            });
-        };
+        let resource = self.resource(kind).ok_or_else(|| self.why_missing(kind))?;
         let served = &resource.api_versions;
         let found = served.iter().find(|version| api_version.is_none_or(|wanted| wanted == *version));
         let api_version = found.cloned().ok_or_else(|| {

@@ -8,6 +8,9 @@ use internment::ArcIntern;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+/// The API group of the configs.
+pub const CONFIG_GROUP: &str = "redhatcop.redhat.io";
+
 /// Interned text, freed with its last use.
 pub type Name = ArcIntern<String>;
 
@@ -23,6 +26,18 @@ pub fn text<'a>(object: &'a Value, path: &str) -> &'a str {
 /// The items of a JSON list, or none if it is absent or no list.
 pub fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// Whether someone has asked for the object's deletion.
+pub fn is_terminating(object: &Value) -> bool {
+    !object["metadata"]["deletionTimestamp"].is_null()
+}
+
+/// Stands for a resourceVersion that is not a number, which an aggregated API may send.
+pub const OPAQUE_VERSION: u64 = 1;
+
+pub fn resource_version(object: &Value) -> u64 {
+    text(object, "/metadata/resourceVersion").parse().unwrap_or(OPAQUE_VERSION)
 }
 
 /// A kind in any of its API versions, spelt as kubectl takes it: `Secret`, `Deployment.apps`.
@@ -87,7 +102,7 @@ impl Kind {
     }
 
     /// Whether a namespace is less confined without an object of this kind.
-    pub fn is_guard(&self) -> bool {
+    pub fn is_fence(&self) -> bool {
         matches!(self.as_str(), Self::QUOTA | Self::LIMIT_RANGE | Self::NETWORK_POLICY)
     }
 
@@ -143,9 +158,7 @@ impl ConfigKind {
     pub const ALL: [Self; 3] = [Self::Namespace, Self::Group, Self::User];
 
     pub fn of(kind: &Kind) -> Option<Self> {
-        Self::ALL
-            .into_iter()
-            .find(|config| kind.group() == crate::api::GROUP && kind.short() == config.name())
+        Self::ALL.into_iter().find(|config| kind.group() == CONFIG_GROUP && kind.short() == config.name())
     }
 
     /// The kind of config whose subjects are of `kind`.
@@ -162,7 +175,7 @@ impl ConfigKind {
     }
 
     pub fn kind(self) -> Kind {
-        Kind::new(crate::api::GROUP, self.name())
+        Kind::new(CONFIG_GROUP, self.name())
     }
 
     fn subject(self) -> &'static str {
@@ -193,12 +206,6 @@ pub struct ConfigKey {
 impl ConfigKey {
     pub fn object(&self) -> ObjectKey {
         ObjectKey::new(self.kind.kind(), "", &self.name)
-    }
-
-    /// The command that releases the hold with this id.
-    pub fn approve_command(&self, id: &str) -> String {
-        let kind = self.kind.name().to_lowercase();
-        format!("kubectl annotate --overwrite {kind} {} {}={id}", self.name, crate::api::APPROVE)
     }
 
     pub fn with(&self, subject: &Name) -> Pair {

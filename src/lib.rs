@@ -8,6 +8,8 @@ mod core;
 mod drift;
 mod informers;
 mod key;
+#[cfg(test)]
+mod model;
 mod operator;
 mod preview;
 mod process;

@@ -10,8 +10,16 @@ pub use parameters::*;
 pub use spec::*;
 pub use status::*;
 
-pub const GROUP: &str = "redhatcop.redhat.io";
+use crate::key::{CONFIG_GROUP, ConfigKey};
+
+pub const GROUP: &str = CONFIG_GROUP;
 pub const VERSION: &str = "v1alpha1";
 
 /// The annotation on a config that releases the hold whose id it names.
 pub const APPROVE: &str = "nsconfig.io/approve";
+
+/// The command that releases the hold with this id.
+pub fn approve_command(config: &ConfigKey, id: &str) -> String {
+    let kind = config.kind.name().to_lowercase();
+    format!("kubectl annotate --overwrite {kind} {} {APPROVE}={id}", config.name)
+}

@@ -99,12 +99,12 @@ impl Diff {
 
         let allow_system = self.selection.allow_system_namespaces;
         let mut preview = Preview::run(reader.clone(), configs.clone(), Extent::Fleet, allow_system).await?;
-        let mut report = Report::new(&preview.core, &configs);
+        let mut report = Report::new(preview.core.inspect(), &configs);
         files.iter().for_each(|(key, _)| report.note_if_idle(key));
-        report.add(preview.take_changes(), None, &preview.core);
+        report.add(preview.take_changes(), None, preview.core.inspect());
         for hold in Hold::ALL {
             preview.lift(hold).await?;
-            report.add(preview.take_changes(), Some(hold), &preview.core);
+            report.add(preview.take_changes(), Some(hold), preview.core.inspect());
         }
         Ok(report.finish(&reader))
     }

@@ -239,8 +239,8 @@ fn account_json(account: &Account) -> Value {
 async fn tables(reader: &Rc<Reader>, kind: ConfigKind, allow_system: bool) -> Result<Vec<Table>> {
     reader.catalog.endpoint(&kind.subject_kind(), None).map_err(|cause| anyhow!(cause))?;
     let configs = Rc::new(Configs::read(reader, kind).await?);
-    let core =
-        Preview::run(reader.clone(), configs.clone(), Extent::Subjects(kind), allow_system).await?.core;
+    let preview = Preview::run(reader.clone(), configs.clone(), Extent::Subjects(kind), allow_system).await?;
+    let core = preview.core.inspect();
     let table = |config: &ConfigKey| {
         let rows = core
             .subject_names(kind)

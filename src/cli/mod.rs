@@ -22,8 +22,8 @@ use std::process::ExitCode;
 
 use clap::{Arg, CommandFactory, Parser, Subcommand};
 
-use crate::process;
 use crate::text::one_line;
+use crate::{operator, process};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -58,7 +58,7 @@ async fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
     match cli.command {
         // Someone who types `kubectl nsconfig` wants the list of commands, and not a second operator.
         None if is_plugin() => anyhow::bail!("name a command: see `kubectl nsconfig --help`"),
-        None => process::run(cli.operator).await.map(|()| ExitCode::SUCCESS),
+        None => process::run(cli.operator, operator::run).await.map(|()| ExitCode::SUCCESS),
         Some(Command::Render(command)) => command.run(),
         Some(Command::Diff(command)) => command.run().await,
         Some(Command::Explain(command)) => command.run().await,

@@ -3,7 +3,6 @@
 mod inputs;
 mod scope;
 
-use std::collections::HashMap;
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -12,10 +11,10 @@ use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
 use super::files::{self, Document};
-use crate::api::Enforcement;
-use crate::core::{Blueprint, Problem, Reason, Rendered, Subject, Surroundings};
-use crate::drift::Digest;
-use crate::key::{ConfigKey, Kind, Name, ObjectKey, Pair};
+use crate::core::{
+    Contestant, Placing, Problem, Reason, Renderer, Revision, Subject, Time, contest, creation_time,
+};
+use crate::key::{ConfigKey, Kind, Name};
 use crate::process::Selection;
 use crate::render::{Budget, Context, Lookups, to_yaml};
 use crate::text::escape_controls;
@@ -63,21 +62,25 @@ impl Render {
         if report.exit_code == INVALID {
             return Ok(INVALID.into());
         }
-        let (mut text, mut objects) = (String::new(), Objects::default());
+        let mut text = String::new();
+        let mut objects = Vec::new();
         for config in &configs {
             for subject in config.select(&inputs, self.selection.allow_system_namespaces, &mut report) {
-                let (pair, subject) = (config.key.with(&subject.name), subject.to_json());
                 let mut problems = Vec::new();
                 if self.raw {
-                    text += &config.text(&subject, &inputs, &mut problems);
+                    text += &config.text(&subject.to_json(), &inputs, &mut problems);
                 } else {
-                    let rendered = config.objects(&subject, &inputs, &mut problems);
-                    rendered.into_iter().for_each(|object| objects.add(&pair, object, &mut problems));
+                    objects.extend(config.objects(subject, &inputs, &mut problems));
                 }
-                problems.iter().for_each(|problem| report.problem(config, Some(&pair.subject), problem));
+                for problem in &problems {
+                    report.problem(config, Some(&subject.name), problem);
+                }
             }
         }
-        print(&if self.raw { text } else { objects.into_text(self.output) })?;
+        if !self.raw {
+            text = format_objects(&distinct_bodies(objects, &configs, &mut report), self.output);
+        }
+        print(&text)?;
         Ok(report.exit_code.into())
     }
 }
@@ -99,7 +102,8 @@ struct Config {
     key: ConfigKey,
     /// Its file and its name, for messages.
     place: String,
-    blueprint: Blueprint,
+    created: Time,
+    revision: Revision,
 }
 
 fn compile(inputs: &Inputs, report: &mut Report) -> Vec<Config> {
@@ -109,9 +113,14 @@ fn compile(inputs: &Inputs, report: &mut Report) -> Vec<Config> {
         let check = super::fields::prune(key.kind, &mut object);
         check.warnings.iter().for_each(|warning| report.warn(format!("{place}: {warning}")));
         check.errors.iter().for_each(|error| report.say(INVALID, format!("{place}: {error}")));
-        let config = Config { blueprint: Blueprint::compile(key.kind, &object["spec"]), key, place };
+        let config = Config {
+            revision: Revision::compile(key.kind, &object["spec"]),
+            created: creation_time(&object),
+            key,
+            place,
+        };
         if check.errors.is_empty() {
-            config.blueprint.faults.iter().for_each(|fault| report.problem(&config, None, fault));
+            config.revision.mistakes.iter().for_each(|fault| report.problem(&config, None, fault));
         }
         configs.push(config);
     }
@@ -121,7 +130,7 @@ fn compile(inputs: &Inputs, report: &mut Report) -> Vec<Config> {
 impl Config {
     /// The selected subjects. If there are none, the output would be empty for no visible reason, so it says why.
     fn select<'a>(&self, inputs: &'a Inputs, allow_system: bool, report: &mut Report) -> Vec<&'a Subject> {
-        let Some(selection) = &self.blueprint.selection else { return Vec::new() };
+        let Some(selection) = &self.revision.selection else { return Vec::new() };
         let mismatch = |subject| selection.mismatch(subject, &inputs.identities(subject), allow_system);
         let all = inputs.subjects(self.key.kind);
         let selected: Vec<_> = all.iter().filter(|subject| mismatch(subject).is_none()).collect();
@@ -135,22 +144,28 @@ impl Config {
         selected
     }
 
-    fn objects(&self, subject: &Value, inputs: &Inputs, problems: &mut Vec<Problem>) -> Vec<Rendered> {
+    fn objects(&self, subject: &Subject, inputs: &Inputs, problems: &mut Vec<Problem>) -> Vec<Contestant> {
         let is_namespaced = &|kind: &Kind, _: &str| Ok(inputs.is_namespaced(kind));
         let output = inputs.answering(|answers| {
-            let around = Surroundings { answers, budget: Budget::Full, is_namespaced };
-            let output = self.blueprint.render(None, subject, &around);
+            let (revision, subject) = (&self.revision, &subject.to_json());
+            let output =
+                Renderer { revision, subject, answers, budget: Budget::Full, is_namespaced }.render(None);
             (output.asked.clone(), output)
         });
         problems.extend(output.problems);
-        output.objects
+        let contestant = |object| Contestant {
+            pair: self.key.with(&subject.name),
+            config_created: self.created,
+            subject_created: subject.created,
+            object,
+        };
+        output.objects.into_iter().map(contestant).collect()
     }
 
     fn text(&self, subject: &Value, inputs: &Inputs, problems: &mut Vec<Problem>) -> String {
-        let Some(params) = &self.blueprint.params(subject, problems) else { return String::new() };
+        let Some(params) = &self.revision.params(subject, problems) else { return String::new() };
         let mut all = String::new();
-        for (index, rule) in self.blueprint.templates.iter().enumerate() {
-            let Some(rule) = rule else { continue };
+        for (index, rule) in self.revision.usable_templates() {
             let text = inputs.answering(|answers| {
                 let lookups = Lookups::new(answers.clone());
                 let context = Context { subject, params, lookups, budget: Budget::Full };
@@ -169,41 +184,29 @@ impl Config {
     }
 }
 
-/// The rendered objects, in order. One that several claims share is there once.
-#[derive(Default)]
-struct Objects {
-    bodies: Vec<Value>,
-    /// The first claim on each object, patches aside.
-    claims: HashMap<ObjectKey, (Pair, Digest)>,
+/// The bodies in the order in which they were rendered. One that several claims share is there once.
+fn distinct_bodies(objects: Vec<Contestant>, configs: &[Config], report: &mut Report) -> Vec<Value> {
+    let mut bodies = Vec::new();
+    for (placing, Contestant { pair, object, .. }) in contest(&objects).into_iter().zip(objects) {
+        if let Placing::LosesTo(winner) = &placing
+            && let Some(config) = configs.iter().find(|config| config.key == pair.config)
+        {
+            let cause =
+                format!("{winner} renders {} differently, and only one of them can be in place", object.key);
+            let conflict = Problem::warning(Reason::Conflict, cause).in_template(object.template);
+            report.problem(config, Some(&pair.subject), &conflict);
+        }
+        if placing != Placing::SharesWithWinner {
+            bodies.push(object.content.body);
+        }
+    }
+    bodies
 }
 
-impl Objects {
-    fn add(
-        &mut self,
-        pair: &Pair,
-        Rendered { key, template, content, .. }: Rendered,
-        problems: &mut Vec<Problem>,
-    ) {
-        match self.claims.get(&key) {
-            _ if content.enforcement == Enforcement::Patch => {}
-            Some((_, digest)) if *digest == content.digest() => return,
-            Some((first, _)) => {
-                let cause =
-                    format!("{first} renders {key} differently, and only one of them can be in place");
-                problems.push(Problem::warning(Reason::Conflict, cause).in_template(template));
-            }
-            None => drop(self.claims.insert(key, (pair.clone(), content.digest()))),
-        }
-        self.bodies.push(content.body);
-    }
-
-    fn into_text(self, format: Format) -> String {
-        match format {
-            Format::Yaml => self.bodies.iter().map(|body| format!("---\n{}\n", to_yaml(body))).collect(),
-            Format::Json => {
-                format!("{:#}\n", json!({"apiVersion": "v1", "kind": "List", "items": self.bodies}))
-            }
-        }
+fn format_objects(bodies: &[Value], format: Format) -> String {
+    match format {
+        Format::Yaml => bodies.iter().map(|body| format!("---\n{}\n", to_yaml(body))).collect(),
+        Format::Json => format!("{:#}\n", json!({"apiVersion": "v1", "kind": "List", "items": bodies})),
     }
 }
 

@@ -11,7 +11,7 @@ use super::screen::{self, BOLD, CYAN, DIM, Format, PLAIN, Page, RED, count, noun
 use crate::api::Status;
 use crate::catalog::check_name;
 use crate::core::Scope;
-use crate::drift::{Fate, Marks};
+use crate::drift::{Marks, Mode};
 use crate::key::{ConfigKey, ConfigKind, Kind, Name, ObjectKey, name};
 use crate::preview::Reader;
 use crate::process;
@@ -102,11 +102,8 @@ async fn branches(reader: &Reader, config: &ConfigKey, status: &Status) -> (Bran
         for object in objects.map_err(|refusal| gaps.push(refusal.message)).unwrap_or_default() {
             let key = ObjectKey::of(&endpoint.kind, &object);
             let Some(marks) = Marks::read(&key, &object) else { continue };
-            let owner = (marks.owner.pair.clone(), marks.owner.fate == Fate::Unpatch);
-            let mut named =
-                [owner].into_iter().chain(marks.patchers().into_iter().map(|(pair, _)| (pair, true)));
-            if let Some((pair, is_patch)) = named.find(|(pair, _)| pair.config == *config) {
-                branches.entry(pair.subject).or_default().insert((key, is_patch));
+            if let Some(claim) = marks.claims().into_iter().find(|claim| claim.pair.config == *config) {
+                branches.entry(claim.pair.subject).or_default().insert((key, claim.mode == Mode::Patch));
             }
         }
     }

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::Request;
 use crate::catalog::{Catalog, Endpoint, Resource};
-use crate::key::{ConfigKind, Kind, items, text};
+use crate::key::{ConfigKind, Kind, is_terminating, items, text};
 use crate::refusal::{NO_REPLY, Refusal};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -94,10 +94,6 @@ async fn check_definition(client: &Client, catalog: &mut Catalog, endpoint: Endp
 
 fn stores_our_status(crd: &Value) -> bool {
     crd.pointer("/spec/versions/0/schema/openAPIV3Schema/properties/status/properties/kinds").is_some()
-}
-
-fn is_terminating(crd: &Value) -> bool {
-    !crd["metadata"]["deletionTimestamp"].is_null()
 }
 
 /// Discovery is slow to drop a kind whose CRD has gone. An aggregated API has no CRD either, and is there.

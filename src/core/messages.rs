@@ -38,10 +38,10 @@ pub enum Request {
         patch: Value,
     },
     /// A Kubernetes Event to create.
-    Notice(Value),
+    Event(Value),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ConfigPart {
     Status,
     Finalizers,
@@ -71,8 +71,10 @@ impl WatchKey {
         Self { kind: kind.clone(), scope: if is_input { Scope::All } else { Scope::Managed } }
     }
 
-    pub fn metadata(kind: &Kind) -> Self {
-        Self { kind: kind.clone(), scope: Scope::Metadata }
+    /// The watch that shows every object of `kind`, with or without our label.
+    pub fn unfiltered(kind: &Kind) -> Self {
+        let scope = if Self::bodies(kind).scope == Scope::All { Scope::All } else { Scope::Metadata };
+        Self { kind: kind.clone(), scope }
     }
 }
 
@@ -122,7 +124,7 @@ pub enum Action {
 
 pub struct Apply {
     pub desired: Desired,
-    /// The index has seen the object, so there is no point in trying to create it.
+    /// A watch has shown the object, so there is no point in trying to create it.
     pub exists: bool,
     /// The difference may be all the server's doing, which a dry run would show.
     pub dry_run_first: bool,

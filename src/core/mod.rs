@@ -1,127 +1,135 @@
 //! The operator's rules, as a state machine with no client and no clock.
 //!
 //! ```text
-//! Input ─▶ select ─▶ render ─▶ claims ─▶ index ─▶ plan ─▶ hold ─▶ Effect
-//!                  (per config          (a record per object)
-//!                   and subject)
+//! inputs ─▶ cluster ─┐
+//!                    ├─▶ renders ─▶ objects ─▶ plan ─▶ holds ─▶ queue ─▶ effects
+//!           configs ─┘                 ▲         └─▶ status               │
+//!                                      └───────────── outcomes ───────────┘
 //! ```
 //!
-//! [`Core::handle`] only notes what has changed. [`Core::advance`] then does one piece of the work,
-//! the most urgent first, so its caller decides how long to work and how many requests are in flight.
+//! Each part keeps its own state, and knows only the parts before it. This file has no rule of its own: it hands
+//! each input to a part, and each [`Change`] that a part returns to the parts that it concerns.
+//!
+//! [`Core::handle`] only notes what has changed. [`Core::advance`] then does one piece of the work, the most
+//! urgent first, so its caller decides how long to work and how many requests are in flight.
 
-mod attempts;
-mod blueprint;
-mod claims;
-mod conclude;
-mod config;
-mod discovery;
-mod events;
+mod change;
+mod cluster;
+mod configs;
+mod containers;
+#[cfg(test)]
+pub mod fixtures;
 mod holds;
-mod index;
 mod inspect;
-mod lookups;
 mod messages;
-mod notices;
-mod outcome;
+mod objects;
+mod offline;
 mod plan;
 mod problem;
 mod queue;
-mod recall;
-mod removal;
 mod renders;
-mod resolve;
-mod review;
-mod schedule;
-mod select;
 mod status;
-mod subjects;
-#[cfg(test)]
-mod tests;
-mod watches;
+mod subject;
+mod time;
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::VecDeque;
 
-pub use blueprint::{Blueprint, Rendered, Surroundings};
-pub use inspect::{Claimed, Standing};
-pub use lookups::{as_templates_see, check_lookup};
+use serde_json::Value;
+
+pub use cluster::{as_templates_see, check_lookup};
+pub use configs::Revision;
+pub use inspect::{Claimed, Inspector, Standing};
 pub use messages::*;
+pub use offline::{Contestant, Placing, contest};
 pub use problem::{Problem, Reason};
-pub use subjects::{Identity, Subject};
+pub use renders::Renderer;
+pub use status::Counts;
+pub use subject::{Identity, Subject};
+pub use time::{Time, creation_time};
 
-use crate::catalog::{Catalog, Endpoint};
-use crate::key::{ConfigKey, Kind, ObjectKey};
+use crate::key::{ConfigKey, ConfigKind, Kind, ObjectKey, Pair};
 use crate::refusal::Refusal;
+use change::{Change, ChangeId, Dependency, Lane};
+use cluster::{Cluster, DueLookup, Listing};
+use configs::{Configs, NextWrite};
+use holds::Holds;
+use objects::Objects;
+use plan::{Case, Facts, Plan};
+use queue::Queue;
+use renders::{Job, Renders};
+use status::{Outlook, Statuses};
 
-/// Milliseconds since the Unix epoch.
-pub type Time = i64;
-const SECOND: Time = 1000;
+/// How soon a config's holds are looked at again, if too little was known.
+const HOLD_RETRY_DELAY: Time = 100;
 
-/// Numbers the edits to configs and subjects, to tell a new failure from an old one.
-/// All that is found at the start is change 0.
-type Change = u32;
-
-/// Everything that the operator knows.
 #[derive(Default)]
 pub struct Core {
-    allow_system_namespaces: bool,
-    now: Time,
-    change: Change,
-    /// When a config was last applied or edited, and as part of which change.
-    last_edit: Option<(Time, Change)>,
-    /// The start-up barrier: set once every subject has had a render attempt. Until then nothing is written.
-    started: bool,
-    catalog: Catalog,
-    discovery: discovery::Discovery,
-    watches: watches::Watches,
-    configs: BTreeMap<ConfigKey, config::Config>,
-    subjects: subjects::Subjects,
-    lookups: lookups::Lookups,
-    renders: renders::Renders,
-    index: HashMap<ObjectKey, Box<index::Record>>,
-    schedule: schedule::Schedule,
-    attempts: attempts::Attempts,
-    reviews: queue::Timers<ConfigKey>,
-    notices: notices::Notices,
+    known: Known,
+    holds: Holds,
+    queue: Queue,
+    statuses: Statuses,
     effects: VecDeque<Effect>,
-    counts: Counts,
+    /// The id of the latest input.
+    latest: ChangeId,
+    /// The start-up barrier. Nothing is written before every config has been tried on every subject.
+    has_started: bool,
+    /// Whether the running watches are those that are needed.
+    are_watches_current: bool,
 }
 
-/// Running totals, for the metrics.
-#[derive(Clone, Copy, Default)]
-pub struct Counts {
-    pub errors: u64,
-    pub repairs: u64,
+/// The parts that planning reads. They are grouped so that the later parts can change while these are borrowed.
+#[derive(Default)]
+struct Known {
+    now: Time,
+    cluster: Cluster,
+    configs: Configs,
+    renders: Renders,
+    objects: Objects,
+}
+
+impl Known {
+    fn facts(&self) -> Facts<'_> {
+        let Self { now, cluster, configs, renders, objects } = self;
+        Facts { now: *now, cluster, configs, renders, objects }
+    }
 }
 
 impl Core {
     pub fn new(allow_system_namespaces: bool) -> Self {
-        let mut core =
-            Self { allow_system_namespaces, catalog: Catalog::before_discovery(), ..Self::default() };
-        core.watches.outdate();
-        core
+        let known = Known { renders: Renders::new(allow_system_namespaces), ..Known::default() };
+        Self { known, ..Self::default() }
     }
 
     pub fn handle(&mut self, now: Time, input: Input) {
-        self.now = now;
+        self.known.now = now;
+        if self.has_started {
+            self.latest = self.latest.next();
+        }
         match input {
-            Input::Discovered(catalog) => self.discovered(catalog),
-            Input::Watched(watch, event) => self.watched(&watch, event),
-            Input::Read(lookup, answer) => self.answered(&lookup, answer),
-            Input::Stepped(key, outcome) => self.stepped(&key, outcome),
-            Input::ConfigPatched(key, result) => self.config_patched(&key, result),
+            Input::Discovered(catalog) => {
+                let changes = self.known.cluster.end_discovery(now, catalog, self.latest);
+                self.propagate(changes);
+            }
+            Input::Watched(watch, event) => self.observe(&watch, event),
+            Input::Read(lookup, reply) => {
+                let (cause, changes) = self.known.cluster.end_read(now, lookup, reply, self.latest);
+                self.propagate_as(cause, changes);
+            }
+            Input::Stepped(key, outcome) => self.end_step(&key, outcome),
+            Input::ConfigPatched(key, reply) => self.end_config_write(&key, &reply),
         }
     }
 
-    /// Does the most urgent piece of work, and says whether there was any. `room` says whether the
+    /// Does the most urgent piece of work, and says whether there was any. `has_room` says whether the
     /// caller can take another request from [`Core::take_effect`].
-    pub fn advance(&mut self, now: Time, room: bool) -> bool {
-        self.now = now;
-        let may_write = room && self.started && !self.watches.is_listing_configs();
+    pub fn advance(&mut self, now: Time, has_room: bool) -> bool {
+        self.known.now = now;
+        let may_write = has_room && self.has_started && !self.known.cluster.is_listing_configs();
         self.update_watches()
             || self.discover()
             || self.render_urgent()
-            || (room && self.read_lookup())
-            || (may_write && (self.review_config() || self.plan_urgent() || self.send_notice()))
+            || (has_room && self.read_lookup())
+            || (may_write && (self.reconcile_config() || self.plan_urgent() || self.send_event()))
             || self.render_bulk()
             || self.lift_barrier()
             || (may_write && self.plan_bulk())
@@ -134,63 +142,390 @@ impl Core {
 
     /// When there will be work again, if no input comes first.
     pub fn wake_at(&self) -> Option<Time> {
-        let (renders, schedule) = (&self.renders, &self.schedule);
-        [self.discovery.wake_at(), self.lookups.wake_at(), self.reviews.next(), self.notices.wake_at()]
-            .into_iter()
-            .chain([self.attempts.fights_end.next()])
-            .chain(renders.wake_at())
-            .chain(schedule.wake_at())
-            .flatten()
-            .filter(|&at| at > self.now)
-            .min()
+        let Known { now, cluster, configs, renders, .. } = &self.known;
+        let others = [Some(configs.edits_end()), renders.wake_at(), self.statuses.wake_at()];
+        let times = cluster.wake_at().into_iter().chain(self.queue.wake_at()).chain(others);
+        times.flatten().filter(|at| at > now).min()
     }
 
-    /// Whether the caches are filled and the barrier is lifted.
+    /// Whether the barrier is lifted, and every watch has listed or has failed to.
     pub fn is_synced(&self) -> bool {
-        self.started && self.watches.have_answered()
+        self.has_started && self.are_watches_current && self.known.cluster.have_watches_answered()
     }
 
     pub fn counts(&self) -> Counts {
-        self.counts
+        self.statuses.counts()
     }
 
     /// The length of each queue, by name.
     pub fn queue_depths(&self) -> [(&'static str, usize); 2] {
-        [("render", self.renders.depth()), ("plan", self.schedule.depth())]
+        [("render", self.known.renders.depth()), ("plan", self.queue.depth())]
     }
 
-    /// How many objects of each kind bear our label.
-    pub fn objects_by_kind(&self) -> impl Iterator<Item = (&Kind, usize)> {
-        self.watches.object_counts()
+    pub fn inspect(&self) -> Inspector<'_> {
+        Inspector { facts: self.known.facts(), statuses: &self.statuses }
     }
 
-    /// Each config's status, as it is stored.
-    pub fn statuses(&self) -> impl Iterator<Item = (&ConfigKey, &crate::api::Status)> {
-        self.configs.iter().map(|(key, config)| (key, &config.stored))
+    // ---- Handing changes on
+
+    fn propagate(&mut self, changes: Vec<Change>) {
+        self.propagate_as(self.latest, changes);
     }
 
-    fn next_change(&mut self) -> Change {
-        self.change += Change::from(self.started);
-        self.change
+    /// Hands on changes, and all that follow from them. `cause` is the change in the cluster that they stem from.
+    fn propagate_as(&mut self, cause: ChangeId, changes: Vec<Change>) {
+        for change in changes {
+            let consequences = self.hand_on(&change, cause);
+            self.propagate_as(cause, consequences);
+            let woken = self.queue.wake(&change);
+            self.propagate_as(cause, woken);
+        }
     }
-}
 
-/// A server's timestamp. A missing one is the oldest.
-fn time_at(object: &serde_json::Value, pointer: &str) -> Time {
-    crate::key::text(object, pointer).parse().map_or(0, jiff::Timestamp::as_millisecond)
-}
+    /// The one place that says which parts a change concerns.
+    fn hand_on(&mut self, change: &Change, cause: ChangeId) -> Vec<Change> {
+        let Known { now, cluster, configs, renders, objects } = &mut self.known;
+        self.are_watches_current &= !change.may_need_other_watches();
+        match change {
+            Change::Input(dependency) => renders.invalidate(dependency, cause),
+            Change::Watch(_) => {
+                for (config, _) in configs.all() {
+                    self.queue.reconcile_config_at(config, *now);
+                }
+            }
+            Change::ConfigAdded(key) => {
+                renders.add_config(key);
+                if let Some(config) = configs.get(key) {
+                    self.holds.add_config(*now, key, config);
+                }
+            }
+            Change::Config(config) | Change::Kinds(config) => self.queue.reconcile_config_at(config, *now),
+            Change::ConfigDeleting(_) => cluster.suspect_crd_deletion(*now),
+            Change::ConfigGone(config) => return self.forget_config(config),
+            Change::LookupAdded(id, lane) => return cluster.add_lookup(*now, id, *lane == Lane::Subject),
+            Change::LookupDropped(id) => return cluster.drop_lookup(id),
+            Change::Swept(config) => {
+                objects.mark_config_pending(config);
+                self.queue.start_sweep(config);
+                self.queue.reconcile_config_at(config, *now);
+            }
+            Change::Object(key, lane) => match objects.mark_pending(key, *lane) {
+                Ok(()) => self.queue.push(key, *lane),
+                Err(unclaimed) => return unclaimed,
+            },
+            Change::Drift(key) => self.queue.note_drift(key),
+            Change::Unclaimed(key) => self.queue.forget_object(key),
+            Change::Tally(config) => self.queue.reconcile_config_soon(config),
+            // These concern only the set of watches, and the objects that wait for them.
+            Change::Discovery
+            | Change::LookedUpKinds
+            | Change::LookupRead(_)
+            | Change::RenderCompleted(_)
+            | Change::Subject(_)
+            | Change::ClaimsKnown
+            | Change::Progress(_)
+            | Change::DeletionsCounted(_) => {}
+        }
+        Vec::new()
+    }
 
-/// A time as the API stores it, in whole seconds.
-fn timestamp(time: Time) -> jiff::Timestamp {
-    jiff::Timestamp::from_second(time / SECOND).unwrap_or_default()
-}
+    fn forget_config(&mut self, config: &ConfigKey) -> Vec<Change> {
+        self.holds.forget_config(config);
+        self.queue.forget_config(config);
+        self.statuses.forget_config(config);
+        [self.known.renders.forget_config(config), self.known.objects.forget_config(config)].concat()
+    }
 
-/// The longer of `delay` and the wait that the server has asked for.
-fn retry_delay(delay: Time, refusal: &Refusal) -> Time {
-    delay.max(refusal.retry_after.as_millis().try_into().unwrap_or_default())
-}
+    // ---- Inputs
 
-/// `first`, doubled for each earlier attempt, up to `most`.
-fn backoff(first: Time, earlier: u32, most: Time) -> Time {
-    (first << earlier.min(20)).min(most)
+    fn observe(&mut self, watch: &WatchKey, event: WatchEvent) {
+        let Known { now, cluster, configs, objects, .. } = &mut self.known;
+        if !cluster.is_watching(watch) {
+            return;
+        }
+        let mut changes = objects.observe(watch, &event);
+        let (edit, config_changes) = match ConfigKind::of(&watch.kind) {
+            Some(kind) => configs.observe(*now, kind, &event, cluster.catalog(), self.latest),
+            None => (self.latest, Vec::new()),
+        };
+        changes.extend(cluster.observe(*now, watch, event, self.latest));
+        self.propagate_as(edit, config_changes);
+        self.propagate(changes);
+    }
+
+    fn end_step(&mut self, key: &ObjectKey, outcome: Outcome) {
+        let Some((end, changes)) = self.known.objects.end_step(key, outcome) else { return };
+        self.queue.end_step(self.known.now, key, &end);
+        self.statuses.record_step(self.known.facts(), key, &end);
+        self.propagate(changes);
+    }
+
+    fn end_config_write(&mut self, key: &ConfigKey, reply: &Result<Value, Refusal>) {
+        let Known { now, cluster, configs, .. } = &mut self.known;
+        let (edit, changes) = configs.end_write(*now, key, reply, cluster.catalog(), self.latest);
+        self.statuses.record_config_write(reply.as_ref().err());
+        self.propagate_as(edit, changes);
+    }
+
+    // ---- Watches, discovery and lookups
+
+    fn update_watches(&mut self) -> bool {
+        if self.are_watches_current {
+            return false;
+        }
+        self.are_watches_current = true;
+        let facts = self.known.facts();
+        let mut needed = facts.watches_on_inputs();
+        // Waiting for the first renders lets each kind be watched in the version that templates use.
+        if self.has_started {
+            for (config, _) in facts.configs.all() {
+                facts.add_watches_on_objects(config, self.holds.takeover(config).is_some(), &mut needed);
+            }
+        }
+        let kinds: Vec<Kind> = needed.keys().map(|watch| watch.kind.clone()).collect();
+        for stopped in self.known.cluster.stop_unneeded_watches(&needed) {
+            self.forget_watch(stopped);
+        }
+        let Known { now, cluster, renders, .. } = &mut self.known;
+        self.effects.extend(cluster.start_needed_watches(needed));
+        cluster.await_stale_groups(*now, kinds.iter().chain(renders.kinds()));
+        for kind in &kinds {
+            self.recover_claims(kind);
+        }
+        true
+    }
+
+    fn forget_watch(&mut self, watch: WatchKey) {
+        let Known { configs, objects, .. } = &mut self.known;
+        let mut changes = vec![Change::Watch(watch.kind.clone())];
+        if watch.scope != Scope::Metadata {
+            configs.mark_unsearched(&watch.kind, |config| {
+                objects.claimed_kinds(config).any(|kind| *kind == watch.kind)
+            });
+            changes.extend(objects.forget_kind(&watch.kind));
+            changes.extend(configs.forget_kind(&watch.kind));
+        }
+        if watch.scope == Scope::All {
+            changes.push(Change::Input(Dependency::Kind(watch.kind.clone())));
+        }
+        self.effects.push_back(Effect::Unwatch(watch));
+        self.propagate(changes);
+    }
+
+    /// Turns the marks that a kind's first list has brought into claims, once the first renders have made theirs.
+    fn recover_claims(&mut self, kind: &Kind) {
+        if !self.has_started || self.known.cluster.first_listing(&WatchKey::bodies(kind)) != Listing::Done {
+            return;
+        }
+        let mut changes = Vec::new();
+        if !self.known.objects.is_recovered(kind) {
+            let recoveries = self.known.facts().recoveries(kind);
+            changes = self.known.objects.recover_claims(kind, &recoveries);
+        }
+        changes.extend(self.known.configs.mark_searched(kind));
+        self.propagate(changes);
+    }
+
+    fn discover(&mut self) -> bool {
+        let Some(effect) = self.known.cluster.begin_discovery(self.known.now) else { return false };
+        self.effects.push_back(effect);
+        true
+    }
+
+    fn read_lookup(&mut self) -> bool {
+        match self.known.cluster.next_lookup(self.known.now, self.latest) {
+            Some(DueLookup::Read(request)) => self.send(request),
+            Some(DueLookup::Settled(cause, changes)) => self.propagate_as(cause, changes),
+            None => return false,
+        }
+        true
+    }
+
+    fn send(&mut self, request: Request) {
+        self.effects.push_back(Effect::Request(request.into()));
+    }
+
+    // ---- Rendering
+
+    fn render_urgent(&mut self) -> bool {
+        let Some(jobs) = self.known.renders.next_urgent(self.known.now, &self.known.configs) else {
+            return false;
+        };
+        for job in jobs {
+            self.render(job);
+        }
+        true
+    }
+
+    fn render_bulk(&mut self) -> bool {
+        match self.known.renders.next_bulk(&self.known.cluster, &self.known.configs) {
+            Some(renders::BulkWork::Render(job)) => self.render(job),
+            Some(renders::BulkWork::Other(changes)) => self.propagate(changes),
+            None => return false,
+        }
+        true
+    }
+
+    fn render_slow(&mut self) -> bool {
+        let Some(job) = self.known.renders.next_slow(self.known.now, self.latest) else { return false };
+        self.render(job);
+        true
+    }
+
+    fn render(&mut self, job: Job) {
+        let Known { cluster, configs, renders, objects, .. } = &mut self.known;
+        let mut render = renders.render(job, cluster, configs, self.latest);
+        objects.refuse_endless_namespaces(&mut render);
+        let mut changes = renders.record(&render);
+
+        let (facts, pair) = (self.known.facts(), &render.pair);
+        changes.extend(self.statuses.set_problems(facts, pair, None, render.output.problems.clone()));
+        let (age, is_in_doubt) = (facts.age(pair), facts.is_in_doubt(pair));
+        changes.extend(self.known.objects.replace_claims(&render, age, is_in_doubt));
+        self.known.renders.keep_bodies(render);
+        self.propagate(changes);
+    }
+
+    fn lift_barrier(&mut self) -> bool {
+        if self.has_started || !self.known.facts().knows_subjects() {
+            return false;
+        }
+        self.has_started = true;
+        self.are_watches_current = false;
+        true
+    }
+
+    // ---- Planning
+
+    fn plan_urgent(&mut self) -> bool {
+        if self.queue.is_awaited(&Change::ClaimsKnown) && self.known.facts().knows_claims() {
+            self.propagate(vec![Change::ClaimsKnown]);
+        }
+        let Some(key) = self.queue.next_urgent() else { return false };
+        self.plan(&key);
+        true
+    }
+
+    fn plan_bulk(&mut self) -> bool {
+        match self.queue.next_bulk(self.known.now, &self.known.objects) {
+            Some(queue::BulkWork::Plan(key)) => self.plan(&key),
+            Some(queue::BulkWork::Other(changes)) => self.propagate(changes),
+            None => {
+                if self.queue.depth() == 0 {
+                    self.known.renders.release_bodies();
+                }
+                return false;
+            }
+        }
+        true
+    }
+
+    fn plan(&mut self, key: &ObjectKey) {
+        self.render_stale_claims(key);
+        let facts = self.known.facts();
+        let Some(record) = facts.objects.awaiting_plan(key) else { return };
+        let case = Case { facts, key, record };
+        let (plan, claim_problems) = plan::plan(case);
+        let plan = self.holds.gate(case, plan);
+        let plan = self.queue.pace(facts.now, key, plan);
+        self.queue.set_wait(facts.now, key, &plan);
+        match plan {
+            Plan::Send(proposal) => {
+                let Some(step) = plan::address(case, proposal.action) else {
+                    return self.queue.set_wait(facts.now, key, &Plan::Wait(Change::Watch(key.kind.clone())));
+                };
+                self.known.objects.begin_step(key, &step.action, proposal.aim);
+                self.send(Request::Step(step.into()));
+            }
+            Plan::Rest(rest) => {
+                let (verdicts, reports) = plan::verdicts(case, rest, &claim_problems);
+                let mut changes = self.statuses.record_object_problems(facts, key, reports);
+                changes.extend(self.known.objects.record_verdicts(key, verdicts));
+                self.propagate(changes);
+            }
+            Plan::Wait(_) | Plan::WaitForRetry => {}
+        }
+    }
+
+    /// Renders the object's pairs out of their turn if they are stale, so that no outdated content is written.
+    fn render_stale_claims(&mut self, key: &ObjectKey) {
+        let claims =
+            self.known.objects.awaiting_plan(key).into_iter().flat_map(|record| record.wanted_claims());
+        let pairs: Vec<Pair> = claims.map(|claim| claim.pair.clone()).collect();
+        for pair in pairs {
+            if let Some(job) = self.known.renders.job_if_stale(&pair, self.latest) {
+                self.render(job);
+            }
+        }
+    }
+
+    // ---- Configs and Events
+
+    /// Looks after one config object: its holds, its status and its finalizer.
+    fn reconcile_config(&mut self) -> bool {
+        let Some(key) = self.queue.next_config(self.known.now) else { return false };
+        if self.known.configs.get(&key).is_none() {
+            self.queue.forget_config(&key);
+            return true;
+        }
+        if !self.holds.has_unannounced_takeover(self.known.facts(), &key) {
+            self.queue.settle(self.known.facts(), &key);
+        }
+        self.update_holds(&key);
+        // The end of the renders has the config reconciled again.
+        if !self.known.renders.is_sweeping(&key) {
+            self.write_config(&key);
+        }
+        true
+    }
+
+    fn update_holds(&mut self, key: &ConfigKey) {
+        let problems = self.statuses.problems_of(key).map(|((subject, _), problem)| (subject, problem));
+        let settled_problems = self.queue.is_settled(self.known.facts(), key).then_some(problems);
+        let update = self.holds.update(self.known.facts(), key, settled_problems);
+        if update.is_premature {
+            self.queue.reconcile_config_at(key, self.known.now + HOLD_RETRY_DELAY);
+        }
+        let permitted = self.known.objects.permit_deletions(key, update.permitted_deletions);
+        self.propagate([permitted, update.changes].concat());
+    }
+
+    fn write_config(&mut self, key: &ConfigKey) {
+        let outlook = Outlook {
+            hold: self.holds.shown(key),
+            is_settled: self.queue.is_settled(self.known.facts(), key),
+            rollouts: self.queue.rollout_count(),
+        };
+        let Some(wanted) = self.statuses.wanted_status(self.known.facts(), key, outlook) else { return };
+        let Ok(endpoint) = self.known.cluster.catalog().endpoint(&key.kind.kind(), None) else { return };
+        match self.known.configs.next_write(self.known.now, key, wanted) {
+            NextWrite::Now(part, patch) => {
+                self.send(Request::PatchConfig { key: key.clone(), endpoint, part, patch })
+            }
+            NextWrite::At(due) => self.queue.reconcile_config_at(key, due),
+            NextWrite::Nothing => {}
+        }
+    }
+
+    fn send_event(&mut self) -> bool {
+        let Some(event) = self.statuses.next_event(self.known.now) else { return false };
+        self.send(Request::Event(event));
+        true
+    }
+
+    /// The parts that still hold something, although that may be only for configs that exist.
+    #[cfg(test)]
+    pub fn parts_in_use(&self) -> Vec<&'static str> {
+        let Known { cluster, configs, renders, objects, .. } = &self.known;
+        let parts = [
+            ("cluster", cluster.has_no_lookups()),
+            ("configs", configs.all().next().is_none()),
+            ("renders", renders.is_empty()),
+            ("objects", objects.is_empty()),
+            ("holds", self.holds.is_empty()),
+            ("queue", self.queue.is_empty()),
+            ("status", self.statuses.is_empty()),
+        ];
+        parts.into_iter().filter(|(_, is_empty)| !is_empty).map(|(name, _)| name).collect()
+    }
 }

@@ -1,9 +1,7 @@
 //! Failures and warnings. Status, Events and logs all derive from these.
 
-use super::Core;
 use crate::api::Finding;
-use crate::key::{ConfigKey, Name, ObjectKey};
-use crate::render::Secrets;
+use crate::key::{Name, ObjectKey};
 use crate::text::escape_controls;
 
 const MAX_MESSAGE: usize = 1000;
@@ -30,7 +28,7 @@ pub enum Reason {
     Retained,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub struct Problem {
     pub reason: Reason,
     pub is_failure: bool,
@@ -57,33 +55,14 @@ impl Problem {
     pub fn finding(&self, subject: Option<&Name>, object: Option<&ObjectKey>) -> Finding {
         let subject = subject.map(|subject| escape_controls(subject).to_string());
         let object = object.map(|object| escape_controls(&object.to_string()).to_string());
-        let template = self.template.map(|index| format!("template {index}"));
-        let place: Vec<String> =
-            template.into_iter().chain(subject.iter().map(|name| format!("for {name}"))).collect();
-        let parts = [place.join(" "), object.clone().unwrap_or_default(), self.message.to_string()];
-        let message = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": ");
+        let place = match (self.template, &subject) {
+            (Some(index), Some(subject)) => Some(format!("template {index} for {subject}")),
+            (Some(index), None) => Some(format!("template {index}")),
+            (None, Some(subject)) => Some(format!("for {subject}")),
+            (None, None) => None,
+        };
+        let parts = [place, object.clone(), Some(self.message.to_string())];
+        let message = parts.into_iter().flatten().collect::<Vec<_>>().join(": ");
         Finding { subject, template: self.template, object, reason: format!("{:?}", self.reason), message }
-    }
-}
-
-impl Core {
-    /// As [`Problem::finding`], but an object may be named after the value of a Secret that was looked up.
-    pub fn finding(
-        &self,
-        config: &ConfigKey,
-        subject: Option<&Name>,
-        object: Option<&ObjectKey>,
-        problem: &Problem,
-    ) -> Finding {
-        let mut secrets = Secrets::default();
-        subject.into_iter().for_each(|subject| self.lookups.add_secrets(&config.with(subject), &mut secrets));
-        let shown =
-            |name: &Name| if Some(name) == subject { name.clone() } else { secrets.hide(name).into() };
-        let object = object.map(|key| ObjectKey {
-            kind: key.kind.clone(),
-            namespace: shown(&key.namespace),
-            name: shown(&key.name),
-        });
-        problem.finding(subject, object.as_ref())
     }
 }

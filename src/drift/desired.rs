@@ -1,5 +1,8 @@
 //! What all the claims on one object add up to, and how that is merged into the live object.
 
+use std::borrow::Cow;
+
+use internment::ArcIntern;
 use serde_json::{Value, json};
 
 use super::marks::{BaseFields, FIELDS, Fields, PairMark, PatchFields, RETAINED, annotation, compact};
@@ -7,7 +10,9 @@ use super::normalise::strip_server_fields;
 use super::tree::{self, Reach};
 use super::view::is_exact_content;
 use super::was::Was;
-use super::{Content, Digest, Marks, Owner, child, digest, packed, remove, strip_marks, view};
+use super::{
+    Content, Digest, Fate, Marks, Owner, Provenance, child, digest, packed, remove, strip_marks, view,
+};
 use crate::api::Enforcement;
 use crate::key::{Name, ObjectKey, Pair, text};
 
@@ -34,6 +39,7 @@ fn uid(object: &Value) -> Digest {
 pub struct Desired {
     pub key: ObjectKey,
     pub owner: Option<Owner>,
+    provenance: Option<ArcIntern<Provenance>>,
     /// Whether the object is labelled as retained.
     pub retained: bool,
     fields: Fields,
@@ -49,8 +55,56 @@ pub struct Desired {
 impl Desired {
     pub fn new(key: ObjectKey, written: Option<Written>) -> Self {
         let old = written.as_ref().map(|written| Fields::parse(&written.marks.fields)).unwrap_or_default();
-        let (fields, patches, taken_back) = Default::default();
-        Self { key, owner: None, retained: false, fields, base: None, patches, written, old, taken_back }
+        Self {
+            key,
+            owner: None,
+            provenance: None,
+            retained: false,
+            fields: Fields::default(),
+            base: None,
+            patches: Vec::new(),
+            written,
+            old,
+            taken_back: Vec::new(),
+        }
+    }
+
+    pub fn set_owner(&mut self, owner: Owner, provenance: Provenance) {
+        self.owner = Some(owner);
+        self.provenance = Some(provenance.into());
+    }
+
+    /// Leaves the owner and its fields as they were last written.
+    pub fn keep_owner(&mut self) {
+        if let Some(Written { marks, .. }) = &self.written {
+            self.owner = Some(marks.owner.clone());
+            self.provenance = marks.provenance.clone();
+        }
+        self.keep_base();
+    }
+
+    /// An object that nobody owns is marked in the name of its strongest patch.
+    pub fn default_to_first_patcher(&mut self) {
+        if let (None, Some(patch)) = (&self.owner, self.fields.patches.first()) {
+            self.set_owner(Owner { pair: patch.by.pair(), fate: Fate::Unpatch }, Provenance::default());
+        }
+    }
+
+    /// The same, but with the provenance that was last written if that will do. No object is written only to bring
+    /// its provenance up to date, so an upgrade rewrites nothing.
+    pub fn with_stored_provenance(&self) -> Cow<'_, Self> {
+        let (Some(written), Some(wanted)) = (&self.written, &self.provenance) else {
+            return Cow::Borrowed(self);
+        };
+        let stored = &written.marks.provenance;
+        if *stored == self.provenance || stored.as_ref().is_some_and(|stored| !stored.is_enough_for(wanted)) {
+            return Cow::Borrowed(self);
+        }
+        Cow::Owned(Self { provenance: stored.clone(), ..self.clone() })
+    }
+
+    pub fn has_provenance_of(&self, other: &Self) -> bool {
+        self.provenance == other.provenance
     }
 
     pub fn set_base(&mut self, content: Content) {
@@ -80,10 +134,6 @@ impl Desired {
         }
     }
 
-    pub fn first_patcher(&self) -> Option<Pair> {
-        self.fields.patches.first().map(|patch| patch.by.pair())
-    }
-
     /// Removes the fields that `pair` patched.
     pub fn take_back(&mut self, pair: &Pair) {
         let trees = self.old.patches.iter().filter(|patch| patch.by.pair() == *pair);
@@ -110,7 +160,12 @@ impl Desired {
     }
 
     fn marks_with(&self, was: Option<Name>) -> Option<Marks> {
-        Some(Marks { owner: self.owner.clone()?, fields: Name::new(compact(&self.fields)), was })
+        Some(Marks {
+            owner: self.owner.clone()?,
+            provenance: self.provenance.clone(),
+            fields: Name::new(compact(&self.fields)),
+            was,
+        })
     }
 
     /// The view of an object that needs no step.

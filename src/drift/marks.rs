@@ -1,9 +1,11 @@
 //! The label and annotations that say an object is ours. They are a stored format: see docs/enforcement.md.
 
+use internment::ArcIntern;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Path, child, is_empty, packed, remove, tree};
+use super::provenance::ProvenanceMark;
+use super::{Path, Provenance, child, is_empty, packed, remove, tree};
 use crate::api::Enforcement;
 use crate::key::{ConfigKey, ConfigKind, Kind, Name, ObjectKey, Pair, name};
 
@@ -24,6 +26,8 @@ const MAX_PLAIN_FIELDS: usize = 32 * 1024;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Marks {
     pub owner: Owner,
+    /// `None` in the marks of the first release.
+    pub provenance: Option<ArcIntern<Provenance>>,
     pub(super) fields: Name,
     /// What patches overwrote.
     pub(super) was: Option<Name>,
@@ -44,6 +48,21 @@ pub enum Fate {
     AlwaysRetain,
     /// The object is someone else's, and only gives our fields back.
     Unpatch,
+}
+
+/// A claim, as far as the marks tell of it.
+#[derive(Debug, PartialEq)]
+pub struct StoredClaim {
+    pub pair: Pair,
+    pub mode: Mode,
+    pub retain: bool,
+}
+
+/// Whether a claim is to own its object, or only to set fields on it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Mode {
+    Own,
+    Patch,
 }
 
 /// Which keys we set.
@@ -91,6 +110,8 @@ struct OwnerMark {
     by: PairMark,
     object: ObjectMark,
     then: Fate,
+    #[serde(flatten)]
+    provenance: Option<ProvenanceMark>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -161,6 +182,7 @@ impl Marks {
         let named = ObjectKey { kind: Kind::new(&group, &kind), namespace, name: object_name };
         (mark.v == VERSION && named == *key && is_managed(object)).then(|| Self {
             owner: Owner { pair: mark.by.pair(), fate: mark.then },
+            provenance: mark.provenance.map(|mark| Provenance::from_mark(mark).into()),
             fields: name(annotation(object, FIELDS).unwrap_or_default()),
             was: annotation(object, WAS).map(name),
         })
@@ -178,6 +200,7 @@ impl Marks {
                 name: key.name.clone(),
             },
             then: self.owner.fate,
+            provenance: self.provenance.as_deref().map(Provenance::to_mark),
         };
         let metadata = child(object, "metadata");
         child(metadata, "labels")[MANAGED] = "true".into();
@@ -201,9 +224,17 @@ impl Marks {
         compact(&fields)
     }
 
-    /// Who has patched the object, each with whether its fields are retained.
-    pub fn patchers(&self) -> Vec<(Pair, bool)> {
-        Fields::parse(&self.fields).patches.iter().map(|patch| (patch.by.pair(), patch.retain)).collect()
+    /// The claims that the marks name: the owner if there is one, and then the patches, strongest first.
+    pub fn claims(&self) -> Vec<StoredClaim> {
+        let Owner { pair, fate } = &self.owner;
+        let mut claims = Vec::new();
+        if *fate != Fate::Unpatch {
+            claims.push(StoredClaim { pair: pair.clone(), mode: Mode::Own, retain: *fate != Fate::Delete });
+        }
+        for patch in Fields::parse(&self.fields).patches {
+            claims.push(StoredClaim { pair: patch.by.pair(), mode: Mode::Patch, retain: patch.retain });
+        }
+        claims
     }
 }
 

@@ -15,6 +15,7 @@ mod marks;
 mod normalise;
 mod packed;
 mod path;
+mod provenance;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -23,8 +24,11 @@ mod was;
 
 pub use content::Content;
 pub use desired::{Desired, Written};
-pub use marks::{Fate, MANAGED, Marks, Owner, RETAINED, is_managed, strip_marks};
+#[cfg(test)]
+pub use marks::OWNER;
+pub use marks::{Fate, MANAGED, Marks, Mode, Owner, RETAINED, StoredClaim, is_managed, strip_marks};
 pub use path::Path;
+pub use provenance::Provenance;
 pub use view::{Digest, changed_paths, difference, digest, view};
 
 use serde_json::{Map, Value};

@@ -1,6 +1,7 @@
 //! Comparing objects: by digest in the index, and field by field when a step is sent.
 
 use std::hash::{BuildHasher, Hash, RandomState};
+use std::num::NonZeroU64;
 use std::sync::LazyLock;
 
 use serde_json::{Map, Value};
@@ -13,12 +14,13 @@ use crate::key::Kind;
 use crate::quantity::Quantity;
 
 /// A SipHash under a key that never leaves the process, so tenants cannot craft a collision.
+/// It is never zero, so that an `Option` of it takes no more room.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Digest(pub u64);
+pub struct Digest(pub NonZeroU64);
 
 pub fn digest(value: impl Hash) -> Digest {
     static KEY: LazyLock<RandomState> = LazyLock::new(RandomState::new);
-    Digest(KEY.hash_one(value))
+    Digest(NonZeroU64::new(KEY.hash_one(value)).unwrap_or(NonZeroU64::MIN))
 }
 
 /// The digest of an object's marks and of all that they say is ours.

@@ -6,9 +6,9 @@ use std::time::Duration;
 use futures::FutureExt;
 use tokio::time::{Instant, timeout_at};
 
-use super::Settings;
 use crate::core::{Core, Effect, Input, Time};
 use crate::informers::{Informers, Restored};
+use crate::process::Settings;
 use crate::writer::{Server, Writer};
 
 /// How long the core works before the connections get a turn.

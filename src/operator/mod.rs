@@ -6,35 +6,18 @@ mod report;
 use std::rc::Rc;
 use std::time::Duration;
 
-use tokio::sync::watch;
 use tokio::time::Instant;
 use tracing::warn;
 
-pub use driver::Driver;
+use driver::Driver;
 use report::Report;
 
 use crate::informers::Restored;
-use crate::process;
+use crate::process::{Links, Settings};
 use crate::writer::Http;
 
 /// How often an idle operator shows that it is not stuck.
 const HEARTBEAT: Duration = Duration::from_secs(5);
-
-/// What the flags decide.
-pub struct Settings {
-    pub allow_system_namespaces: bool,
-    pub concurrency: usize,
-    pub sync_period: Duration,
-}
-
-/// The operator's ties to the process around it.
-#[derive(Clone)]
-pub struct Links {
-    pub permit: process::Permit,
-    pub health: process::Health,
-    pub metrics: process::Metrics,
-    pub stop: watch::Receiver<bool>,
-}
 
 /// Runs until `links.stop` turns true, and then until the requests in flight have ended.
 pub async fn run(client: kube::Client, settings: Settings, links: Links) {

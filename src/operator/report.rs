@@ -105,10 +105,10 @@ impl Report {
         for (queue, depth) in core.queue_depths() {
             queue_depth.with_label_values(&[queue]).set(gauge(depth));
         }
-        for (kind, count) in core.objects_by_kind() {
+        for (kind, count) in core.inspect().objects_by_kind() {
             objects.with_label_values(&[kind.as_str()]).set(gauge(count));
         }
-        for (key, status) in core.statuses() {
+        for (key, status) in core.inspect().statuses() {
             let labels = [key.kind.name(), key.name.as_str()];
             config_ready.with_label_values(&labels).set((status.ready() == Some("True")).into());
             config_failures.with_label_values(&labels).set(gauge(status.failed.unwrap_or_default()));

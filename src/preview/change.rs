@@ -8,7 +8,7 @@ use super::configs::{Configs, reads_secret};
 use super::hunk;
 use super::mask::Mask;
 use super::sandbox::Write;
-use crate::core::{Action, Core, Step};
+use crate::core::{Action, Inspector, Step};
 use crate::drift::{Desired, Fate, Marks, RETAINED, changed_paths};
 use crate::key::{ObjectKey, Pair};
 use crate::render::Secrets;
@@ -48,7 +48,7 @@ pub struct Intent {
 }
 
 impl Intent {
-    pub fn new(step: &Step, core: &Core) -> Self {
+    pub fn new(step: &Step, core: Inspector) -> Self {
         let desired = match &step.action {
             Action::Apply(apply) => Some(apply.desired.clone()),
             Action::Delete { .. } | Action::Check => None,
@@ -56,11 +56,6 @@ impl Intent {
         let templates = core.templates_of(&step.key).map(|(pair, index)| (pair.clone(), index)).collect();
         Self { desired, secrets: step.secrets.clone(), templates }
     }
-}
-
-/// Every pair that marks name, the owner first.
-pub fn named_pairs(marks: &Marks) -> Vec<Pair> {
-    [marks.owner.pair.clone()].into_iter().chain(marks.patchers().into_iter().map(|(pair, _)| pair)).collect()
 }
 
 impl Change {
@@ -87,7 +82,7 @@ impl Change {
         let pair = new.as_ref().or(old.as_ref())?.owner.pair.clone();
         let texts: Vec<&str> =
             templates.iter().map(|(pair, index)| configs.template(&pair.config, *index)).collect();
-        let mut earlier = old.iter().flat_map(named_pairs).chain([pair.clone()]);
+        let mut earlier = old.iter().flat_map(Marks::claims).map(|claim| claim.pair).chain([pair.clone()]);
         let doubts_new = texts.iter().any(|text| reads_secret(text));
         let doubts_old = doubts_new
             || earlier.any(|pair| {

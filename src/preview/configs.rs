@@ -83,11 +83,6 @@ impl Configs {
     pub(super) fn used_to_read_secret(&self, key: &ConfigKey) -> bool {
         self.former_secret_readers.contains(key)
     }
-
-    pub fn selects_everything(&self, key: &ConfigKey) -> bool {
-        let fields = ["labelSelector", "annotationSelector", "providerName", "identityExtraFieldSelector"];
-        fields.iter().all(|field| is_blank(&self.get(key)["spec"][field]))
-    }
 }
 
 fn templates(config: &Value) -> impl Iterator<Item = &str> {
@@ -96,16 +91,6 @@ fn templates(config: &Value) -> impl Iterator<Item = &str> {
         .into_iter()
         .flatten()
         .map(|template| text(template, "/objectTemplate"))
-}
-
-/// Whether a selector has no clause.
-fn is_blank(value: &Value) -> bool {
-    let is_empty = |value: &Value| [Value::Null, json!(""), json!([]), json!({})].contains(value);
-    match value {
-        // The server drops a misspelt field.
-        Value::Object(_) => is_empty(&value["matchLabels"]) && is_empty(&value["matchExpressions"]),
-        other => is_empty(other),
-    }
 }
 
 /// Judged by its text, which works as well for a template that is no longer rendered.

@@ -10,7 +10,6 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::change::named_pairs;
 use super::reader::Reply;
 use super::{Change, Configs, Deed, Extent, Preview, Reader};
 use crate::catalog::Endpoint;
@@ -104,7 +103,7 @@ impl Focus {
         }
         let Ok(endpoint) = reader.catalog.endpoint(&key.kind, None) else { return };
         let marks = reader.get(&endpoint, key).await.ok().and_then(|object| Marks::read(key, &object));
-        self.keys.extend(marks.iter().flat_map(named_pairs).map(|pair| pair.subject_key()));
+        self.keys.extend(marks.iter().flat_map(Marks::claims).map(|claim| claim.pair.subject_key()));
     }
 
     /// The part of a watch's list that is in view.
@@ -133,7 +132,7 @@ impl Focus {
 }
 
 fn account(preview: &Preview, pair: &Pair, changes: &[Change]) -> Option<Account> {
-    let standing = preview.core.standing(pair)?;
+    let standing = preview.core.inspect().standing(pair)?;
     let status = &preview.configs.get(&pair.config)["status"];
     let change = |key: &ObjectKey| changes.iter().find(|change| change.key == *key);
     let state = |claimed: &Claimed| {

@@ -88,7 +88,7 @@ impl Preview {
 
     /// Lifts one kind of hold from every config, and runs on.
     pub async fn lift(&mut self, hold: Hold) -> Result<()> {
-        for (key, _) in self.core.statuses() {
+        for (key, _) in self.core.inspect().statuses() {
             self.sandbox.edit(&key.object(), |config| hold.lift(config));
         }
         self.settle().await
@@ -127,6 +127,7 @@ impl Preview {
                 self.now = at;
             } else {
                 self.core
+                    .inspect()
                     .unsettled()
                     .for_each(|key| self.reader.note_gap(format!("{} objects do not settle", key.kind)));
                 return Ok(());
@@ -143,7 +144,7 @@ impl Preview {
             Effect::Unwatch(_) => {}
             Effect::Request(request) => {
                 if let Request::Step(step) = &*request {
-                    self.intents.insert(step.key.clone(), Intent::new(step, &self.core));
+                    self.intents.insert(step.key.clone(), Intent::new(step, self.core.inspect()));
                 }
                 self.writer.send(*request);
             }

@@ -8,7 +8,6 @@ use clap::{Args, value_parser};
 use tracing::Level;
 
 use super::logs::Format;
-use crate::operator::Settings;
 
 const SYNC_PERIOD: u32 = 10 * 3600;
 
@@ -41,6 +40,13 @@ pub struct Flags {
     sync_period_seconds: u32,
     #[command(flatten)]
     pub(super) logs: LogFlags,
+}
+
+/// What the flags decide for the operator.
+pub struct Settings {
+    pub allow_system_namespaces: bool,
+    pub concurrency: usize,
+    pub sync_period: Duration,
 }
 
 impl Flags {

@@ -27,20 +27,28 @@ use tokio::time::sleep;
 use tracing::{info, warn};
 
 pub use client::connect;
-pub use flags::{Cluster, Flags, Selection};
+pub use flags::{Cluster, Flags, Selection, Settings};
 pub use health::Health;
 pub use lease::Permit;
 pub use memory::release_free_memory;
 pub use metrics::Metrics;
 
-use crate::operator;
 use lease::Election;
 
 /// How long requests in flight get after a signal. With the release of the lease it stays under 5 s.
 const GRACE: Duration = Duration::from_secs(3);
 
-/// Runs the operator until SIGTERM or SIGINT.
-pub async fn run(flags: Flags) -> anyhow::Result<()> {
+/// The operator's ties to the process around it.
+#[derive(Clone)]
+pub struct Links {
+    pub permit: Permit,
+    pub health: Health,
+    pub metrics: Metrics,
+    pub stop: watch::Receiver<bool>,
+}
+
+/// Runs `operator` whenever this process leads, until SIGTERM or SIGINT.
+pub async fn run(flags: Flags, operator: impl AsyncFn(kube::Client, Settings, Links)) -> anyhow::Result<()> {
     logs::start(flags.logs.level(), flags.logs.format());
     let stop = stop_on_signal()?;
     let (health, metrics) = (Health::default(), Metrics::new()?);
@@ -49,7 +57,7 @@ pub async fn run(flags: Flags) -> anyhow::Result<()> {
     server::serve_metrics(&flags.metrics_bind_address, metrics.clone()).await?;
     info!(version = env!("CARGO_PKG_VERSION"), "started");
 
-    let process = Process { flags, client, health, metrics, stop };
+    let process = Process { operator, flags, client, health, metrics, stop };
     if process.flags.leader_elect {
         process.take_turns().await;
     } else {
@@ -59,7 +67,8 @@ pub async fn run(flags: Flags) -> anyhow::Result<()> {
     Ok(())
 }
 
-struct Process {
+struct Process<Operator> {
+    operator: Operator,
     flags: Flags,
     client: kube::Client,
     health: Health,
@@ -67,7 +76,7 @@ struct Process {
     stop: watch::Receiver<bool>,
 }
 
-impl Process {
+impl<Operator: AsyncFn(kube::Client, Settings, Links)> Process<Operator> {
     /// Alternates between standing by and leading, until the process is told to stop.
     async fn take_turns(&self) {
         let namespace = self.flags.leader_election_namespace.as_deref();
@@ -88,7 +97,7 @@ impl Process {
     async fn lead(&self, permit: Permit, lost: impl Future<Output = ()>) {
         self.health.lead();
         self.metrics.start_leading();
-        let links = operator::Links {
+        let links = Links {
             permit,
             health: self.health.clone(),
             metrics: self.metrics.clone(),
@@ -103,7 +112,7 @@ impl Process {
             biased;
             () = lost => {}
             () = overdue => warn!("stopping with requests still in flight"),
-            () = operator::run(self.client.clone(), self.flags.settings(), links) => {}
+            () = (self.operator)(self.client.clone(), self.flags.settings(), links) => {}
         }
         self.metrics.stop_leading();
         self.health.stand_by();

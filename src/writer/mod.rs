@@ -99,7 +99,7 @@ pub async fn perform(server: &impl Server, request: Request) -> Option<Input> {
             }
             Some(Input::ConfigPatched(key, result))
         }
-        Request::Notice(event) => {
+        Request::Event(event) => {
             notify(server, event).await;
             None
         }

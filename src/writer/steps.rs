@@ -99,7 +99,7 @@ impl<S: Server> Run<'_, S> {
         if desired.contents().next().is_none() && !desired.wrote(&live) {
             return Ok(Outcome::Gone);
         }
-        let merged = desired.merge(&live, false);
+        let merged = desired.with_stored_provenance().merge(&live, false);
         if difference(&key.kind, &live, &merged).is_none() {
             return Ok(unchanged(live));
         }
@@ -114,7 +114,7 @@ impl<S: Server> Run<'_, S> {
                 return Ok(unchanged(live));
             }
         }
-        match self.write(&live, &merged).await {
+        match self.write(&live, &desired.merge(&live, false)).await {
             Err(refusal @ Refusal { code: 422, .. }) => self.work_around(apply, &live, refusal).await,
             other => other,
         }

@@ -228,12 +228,17 @@ impl Api {
         if let Some(user) = &self.impersonated {
             request = request.header("impersonate-user", user);
         }
-        let body = if body.is_null() { String::new() } else { body.to_string() };
-        let reply = self.http.send(request.body(body.into()).expect("a valid request"));
+        let json = if body.is_null() { String::new() } else { body.to_string() };
+        let reply = self.http.send(request.body(json.into()).expect("a valid request"));
         let (code, text) = reply.unwrap_or_else(|error| (0, format!("{method} {path}: {error:?}")));
         let reply: Value = serde_json::from_str(&text).unwrap_or_default();
         match code {
             200..300 => Ok(reply),
+            // The server lists from its cache, and asks for patience while that fills for a new kind.
+            429 if text.contains("storage is (re)initializing") => {
+                std::thread::sleep(std::time::Duration::from_millis(100));
+                self.send(method, path, header, body)
+            }
             _ => Err(Refusal { code, message: reply["message"].as_str().unwrap_or(&text).to_owned() }),
         }
     }

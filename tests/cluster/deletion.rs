@@ -5,7 +5,7 @@ mod retain;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use testbed::{Fault, eventually};
+use testbed::{Fault, Verdict, eventually};
 
 use crate::story::*;
 
@@ -184,4 +184,26 @@ fn every_finalizer_of_the_old_operator_is_released_and_no_other() {
 
     wait_for_field(&cluster, CONFIG, "base", "/metadata/finalizers", json!(["example.com/other"]));
     assert_eq!(cluster.get("ConfigMap", "shop/note"), None);
+}
+
+#[test]
+fn a_refused_finalizer_is_reported_and_stops_no_other_config() {
+    let (cluster, _operator) = tenants(&["bank", "shop"]);
+    Config::new("a").template(binding("view")).serve(&cluster);
+    let webhook = cluster.webhook("namespaceconfigs", |config| {
+        let has_finalizer = config["metadata"]["name"] == "b" && !config["metadata"]["finalizers"].is_null();
+        if has_finalizer { Verdict::Deny("no finalizers here".into()) } else { Verdict::Allow }
+    });
+
+    Config::new("b").template(binding("view")).template(note("note", "x")).apply(&cluster);
+
+    assert_mentions(&wait_for_finding(&cluster, "b", "WriteFailed"), "no finalizers here");
+    cluster.label("Namespace", "shop", "tenant", None);
+    cluster.wait_gone("RoleBinding", "shop/team");
+    cluster.delete("RoleBinding", "bank/team");
+    cluster.wait_for("RoleBinding", "bank/team");
+    assert!(cluster.managed("ConfigMap").is_empty());
+    drop(webhook);
+    cluster.wait_for("ConfigMap", "bank/note");
+    assert_eq!(cluster.ready(CONFIG, "b")["status"]["failed"], 0);
 }

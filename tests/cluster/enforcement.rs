@@ -107,7 +107,8 @@ fn the_marks_have_their_stored_format() {
 
     let owner = concat!(
         r#"{"v":1,"config":{"kind":"NamespaceConfig","name":"base"},"subject":"shop","#,
-        r#""object":{"group":"","kind":"ConfigMap","namespace":"shop","name":"note"},"then":"Delete"}"#,
+        r#""object":{"group":"","kind":"ConfigMap","namespace":"shop","name":"note"},"then":"Delete","#,
+        r#""sharedWith":[]}"#,
     );
     let fields = r#"{"enforcement":"Declared","keys":{"data":{"text":0}}}"#;
     assert_eq!(metadata["labels"], json!({MANAGED: "true"}));

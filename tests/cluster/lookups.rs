@@ -186,3 +186,19 @@ fn no_value_of_a_secret_reaches_status_events_or_the_log() {
         }
     }
 }
+
+#[test]
+fn a_template_that_lists_many_objects_and_then_looks_one_up_renders() {
+    let cluster = cluster_with(&["shop"]);
+    for index in 0..400 {
+        cluster.namespace(&format!("filler-{index}"), &[("index", &index.to_string())]);
+    }
+    set_secret(&cluster, "source", "x");
+    let _operator = cluster.operator();
+    let walk =
+        "{% for it in lookup('v1', 'Namespace', '', '')['items'] %}{% set text = it | to_json %}{% endfor %}";
+
+    cluster.apply_value(&config("copy", "Jinja", &[&format!("{walk}{COPY}")]));
+
+    wait_for_copy(&cluster, "shop", "x");
+}

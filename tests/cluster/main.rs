@@ -12,6 +12,7 @@ mod groups;
 mod holds;
 mod install;
 mod kubeconfigs;
+mod layers;
 mod leader;
 mod limits;
 mod lookups;

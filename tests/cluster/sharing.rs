@@ -5,6 +5,9 @@ use testbed::{Cluster, Operator};
 
 use crate::story::*;
 
+/// Makes the template that follows fail for a subject with the label `bad`.
+const UNLESS_BAD: &str = "{% if 'bad' in labels %}{{ oops }}{% endif %}\n";
+
 /// The template of one ConfigMap for all subjects.
 fn shared(text: &str) -> String {
     note("shared\n  namespace: default", text)
@@ -90,11 +93,10 @@ fn another_configs_failing_share_and_its_retain_outlast_a_restart() {
     cluster.label("Namespace", "shop", "second", "true");
     let first = Config::new("a").template(note("plain", "x")).template(note("kept", "x"));
     first.serve(&cluster);
-    let unless_bad = "{% if 'bad' in labels %}{{ oops }}{% endif %}\n";
     Config::new("b")
         .selecting("second", "true")
-        .template(format!("{unless_bad}{}", note("plain", "x")))
-        .template(format!("{unless_bad}{}", note("kept", "x")))
+        .template(format!("{UNLESS_BAD}{}", note("plain", "x")))
+        .template(format!("{UNLESS_BAD}{}", note("kept", "x")))
         .option("deletionPolicy", "Retain")
         .serve(&cluster);
     cluster.label("Namespace", "shop", "bad", "true");
@@ -231,4 +233,60 @@ fn an_older_unrelated_failure_pins_no_quota() {
     cluster.label("Namespace", "shop", "size", None);
 
     cluster.wait_gone("ResourceQuota", "shop/compute");
+}
+
+#[test]
+fn a_quota_stays_while_the_replacement_that_a_lookup_chooses_fails() {
+    let (cluster, _operator) = tenants(&["shop"]);
+    cluster.apply(&note("size\n  namespace: default", "small"));
+    let chosen = |name: &str, pods: &str| {
+        let condition = format!("lookup('v1', 'ConfigMap', 'default', 'size').data.text == '{name}'");
+        Config::new(name).template(format!("{{% if {condition} %}}\n{}{{% endif %}}", quota(name, pods)))
+    };
+    chosen("small", "10").serve(&cluster);
+    chosen("large", "{{ annotations.pods }}").serve(&cluster);
+    cluster.quiet();
+
+    cluster.apply(&note("size\n  namespace: default", "large"));
+
+    wait_for_finding(&cluster, "large", "RenderFailed");
+    cluster.quiet();
+    assert_eq!(cluster.managed("ResourceQuota"), ["shop/small"]);
+    cluster.annotate("Namespace", "shop", "pods", "99");
+    cluster.wait_gone("ResourceQuota", "shop/small");
+    assert_eq!(cluster.managed("ResourceQuota"), ["shop/large"]);
+}
+
+#[test]
+fn a_shared_object_stays_although_its_name_holds_its_owners() {
+    let (cluster, mut operator) = tenants(&["team", "zoo"]);
+    let role = object("rbac.authorization.k8s.io/v1", "ClusterRole", "team-view", "rules: []");
+    Config::new("base").template(format!("{UNLESS_BAD}{role}")).serve(&cluster);
+    cluster.label("Namespace", "zoo", "bad", "true");
+    wait_for_finding(&cluster, "base", "RenderFailed");
+    operator.restart();
+
+    cluster.label("Namespace", "team", "tenant", None);
+
+    cluster.quiet();
+    assert_eq!(cluster.managed("ClusterRole"), ["team-view"]);
+    cluster.label("Namespace", "zoo", "tenant", None);
+    cluster.wait_gone("ClusterRole", "team-view");
+}
+
+#[test]
+fn an_unrelated_failure_keeps_no_binding_in_a_hub() {
+    let (cluster, mut operator) = tenants(&["shop", "zoo"]);
+    cluster.namespace("hub", &[]);
+    cluster.label("Namespace", "shop", "reads", "hub");
+    let in_hub = binding("view").replace("name: team\n", "name: readers\n  namespace: hub\n");
+    Config::new("readers").selecting("reads", "hub").template(in_hub).serve(&cluster);
+    Config::new("other").template(format!("{UNLESS_BAD}{}", binding("view"))).serve(&cluster);
+    cluster.label("Namespace", "zoo", "bad", "true");
+    wait_for_finding(&cluster, "other", "RenderFailed");
+    operator.restart();
+
+    cluster.label("Namespace", "shop", "reads", None);
+
+    cluster.wait_gone("RoleBinding", "hub/readers");
 }

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use crate::api::{HoldReason, Status};
+use crate::api::{HoldReason, Status, approve_command};
 use crate::cli::screen::{noun, seen_from};
-use crate::core::{Core, Reason};
+use crate::core::{Inspector, Reason};
 use crate::key::{ConfigKey, ConfigKind, Name, ObjectKey, text};
 use crate::preview::{Alert, Change, Configs, Deed, Hold, Reader};
 
@@ -117,13 +117,13 @@ impl From<&ConfigKey> for Owner {
 }
 
 impl Report {
-    pub fn new(core: &Core, configs: &Configs) -> Self {
+    pub fn new(core: Inspector, configs: &Configs) -> Self {
         let config = |(key, status): (&ConfigKey, &Status)| {
             let stored = text(configs.get(key), "/status/hold/id");
-            let command = key.approve_command(stored);
+            let command = approve_command(key, stored);
             Config {
                 key: key.into(),
-                has_selector: !configs.selects_everything(key),
+                has_selector: !core.selects_everything(key),
                 selected: status.selected.unwrap_or_default(),
                 failed: status.failed.unwrap_or_default(),
                 held: status.held.unwrap_or_default(),
@@ -142,7 +142,7 @@ impl Report {
     }
 
     /// Adds the changes that follow once `held_by` is lifted, and the problems that the core then has.
-    pub fn add(&mut self, changes: Vec<Change>, held_by: Option<Hold>, core: &Core) {
+    pub fn add(&mut self, changes: Vec<Change>, held_by: Option<Hold>, core: Inspector) {
         for Change { key, deed, pair, hunk, alerts, .. } in changes {
             let (config, subject) = (&pair.config, Some(&pair.subject));
             self.alerts.extend(
@@ -158,7 +158,7 @@ impl Report {
             ));
         }
         for (config, subject, object, problem) in
-            core.problems().filter(|(.., problem)| problem.reason != Reason::Held)
+            core.problems().into_iter().filter(|(.., problem)| problem.reason != Reason::Held)
         {
             let (is_failure, template) = (problem.is_failure, problem.template);
             let (reason, message) = (format!("{:?}", problem.reason), problem.message.to_string());

@@ -1,0 +1,240 @@
+//! What templates look up. An answer is read once for all its readers, and again when its object changes.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::catalog::{Catalog, check_name};
+use crate::core::change::{ChangeId, LookupId};
+use crate::core::containers::Timers;
+use crate::core::time::{Delay, SECOND, Time};
+use crate::drift::strip_marks;
+use crate::key::{Kind, ObjectKey};
+use crate::refusal::Refusal;
+use crate::render::{Answer, Answers, Query};
+
+/// Reads that hang must leave the writer room for its other work.
+const MAX_READS: usize = 4;
+const RETRY: Delay = Delay { first: 250, longest: 30 * SECOND };
+
+#[derive(Default)]
+pub struct Lookups {
+    answers: Answers,
+    entries: BTreeMap<LookupId, Entry>,
+    /// The lookups of each kind, by the object that they name. An empty name stands for a list.
+    by_target: BTreeMap<Kind, BTreeMap<ObjectKey, BTreeSet<LookupId>>>,
+    due: Timers<LookupId>,
+    /// The reads in flight, each with the changes that it will bring.
+    reading: HashMap<LookupId, Option<Unread>>,
+}
+
+struct Entry {
+    target: ObjectKey,
+    /// The changes that came since the last read began.
+    unread: Option<Unread>,
+    failures: u32,
+}
+
+/// The first and the last of the changes that an answer does not show yet.
+#[derive(Clone, Copy)]
+struct Unread {
+    first: ChangeId,
+    last: ChangeId,
+}
+
+impl Entry {
+    fn add_unread(&mut self, more: Unread) {
+        let known = self.unread.unwrap_or(more);
+        self.unread = Some(Unread { first: known.first.min(more.first), last: known.last.max(more.last) });
+    }
+}
+
+impl Lookups {
+    pub fn answers(&self) -> &Answers {
+        &self.answers
+    }
+
+    pub fn kinds(&self) -> impl ExactSizeIterator<Item = &Kind> {
+        self.by_target.keys()
+    }
+
+    pub fn wake_at(&self) -> Option<Time> {
+        self.due.next()
+    }
+
+    /// Whether the answer has yet to show `change`, or a later one.
+    pub fn is_behind(&self, id: &LookupId, change: ChangeId) -> bool {
+        let waiting = self.entries.get(id).and_then(|entry| entry.unread);
+        let coming = self.reading.get(id).copied().flatten();
+        waiting.iter().chain(&coming).any(|unread| unread.last >= change)
+    }
+
+    /// Starts to keep the answer to a lookup, whose first read is due at `due`.
+    pub fn add(&mut self, id: &LookupId, catalog: &Catalog, due: Time) {
+        let target = target_of(id, catalog);
+        let of_kind = self.by_target.entry(target.kind.clone()).or_default();
+        of_kind.entry(target.clone()).or_default().insert(id.clone());
+        self.entries.insert(id.clone(), Entry { target, unread: None, failures: 0 });
+        self.due.set(id, due);
+    }
+
+    pub fn remove(&mut self, id: &LookupId) {
+        Arc::make_mut(&mut self.answers).remove(id);
+        self.remove_entry(id);
+    }
+
+    fn remove_entry(&mut self, id: &LookupId) {
+        self.due.cancel(id);
+        let Some(Entry { target, .. }) = self.entries.remove(id) else { return };
+        let Some(of_kind) = self.by_target.get_mut(&target.kind) else { return };
+        let of_target = of_kind.entry(target.clone()).or_default();
+        of_target.remove(id);
+        if of_target.is_empty() {
+            of_kind.remove(&target);
+        }
+        if of_kind.is_empty() {
+            self.by_target.remove(&target.kind);
+        }
+    }
+
+    /// Has the lookups that show this object read again, and says whether there are any.
+    pub fn outdate_object(&mut self, now: Time, key: &ObjectKey, change: ChangeId) -> bool {
+        let Some(of_kind) = self.by_target.get(&key.kind) else { return false };
+        let list_of_namespace = ObjectKey::new(key.kind.clone(), &key.namespace, "");
+        let list_of_all = ObjectKey::new(key.kind.clone(), "", "");
+        let targets = [key, &list_of_namespace, &list_of_all];
+        let ids: Vec<LookupId> =
+            targets.into_iter().filter_map(|target| of_kind.get(target)).flatten().cloned().collect();
+        for id in &ids {
+            self.outdate(now, id, change);
+        }
+        !ids.is_empty()
+    }
+
+    /// Has every lookup of a kind read again. The catalog may have changed whether the kind has namespaces.
+    pub fn outdate_kind(&mut self, now: Time, kind: &Kind, catalog: &Catalog, change: ChangeId) {
+        let of_kind = self.by_target.get(kind).into_iter().flat_map(BTreeMap::values);
+        for id in of_kind.flatten().cloned().collect::<Vec<_>>() {
+            if self.entries.get(&id).is_some_and(|entry| entry.target != target_of(&id, catalog)) {
+                self.remove_entry(&id);
+                self.add(&id, catalog, now);
+            }
+            self.outdate(now, &id, change);
+        }
+    }
+
+    fn outdate(&mut self, now: Time, id: &LookupId, change: ChangeId) {
+        let Some(entry) = self.entries.get_mut(id) else { return };
+        entry.add_unread(Unread { first: change, last: change });
+        self.due.set(id, now);
+    }
+
+    /// The next lookup to read, with its target. One that is being read is due again when that read ends.
+    pub fn next_due(&mut self, now: Time) -> Option<(LookupId, ObjectKey)> {
+        while self.reading.len() < MAX_READS {
+            let id = self.due.pop(now)?;
+            if !self.reading.contains_key(&id) {
+                let target = self.entries.get(&id)?.target.clone();
+                return Some((id, target));
+            }
+        }
+        None
+    }
+
+    pub fn begin_read(&mut self, id: &LookupId) {
+        let unread = self.entries.get_mut(id).and_then(|entry| entry.unread.take());
+        self.reading.insert(id.clone(), unread);
+    }
+
+    /// Takes in a reply. If the answer is new, this returns the earliest change that can have caused that.
+    /// The first answer follows from no change, and gets `latest`.
+    pub fn end_read(
+        &mut self,
+        now: Time,
+        id: &LookupId,
+        reply: Result<Value, Refusal>,
+        latest: ChangeId,
+    ) -> Option<ChangeId> {
+        let brought = self.reading.remove(id).flatten();
+        let entry = self.entries.get_mut(id)?;
+        let earlier_failures = std::mem::take(&mut entry.failures);
+        if let Err(refusal) = &reply {
+            entry.failures = earlier_failures + 1;
+            self.due.set(id, now + RETRY.after_refusal(earlier_failures, refusal));
+            if !refusal.is_worth_reporting(earlier_failures) {
+                if let Some(brought) = brought {
+                    entry.add_unread(brought);
+                }
+                return None;
+            }
+        } else if entry.unread.is_some() {
+            self.due.set(id, now);
+        }
+        let answer = match reply {
+            Ok(object) => Ok(Arc::new(as_templates_see(object))),
+            Err(refusal) => Err(describe_failure(&entry.target, &refusal.message)),
+        };
+        let cause = brought.map_or(latest, |brought| brought.first);
+        self.set_answer(id, answer).then_some(cause)
+    }
+
+    /// Answers a lookup that cannot be sent. As [`Lookups::end_read`], it returns the cause of a new answer.
+    pub fn refuse(&mut self, id: &LookupId, why: &str, latest: ChangeId) -> Option<ChangeId> {
+        let entry = self.entries.get_mut(id)?;
+        let cause = entry.unread.take().map_or(latest, |unread| unread.first);
+        let answer = Err(describe_failure(&entry.target, why));
+        self.set_answer(id, answer).then_some(cause)
+    }
+
+    /// Says whether the answer is new.
+    fn set_answer(&mut self, id: &LookupId, answer: Answer) -> bool {
+        let is_new = self.answers.get(id) != Some(&answer);
+        if is_new {
+            Arc::make_mut(&mut self.answers).insert(Query::clone(id), answer);
+        }
+        is_new
+    }
+
+    #[cfg(test)]
+    pub fn is_empty(&self) -> bool {
+        let Self { answers, entries, by_target, due, reading } = self;
+        answers.is_empty()
+            && entries.is_empty()
+            && by_target.is_empty()
+            && due.next().is_none()
+            && reading.is_empty()
+    }
+}
+
+fn target_of(query: &Query, catalog: &Catalog) -> ObjectKey {
+    let kind = Kind::from_api_version(&query.api_version, &query.kind);
+    let is_namespaced = catalog.resource(&kind).is_some_and(|resource| resource.namespaced);
+    let namespace = if is_namespaced { query.namespace.as_str() } else { "" };
+    ObjectKey::new(kind, namespace, &query.name)
+}
+
+fn describe_failure(target: &ObjectKey, why: &str) -> String {
+    format!("lookup of {}: {why}", target.to_string().trim_end_matches([' ', '/']))
+}
+
+/// Whether a lookup names something that can be asked for.
+pub fn check_lookup(target: &ObjectKey, is_namespaced: bool) -> Result<(), String> {
+    if is_namespaced && target.namespace.is_empty() && !target.name.is_empty() {
+        return Err(format!("a {} has a namespace, and none is given", target.kind.short()));
+    }
+    check_name("name", &target.name)?;
+    check_name("namespace", &target.namespace)
+}
+
+/// An object or a list without our marks and `managedFields`, which would only make templates render again.
+pub fn as_templates_see(mut object: Value) -> Value {
+    strip_marks(&mut object);
+    if let Some(Value::Object(metadata)) = object.get_mut("metadata") {
+        metadata.remove("managedFields");
+    }
+    if let Some(Value::Array(items)) = object.get_mut("items") {
+        *items = items.drain(..).map(as_templates_see).collect();
+    }
+    object
+}

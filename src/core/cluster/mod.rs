@@ -1,0 +1,380 @@
+//! What exists: the kinds that are served, the subjects, and the objects that templates look up.
+//!
+//! This part also keeps the state of every watch, since "does not exist" means something only once a list has ended.
+
+mod discovery;
+mod lookups;
+mod subjects;
+#[cfg(test)]
+mod tests;
+mod watches;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use serde_json::Value;
+
+pub use lookups::{as_templates_see, check_lookup};
+pub use watches::{Listing, NeededWatches};
+
+use crate::catalog::{API_KINDS, Catalog, Endpoint};
+use crate::core::change::{Change, ChangeId, Dependency, LookupId};
+use crate::core::messages::{Effect, Lookup, Request, Scope, WatchEvent, WatchKey};
+use crate::core::subject::{Identity, Subject};
+use crate::core::time::{SECOND, Time};
+use crate::key::{ConfigKind, Kind, Name, ObjectKey, Pair};
+use crate::refusal::Refusal;
+use crate::render::{Answers, Query};
+use discovery::Discovery;
+use lookups::Lookups;
+use subjects::Subjects;
+use watches::Watches;
+
+pub struct Cluster {
+    catalog: Catalog,
+    discovery: Discovery,
+    watches: Watches,
+    subjects: Subjects,
+    lookups: Lookups,
+}
+
+impl Default for Cluster {
+    fn default() -> Self {
+        Self {
+            catalog: Catalog::before_discovery(),
+            discovery: Discovery::default(),
+            watches: Watches::default(),
+            subjects: Subjects::default(),
+            lookups: Lookups::default(),
+        }
+    }
+}
+
+/// What became of a lookup that was due.
+pub enum DueLookup {
+    Read(Request),
+    /// It has been answered or put off without a request.
+    Settled(ChangeId, Vec<Change>),
+}
+
+// What the later parts ask.
+impl Cluster {
+    pub fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
+    pub fn subjects(&self, kind: ConfigKind) -> &BTreeMap<Name, Rc<Subject>> {
+        self.subjects.all(kind)
+    }
+
+    pub fn subject(&self, pair: &Pair) -> Option<&Rc<Subject>> {
+        self.subjects.all(pair.config.kind).get(&pair.subject)
+    }
+
+    pub fn namespace(&self, name: &Name) -> Option<&Rc<Subject>> {
+        self.subjects.all(ConfigKind::Namespace).get(name)
+    }
+
+    pub fn identities(&self, user: &Subject) -> Vec<&Identity> {
+        self.subjects.identities(user)
+    }
+
+    pub fn answers(&self) -> &Answers {
+        self.lookups.answers()
+    }
+
+    /// Whether a lookup's answer has yet to show `change`, or a later one.
+    pub fn is_lookup_behind(&self, id: &LookupId, change: ChangeId) -> bool {
+        self.lookups.is_behind(id, change)
+    }
+
+    pub fn looked_up_kinds(&self) -> impl Iterator<Item = &Kind> {
+        self.lookups.kinds()
+    }
+
+    pub fn is_watching(&self, key: &WatchKey) -> bool {
+        self.watches.latest_list(key).is_some()
+    }
+
+    /// How the latest list of a watch stands. One that does not run yet is pending, if its kind is served.
+    pub fn listing(&self, key: &WatchKey) -> Listing {
+        match (self.watches.latest_list(key), self.catalog.resource(&key.kind)) {
+            (Some(listing), _) => listing.clone(),
+            (None, Some(_)) => Listing::Pending,
+            (None, None) => Listing::Failed(self.catalog.why_missing(&key.kind)),
+        }
+    }
+
+    /// How the first list of a watch stands. Configs and subjects stay usable while they are listed again.
+    pub fn first_listing(&self, key: &WatchKey) -> Listing {
+        if self.watches.has_listed(key) { Listing::Done } else { self.listing(key) }
+    }
+
+    /// Whether all that selection reads for one kind of config has been listed.
+    pub fn subjects_listing(&self, kind: ConfigKind) -> Listing {
+        let mut listings = kind.inputs().map(|input| self.first_listing(&WatchKey::bodies(&input)));
+        listings.find(|listing| *listing != Listing::Done).unwrap_or(Listing::Done)
+    }
+
+    /// Whether every config is known. Before that, an object without a claim proves nothing.
+    pub fn knows_configs(&self) -> bool {
+        let is_known =
+            |kind: Kind| self.catalog.is_gone(&kind) || self.watches.has_listed(&WatchKey::bodies(&kind));
+        self.discovery.has_answered() && ConfigKind::ALL.map(ConfigKind::kind).into_iter().all(is_known)
+    }
+
+    /// After an outage the configs may be other ones, since etcd may have been restored from a backup.
+    pub fn is_listing_configs(&self) -> bool {
+        self.watches.pending().any(|key| ConfigKind::of(&key.kind).is_some())
+    }
+
+    /// Whether each watch has listed, or has failed to.
+    pub fn have_watches_answered(&self) -> bool {
+        self.watches.keys().all(|key| self.first_listing(key) != Listing::Pending)
+    }
+
+    /// The kinds that are listed at intervals since they cannot be watched, and why.
+    pub fn watch_failures(&self) -> impl Iterator<Item = (&Kind, &str)> {
+        self.watches.watch_failures().map(|(key, cause)| (&key.kind, cause))
+    }
+
+    /// Whether it is known that no recent deletion came from the deletion of a CRD.
+    pub fn is_catalog_certain(&self) -> bool {
+        self.discovery.is_certain()
+    }
+
+    pub fn wake_at(&self) -> [Option<Time>; 2] {
+        [self.discovery.wake_at(), self.lookups.wake_at()]
+    }
+
+    #[cfg(test)]
+    pub fn has_no_lookups(&self) -> bool {
+        self.lookups.is_empty()
+    }
+}
+
+// Discovery and the set of watches.
+impl Cluster {
+    /// The discovery to run now, if one is due. The first waits for the watches on CRDs, so that no change is missed.
+    pub fn begin_discovery(&mut self, now: Time) -> Option<Effect> {
+        if self.discovery.wake_at()? > now {
+            return None;
+        }
+        let api_watches = API_KINDS.map(|kind| WatchKey::unfiltered(&Kind::parse(kind)));
+        if api_watches.iter().any(|key| self.first_listing(key) == Listing::Pending) {
+            return None;
+        }
+        self.discovery.begin(now);
+        let inputs =
+            self.watches.keys().filter(|key| key.scope != Scope::Managed).map(|key| key.kind.clone());
+        let mut kinds: BTreeSet<Kind> = inputs.collect();
+        kinds.extend(ConfigKind::ALL.map(ConfigKind::kind));
+        kinds.extend(self.catalog.being_removed.iter().cloned());
+        kinds.retain(|kind| !kind.is_built_in());
+        Some(Effect::Discover(kinds.into_iter().collect()))
+    }
+
+    /// Takes in the answer to a discovery, which is `None` if that failed.
+    pub fn end_discovery(&mut self, now: Time, catalog: Option<Catalog>, id: ChangeId) -> Vec<Change> {
+        let Some(mut catalog) = catalog else {
+            self.discovery.fail(now);
+            return Vec::new();
+        };
+        self.discovery.succeed();
+        catalog.keep_stale_groups_of(&self.catalog);
+        let changed_kinds = catalog.kinds_that_differ(&self.catalog);
+        self.catalog = catalog;
+        if self.watches.keys().any(|key| self.catalog.resource(&key.kind).is_none()) {
+            self.discovery.note_kind_missing(now);
+        }
+        let mut changes = vec![Change::Discovery];
+        for kind in changed_kinds {
+            self.lookups.outdate_kind(now, &kind, &self.catalog, id);
+            changes.push(Change::Watch(kind.clone()));
+            changes.push(Change::Input(Dependency::Kind(kind)));
+        }
+        changes
+    }
+
+    /// Keeps asking for an aggregated API that is down, if one of these kinds belongs to it.
+    pub fn await_stale_groups<'a>(&mut self, now: Time, mut kinds_in_use: impl Iterator<Item = &'a Kind>) {
+        if kinds_in_use.any(|kind| self.catalog.stale_groups.contains(kind.group())) {
+            self.discovery.note_kind_missing(now);
+        }
+    }
+
+    pub fn suspect_crd_deletion(&mut self, now: Time) {
+        self.discovery.suspect_crd_deletion(now);
+    }
+
+    /// Stops the watches that are not needed, and forgets what they brought. That is no news of any deletion.
+    pub fn stop_unneeded_watches(&mut self, needed: &NeededWatches) -> Vec<WatchKey> {
+        let stopped = self.watches.stop_unneeded(needed, &self.catalog);
+        for key in stopped.iter().filter(|key| key.scope == Scope::All) {
+            self.subjects.forget_kind(&key.kind);
+        }
+        stopped
+    }
+
+    pub fn start_needed_watches(&mut self, needed: NeededWatches) -> Vec<Effect> {
+        self.watches.start_needed(needed, &self.catalog)
+    }
+}
+
+// The events of watches.
+impl Cluster {
+    pub fn observe(&mut self, now: Time, key: &WatchKey, event: WatchEvent, id: ChangeId) -> Vec<Change> {
+        match event {
+            WatchEvent::Listing => {
+                self.watches.set_listing(key, Listing::Pending);
+                self.subjects.begin_list(&key.kind);
+                Vec::new()
+            }
+            WatchEvent::Listed => self.end_list(now, key, Listing::Done, id),
+            WatchEvent::ListFailed(cause) => {
+                self.end_list(now, key, Listing::Failed(format!("cannot list {}: {cause}", key.kind)), id)
+            }
+            WatchEvent::Applied(object) => self.observe_object(now, key, object, true, id),
+            WatchEvent::Deleted(object) => self.observe_object(now, key, object, false, id),
+            WatchEvent::WatchFailed(cause) => self.set_watch_failure(key, Some(cause)),
+            WatchEvent::WatchResumed => self.set_watch_failure(key, None),
+            WatchEvent::KindNotFound => {
+                self.discovery.request(now + SECOND);
+                Vec::new()
+            }
+        }
+    }
+
+    fn set_watch_failure(&mut self, key: &WatchKey, cause: Option<String>) -> Vec<Change> {
+        self.watches.set_watch_failure(key, cause);
+        vec![Change::Watch(key.kind.clone())]
+    }
+
+    fn end_list(&mut self, now: Time, key: &WatchKey, outcome: Listing, id: ChangeId) -> Vec<Change> {
+        let is_first = !self.watches.has_listed(key);
+        let is_done = outcome == Listing::Done;
+        let had_failed = matches!(self.listing(key), Listing::Failed(_));
+        self.watches.set_listing(key, outcome);
+
+        let mut changes = vec![Change::Watch(key.kind.clone())];
+        let brings_first_subjects = is_first && key.scope == Scope::All;
+        if brings_first_subjects || had_failed || !is_done {
+            changes.push(Change::Input(Dependency::Kind(key.kind.clone())));
+        }
+        if key.scope != Scope::Managed && (is_done || is_first) {
+            self.lookups.outdate_kind(now, &key.kind, &self.catalog, id);
+        }
+        if is_done && key.scope == Scope::Metadata && API_KINDS.contains(&key.kind.as_str()) {
+            self.discovery.request(now);
+        }
+        if is_done && key.scope == Scope::All {
+            let gone = self.subjects.end_list(&key.kind);
+            changes.extend(self.report_subjects(now, &key.kind, gone, false));
+        }
+        changes
+    }
+
+    fn observe_object(
+        &mut self,
+        now: Time,
+        watch: &WatchKey,
+        object: Value,
+        exists: bool,
+        id: ChangeId,
+    ) -> Vec<Change> {
+        if watch.scope == Scope::Managed {
+            return Vec::new();
+        }
+        let key = ObjectKey::of(&watch.kind, &object);
+        // The end of a list has every lookup of its kind read again, and discovery run.
+        if self.listing(watch) == Listing::Done {
+            if API_KINDS.contains(&key.kind.as_str()) {
+                self.discovery.note_api_changed(now);
+            }
+            let is_looked_up = self.lookups.outdate_object(now, &key, id);
+            if is_looked_up && !exists && !key.kind.is_built_in() {
+                self.discovery.suspect_crd_deletion(now);
+            }
+        }
+        let changed = self.subjects.set(&key.kind, &key.name, exists.then_some(object));
+        self.report_subjects(now, &key.kind, changed, exists)
+    }
+
+    fn report_subjects(
+        &mut self,
+        now: Time,
+        kind: &Kind,
+        changed: Vec<subjects::Changed>,
+        exist: bool,
+    ) -> Vec<Change> {
+        if !exist && !changed.is_empty() && !kind.is_built_in() {
+            self.discovery.suspect_crd_deletion(now);
+        }
+        // Until the first list has ended nothing is rendered, and then everything is.
+        let listed = changed.into_iter().filter(|(kind, _)| self.subjects_listing(*kind) == Listing::Done);
+        listed.map(|(kind, name)| Change::Input(Dependency::Subject(kind, name))).collect()
+    }
+}
+
+// Lookups.
+impl Cluster {
+    /// Starts to keep the answer to a lookup. An urgent one is read before all that are due.
+    pub fn add_lookup(&mut self, now: Time, id: &LookupId, is_urgent: bool) -> Vec<Change> {
+        let kinds = self.lookups.kinds().len();
+        self.lookups.add(id, &self.catalog, if is_urgent { 0 } else { now });
+        Vec::from_iter((self.lookups.kinds().len() != kinds).then_some(Change::LookedUpKinds))
+    }
+
+    pub fn drop_lookup(&mut self, id: &LookupId) -> Vec<Change> {
+        let kinds = self.lookups.kinds().len();
+        self.lookups.remove(id);
+        Vec::from_iter((self.lookups.kinds().len() != kinds).then_some(Change::LookedUpKinds))
+    }
+
+    pub fn next_lookup(&mut self, now: Time, latest: ChangeId) -> Option<DueLookup> {
+        if !self.discovery.is_certain() {
+            return None;
+        }
+        let (id, target) = self.lookups.next_due(now)?;
+        let watch = self.first_listing(&WatchKey::unfiltered(&target.kind));
+        Some(match (self.lookup_endpoint(&id, &target), watch) {
+            (Err(why), _) | (_, Listing::Failed(why)) => {
+                let cause = self.lookups.refuse(&id, &why, latest);
+                DueLookup::Settled(cause.unwrap_or(latest), lookup_changes(id, cause))
+            }
+            // A read before the watch has listed could miss a change. The end of the list asks again.
+            (_, Listing::Pending) => DueLookup::Settled(latest, Vec::new()),
+            (Ok(endpoint), Listing::Done) => {
+                self.lookups.begin_read(&id);
+                DueLookup::Read(Request::Read(Lookup { target, query: Query::clone(&id) }, endpoint))
+            }
+        })
+    }
+
+    fn lookup_endpoint(&self, query: &Query, target: &ObjectKey) -> Result<Endpoint, String> {
+        let endpoint = self.catalog.endpoint(&target.kind, Some(&query.api_version))?;
+        check_lookup(target, endpoint.namespaced)?;
+        Ok(endpoint)
+    }
+
+    /// Takes in the reply to a read. The id that it returns is that of the change which the answer shows.
+    pub fn end_read(
+        &mut self,
+        now: Time,
+        lookup: Lookup,
+        reply: Result<Value, Refusal>,
+        latest: ChangeId,
+    ) -> (ChangeId, Vec<Change>) {
+        let id = LookupId::new(lookup.query);
+        let cause = self.lookups.end_read(now, &id, reply, latest);
+        (cause.unwrap_or(latest), lookup_changes(id, cause))
+    }
+}
+
+fn lookup_changes(id: LookupId, cause_of_new_answer: Option<ChangeId>) -> Vec<Change> {
+    let mut changes = vec![Change::LookupRead(id.clone())];
+    if cause_of_new_answer.is_some() {
+        changes.push(Change::Input(Dependency::Lookup(id)));
+    }
+    changes
+}

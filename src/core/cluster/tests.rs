@@ -1,0 +1,95 @@
+use serde_json::json;
+
+use super::*;
+use crate::core::fixtures::{NOW, bodies, catalog, listed_cluster, namespace};
+use crate::key::name;
+
+const ID: ChangeId = ChangeId::START;
+
+fn subject_change(subject: &str) -> Change {
+    Change::Input(Dependency::Subject(ConfigKind::Namespace, name(subject)))
+}
+
+fn note_lookup() -> LookupId {
+    let (api_version, kind) = ("v1".into(), "ConfigMap".into());
+    LookupId::new(Query {
+        api_version,
+        kind,
+        namespace: "shop".into(),
+        name: "note".into(),
+        ..Query::default()
+    })
+}
+
+fn read(cluster: &mut Cluster, reply: Result<Value, Refusal>, latest: ChangeId) -> (ChangeId, Vec<Change>) {
+    let Some(DueLookup::Read(Request::Read(lookup, _))) = cluster.next_lookup(NOW, latest) else {
+        panic!("no read is due")
+    };
+    cluster.end_read(NOW, lookup, reply, latest)
+}
+
+#[test]
+fn a_subject_changes_with_its_content_and_not_with_its_version() {
+    let mut cluster = listed_cluster(&[namespace("shop", json!({}))]);
+    let mut apply = |object| cluster.observe(NOW, &bodies(Kind::NAMESPACE), WatchEvent::Applied(object), ID);
+    let mut rewritten = namespace("shop", json!({}));
+    rewritten["metadata"]["resourceVersion"] = "99".into();
+
+    assert_eq!(apply(rewritten), []);
+    assert_eq!(apply(namespace("shop", json!({"a": "b"}))), [subject_change("shop")]);
+}
+
+#[test]
+fn a_subject_that_a_new_list_lacks_is_gone_once_that_list_ends() {
+    let mut cluster = listed_cluster(&[namespace("bank", json!({})), namespace("shop", json!({}))]);
+    let watch = bodies(Kind::NAMESPACE);
+
+    cluster.observe(NOW, &watch, WatchEvent::Listing, ID);
+    cluster.observe(NOW, &watch, WatchEvent::Applied(namespace("bank", json!({}))), ID);
+    assert!(cluster.namespace(&name("shop")).is_some());
+    let changes = cluster.observe(NOW, &watch, WatchEvent::Listed, ID);
+
+    assert!(changes.contains(&subject_change("shop")) && !changes.contains(&subject_change("bank")));
+    assert!(cluster.namespace(&name("shop")).is_none());
+}
+
+#[test]
+fn a_new_answer_has_the_id_of_the_change_to_its_object() {
+    let mut cluster = listed_cluster(&[]);
+    let (edit, later) = (ID.next(), ID.next().next());
+    cluster.add_lookup(NOW, &note_lookup(), true);
+    read(&mut cluster, Ok(json!({"data": {"size": "1"}})), ID);
+
+    let event = WatchEvent::Applied(json!({"metadata": {"namespace": "shop", "name": "note"}}));
+    cluster.observe(NOW, &WatchKey::unfiltered(&Kind::parse("ConfigMap")), event, edit);
+    assert!(cluster.is_lookup_behind(&note_lookup(), edit));
+    let (cause, changes) = read(&mut cluster, Ok(json!({"data": {"size": "2"}})), later);
+
+    assert_eq!(cause, edit);
+    assert!(changes.contains(&Change::Input(Dependency::Lookup(note_lookup()))));
+    assert!(!cluster.is_lookup_behind(&note_lookup(), edit));
+}
+
+#[test]
+fn a_passing_failure_is_no_answer_and_a_final_one_is() {
+    for (code, is_answered) in [(500, false), (403, true)] {
+        let mut cluster = listed_cluster(&[]);
+        cluster.add_lookup(NOW, &note_lookup(), true);
+
+        read(&mut cluster, Err(Refusal::new(code, "no")), ID);
+
+        assert_eq!(cluster.answers().contains_key(&*note_lookup()), is_answered, "{code}");
+    }
+}
+
+#[test]
+fn after_a_suspicious_deletion_nothing_is_certain_until_discovery_has_run() {
+    let mut cluster = listed_cluster(&[]);
+
+    cluster.suspect_crd_deletion(NOW);
+    assert!(!cluster.is_catalog_certain());
+    assert!(cluster.begin_discovery(NOW).is_some());
+    cluster.end_discovery(NOW, Some(catalog()), ID);
+
+    assert!(cluster.is_catalog_certain());
+}

@@ -1,0 +1,249 @@
+//! The configs: which revision serves a subject, and each config's life from its first status to its deletion.
+
+mod config;
+mod revision;
+mod selection;
+#[cfg(test)]
+mod tests;
+mod writes;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use serde_json::Value;
+
+pub use config::{Config, Life};
+pub use revision::{ObjectTemplate, Revision};
+pub use writes::{NextWrite, Registration, Wanted};
+
+use crate::catalog::Catalog;
+use crate::core::change::{Change, ChangeId, Dependency};
+use crate::core::messages::WatchEvent;
+use crate::core::time::Time;
+use crate::key::{ConfigKey, ConfigKind, Kind, Name, Pair, name, resource_version, text};
+use crate::refusal::Refusal;
+use writes::Writes;
+
+/// Configs that are edited within this time are one change, and deletions wait this long for the next edit.
+const EDIT_GRACE: Time = 300;
+
+#[derive(Default)]
+pub struct Configs {
+    entries: BTreeMap<ConfigKey, Entry>,
+    /// When a config was last applied or edited, and as part of which change.
+    last_edit: Option<(Time, ChangeId)>,
+    /// Until then, an edit that drops an object may be followed by one that takes the object up.
+    edits_end: Time,
+}
+
+struct Entry {
+    config: Config,
+    /// The change that brought its revision.
+    edit: ChangeId,
+    /// The kinds that its status listed when it was first seen.
+    first_kinds: BTreeSet<Kind>,
+    /// The kinds that may hold objects of its, and have not been searched for them yet.
+    unsearched: BTreeSet<Kind>,
+    writes: Writes,
+}
+
+// What the later parts ask.
+impl Configs {
+    pub fn get(&self, key: &ConfigKey) -> Option<&Config> {
+        self.entries.get(key).map(|entry| &entry.config)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = (&ConfigKey, &Config)> {
+        self.entries.iter().map(|(key, entry)| (key, &entry.config))
+    }
+
+    pub fn of_kind(&self, kind: ConfigKind) -> impl Iterator<Item = &ConfigKey> {
+        let first = ConfigKey { kind, name: Name::default() };
+        self.entries.range(first..).map(|(key, _)| key).take_while(move |key| key.kind == kind)
+    }
+
+    /// The revision that serves the pair's subject.
+    pub fn revision_for(&self, pair: &Pair) -> Option<&Rc<Revision>> {
+        self.get(&pair.config).map(|config| &config.revision)
+    }
+
+    pub fn is_deleting(&self, key: &ConfigKey) -> bool {
+        self.get(key).is_some_and(Config::is_deleting)
+    }
+
+    pub fn registration(&self, key: &ConfigKey, kind: &Kind) -> Registration<'_> {
+        self.entries
+            .get(key)
+            .map_or(Registration::Pending, |entry| entry.writes.registration(&entry.config, kind))
+    }
+
+    /// Why our finalizer cannot be added to the config, or removed from it.
+    pub fn finalizer_refusal(&self, key: &ConfigKey) -> Option<&str> {
+        self.entries.get(key)?.writes.finalizer_refusal()
+    }
+
+    pub fn unsearched_kinds(&self, key: &ConfigKey) -> impl Iterator<Item = &Kind> {
+        self.entries.get(key).into_iter().flat_map(|entry| &entry.unsearched)
+    }
+
+    /// Whether the config may have had objects of `kind` before this process first saw it.
+    pub fn had_kind(&self, key: &ConfigKey, kind: &Kind) -> bool {
+        self.entries.get(key).is_some_and(|entry| entry.first_kinds.contains(kind))
+    }
+
+    pub fn edits_end(&self) -> Time {
+        self.edits_end
+    }
+}
+
+// What changes them.
+impl Configs {
+    /// Takes in an event of the watch on one kind of config. The id that it returns is that of the change which
+    /// the event is part of: `id` itself, or an earlier one.
+    pub fn observe(
+        &mut self,
+        now: Time,
+        kind: ConfigKind,
+        event: &WatchEvent,
+        catalog: &Catalog,
+        id: ChangeId,
+    ) -> (ChangeId, Vec<Change>) {
+        let key_of = |object| ConfigKey { kind, name: name(text(object, "/metadata/name")) };
+        match event {
+            WatchEvent::Applied(object) => self.store(now, &key_of(object), object, catalog, id),
+            WatchEvent::Deleted(object) => (id, self.remove(|key, _| *key == key_of(object))),
+            WatchEvent::Listing => {
+                // This tells which configs the list brings, and lets in versions that a restore has set back.
+                for (_, entry) in self.entries.iter_mut().filter(|(key, _)| key.kind == kind) {
+                    entry.config.version = 0;
+                }
+                (id, Vec::new())
+            }
+            WatchEvent::Listed => (id, self.remove(|key, config| key.kind == kind && config.version == 0)),
+            _ => (id, Vec::new()),
+        }
+    }
+
+    /// Forgets the configs of a kind that is no longer watched.
+    pub fn forget_kind(&mut self, kind: &Kind) -> Vec<Change> {
+        self.remove(|key, _| Some(key.kind) == ConfigKind::of(kind))
+    }
+
+    fn remove(&mut self, is_gone: impl Fn(&ConfigKey, &Config) -> bool) -> Vec<Change> {
+        let gone = self.entries.extract_if(.., |key, entry| is_gone(key, &entry.config));
+        gone.map(|(key, _)| Change::ConfigGone(key)).collect()
+    }
+
+    fn store(
+        &mut self,
+        now: Time,
+        key: &ConfigKey,
+        object: &Value,
+        catalog: &Catalog,
+        id: ChangeId,
+    ) -> (ChangeId, Vec<Change>) {
+        let mut changes = Vec::new();
+        match self.get(key) {
+            Some(known) if resource_version(object) < known.version => return (id, changes),
+            Some(known) if known.uid != text(object, "/metadata/uid") => {
+                changes = self.remove(|other, _| other == key)
+            }
+            _ => {}
+        }
+        let config = Config::read(key.kind, object, self.get(key));
+        let is_deleting = config.is_deleting();
+        let is_edit = self.get(key).is_none_or(|earlier| config.is_edit_of(earlier));
+        let edit = if is_edit { self.join_edits(now, key, id) } else { id };
+        match self.entries.get_mut(key) {
+            Some(entry) if is_edit => {
+                entry.config = config;
+                entry.edit = edit;
+                // A kind that has gone may come back with its objects, so only an edit gives up on it.
+                entry.unsearched.retain(|kind| !catalog.is_gone(kind));
+                if !is_deleting {
+                    self.edits_end = now + EDIT_GRACE;
+                }
+            }
+            Some(entry) => entry.config = config,
+            None => {
+                let kinds = config.stored_kinds();
+                let entry = Entry {
+                    config,
+                    edit,
+                    first_kinds: kinds.clone(),
+                    unsearched: kinds,
+                    writes: Writes::default(),
+                };
+                self.entries.insert(key.clone(), entry);
+                changes.push(Change::ConfigAdded(key.clone()));
+            }
+        }
+        if is_edit {
+            changes.push(Change::Input(Dependency::Revision(key.clone())));
+        }
+        if is_edit && is_deleting {
+            changes.push(Change::ConfigDeleting(key.clone()));
+        }
+        changes.push(Change::Config(key.clone()));
+        (edit, changes)
+    }
+
+    /// Configs that are applied together arrive one by one. So an edit is part of the same change as another that
+    /// has only just come, or whose outcome has not been reported yet.
+    fn join_edits(&mut self, now: Time, key: &ConfigKey, id: ChangeId) -> ChangeId {
+        let others = self.entries.iter().filter(|(other, _)| *other != key).map(|(_, entry)| entry);
+        let unreported = others.filter(|entry| !entry.config.is_reported()).map(|entry| entry.edit);
+        let recent = self.last_edit.filter(|(at, _)| now < at + EDIT_GRACE).map(|(_, edit)| edit);
+        let edit = unreported.chain(recent).max().unwrap_or(id);
+        if id != ChangeId::START {
+            self.last_edit = Some((now, edit));
+        }
+        edit
+    }
+
+    /// Notes that a kind's objects have been searched for marks.
+    pub fn mark_searched(&mut self, kind: &Kind) -> Vec<Change> {
+        let mut changes = Vec::new();
+        for (key, entry) in &mut self.entries {
+            if entry.unsearched.remove(kind) {
+                changes.push(Change::Kinds(key.clone()));
+            }
+        }
+        changes
+    }
+
+    /// Notes that what was known of the objects of `kind` is lost, for the configs that `have_objects`.
+    pub fn mark_unsearched(&mut self, kind: &Kind, have_objects: impl Fn(&ConfigKey) -> bool) {
+        for (_, entry) in self.entries.iter_mut().filter(|(key, _)| have_objects(key)) {
+            entry.unsearched.insert(kind.clone());
+        }
+    }
+
+    pub fn next_write(&mut self, now: Time, key: &ConfigKey, wanted: Wanted) -> NextWrite {
+        self.entries
+            .get_mut(key)
+            .map_or(NextWrite::Nothing, |entry| entry.writes.next(now, &entry.config, wanted))
+    }
+
+    /// Takes in the reply to a write. It may show an edit before the watch does, so it returns an id as `observe` does.
+    pub fn end_write(
+        &mut self,
+        now: Time,
+        key: &ConfigKey,
+        reply: &Result<Value, Refusal>,
+        catalog: &Catalog,
+        id: ChangeId,
+    ) -> (ChangeId, Vec<Change>) {
+        let Some(Entry { config, writes, .. }) = self.entries.get_mut(key) else { return (id, Vec::new()) };
+        writes.end(now, config, reply.as_ref().err());
+        let (id, mut changes) = match reply {
+            // While the configs are being listed, only the list can say that this one still exists.
+            Ok(object) if object["metadata"]["uid"] == config.uid && config.version > 0 => {
+                self.store(now, key, object, catalog, id)
+            }
+            _ => (id, Vec::new()),
+        };
+        changes.push(Change::Config(key.clone()));
+        (id, changes)
+    }
+}

@@ -1,0 +1,100 @@
+//! A revision: one generation of a config's spec, compiled.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::selection::Selection;
+use crate::api::{DeletionPolicy, Enforcement, Engine, Spec, TemplateSpec};
+use crate::core::problem::{Problem, Reason};
+use crate::drift::Path;
+use crate::key::ConfigKind;
+use crate::render::{Parameters, Template};
+
+pub struct Revision {
+    pub kind: ConfigKind,
+    /// `None` if a selector is malformed.
+    pub selection: Option<Selection>,
+    /// `None` if a parameter is malformed.
+    pub parameters: Option<Parameters>,
+    /// `None` for each template that does not parse. The others are still served.
+    pub templates: Vec<Option<ObjectTemplate>>,
+    pub max_deletions: Option<usize>,
+    /// Whether the spec has a `pausedSelector`, or may have one for all that can be told.
+    pub may_pause: bool,
+    /// The config's own mistakes. While it has any, none of its objects are deleted.
+    pub mistakes: Vec<Problem>,
+}
+
+/// One template, and how its objects are kept.
+pub struct ObjectTemplate {
+    pub template: Template,
+    pub excluded: Vec<Path>,
+    pub enforcement: Option<Enforcement>,
+    pub deletion_policy: Option<DeletionPolicy>,
+}
+
+impl Revision {
+    pub fn compile(kind: ConfigKind, spec: &Value) -> Self {
+        match Option::<Spec>::deserialize(spec) {
+            Ok(spec) => Self::from_spec(kind, &spec.unwrap_or_default()),
+            Err(error) => Self {
+                selection: None,
+                may_pause: true,
+                mistakes: vec![Problem::failure(Reason::InvalidConfig, format!("spec: {error}"))],
+                ..Self::from_spec(kind, &Spec::default())
+            },
+        }
+    }
+
+    fn from_spec(kind: ConfigKind, spec: &Spec) -> Self {
+        let mut mistakes = Vec::new();
+        let selection = Selection::compile(kind, spec);
+        if let Err(cause) = &selection {
+            mistakes.push(Problem::failure(Reason::InvalidSelector, cause));
+        }
+        let parameters =
+            Parameters::compile(spec.parameters.as_deref().unwrap_or_default(), spec.profiles.as_ref());
+        if let Err(cause) = &parameters {
+            mistakes.push(Problem::failure(Reason::InvalidConfig, cause));
+        }
+        let mut templates = Vec::new();
+        for (index, template) in spec.templates.iter().flatten().enumerate() {
+            let compiled = ObjectTemplate::compile(spec.template_engine.unwrap_or_default(), template);
+            if let Err(cause) = &compiled {
+                mistakes.push(Problem::failure(Reason::InvalidTemplate, cause).in_template(index));
+            }
+            templates.push(compiled.ok());
+        }
+        Self {
+            kind,
+            selection: selection.ok(),
+            parameters: parameters.ok(),
+            templates,
+            max_deletions: spec.max_deletions.map(|max| max as usize),
+            may_pause: spec.paused_selector.is_some(),
+            mistakes,
+        }
+    }
+
+    /// The templates that parse, each with its index in the spec.
+    pub fn usable_templates(&self) -> impl Iterator<Item = (usize, &ObjectTemplate)> {
+        self.templates.iter().enumerate().filter_map(|(index, template)| Some((index, template.as_ref()?)))
+    }
+}
+
+impl ObjectTemplate {
+    fn compile(engine: Engine, spec: &TemplateSpec) -> Result<Self, String> {
+        let template = Template::compile(engine, &spec.object_template, spec.trust_input.unwrap_or_default());
+        let mut paths: Vec<&str> = spec.excluded_paths.iter().flatten().map(String::as_str).collect();
+        // The old operator set labels and annotations only at creation, and its configs rely on that.
+        if engine == Engine::Go && spec.enforcement.is_none() {
+            paths.push(".metadata");
+        }
+        Ok(Self {
+            template: template.map_err(|error| error.to_string())?,
+            excluded: paths.into_iter().map(str::parse).collect::<Result<_, _>>()?,
+            enforcement: spec.enforcement,
+            deletion_policy: spec.deletion_policy,
+        })
+    }
+}

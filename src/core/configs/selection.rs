@@ -1,0 +1,188 @@
+//! Which subjects a config selects, and why not the others.
+
+use std::fmt;
+
+use crate::api::{self, Spec};
+use crate::core::subject::{Identity, Subject, Tags};
+use crate::key::ConfigKind;
+
+/// A checked label selector.
+#[derive(Default)]
+pub struct Selector(Vec<Clause>);
+
+pub struct Clause {
+    /// The field of the spec that holds it.
+    field: &'static str,
+    key: String,
+    /// Empty for `Exists` and `DoesNotExist`.
+    values: Vec<String>,
+    is_negated: bool,
+}
+
+impl Selector {
+    pub fn compile(field: &'static str, selector: Option<&api::Selector>) -> Result<Self, String> {
+        let api::Selector { match_labels, match_expressions } = selector.cloned().unwrap_or_default();
+        let equal = |(key, value)| api::Requirement { key, operator: "In".into(), values: Some(vec![value]) };
+        let requirements =
+            match_labels.into_iter().flatten().map(equal).chain(match_expressions.into_iter().flatten());
+        let clauses = requirements.map(|requirement| Clause::compile(field, requirement));
+        clauses.collect::<Result<_, _>>().map(Self).map_err(|cause| format!("{field}: {cause}"))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The first clause that does not hold.
+    pub fn mismatch(&self, tags: &Tags) -> Option<&Clause> {
+        self.0.iter().find(|clause| !clause.holds(tags))
+    }
+}
+
+impl Clause {
+    fn holds(&self, tags: &Tags) -> bool {
+        let is_listed =
+            |value: &str| self.values.is_empty() || self.values.iter().any(|listed| listed == value);
+        tags.get(&self.key).is_some_and(is_listed) != self.is_negated
+    }
+
+    fn compile(field: &'static str, requirement: api::Requirement) -> Result<Self, String> {
+        let api::Requirement { key, operator, values } = requirement;
+        let values = values.unwrap_or_default();
+        let (takes_values, is_negated) = match operator.as_str() {
+            "In" => (true, false),
+            "NotIn" => (true, true),
+            "Exists" => (false, false),
+            "DoesNotExist" => (false, true),
+            _ => return Err(format!("the operator {operator:?} is not In, NotIn, Exists or DoesNotExist")),
+        };
+        if takes_values == values.is_empty() {
+            return Err(format!(
+                "{operator} on {key:?} takes {}",
+                if takes_values { "a value" } else { "no values" }
+            ));
+        }
+        // A key or value that no subject can have is a typo, and would unselect them all.
+        if field != "identityExtraFieldSelector" && !is_key(&key) {
+            return Err(format!("{key:?} is not a valid key"));
+        }
+        let is_on_labels = matches!(field, "labelSelector" | "pausedSelector");
+        match values.iter().find(|value| is_on_labels && !value.is_empty() && !is_word(value)) {
+            Some(value) => Err(format!("{value:?} is not a valid label value")),
+            None => Ok(Self { field, key, values, is_negated }),
+        }
+    }
+}
+
+fn is_word(text: &str) -> bool {
+    let is_inner = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
+    let is_end = |c: char| c.is_ascii_alphanumeric();
+    text.len() <= 63 && text.chars().all(is_inner) && text.starts_with(is_end) && text.ends_with(is_end)
+}
+
+fn is_key(key: &str) -> bool {
+    key.split_once('/').map_or(is_word(key), |(prefix, word)| prefix.split('.').all(is_word) && is_word(word))
+}
+
+/// Why a subject is not selected.
+pub enum Mismatch<'a> {
+    SystemNamespace,
+    Terminating,
+    Clause(&'a Clause),
+    Identity,
+}
+
+impl fmt::Display for Mismatch<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Clause { field, key, values, is_negated } = match self {
+            Self::SystemNamespace => {
+                return f.write_str("a system namespace needs ALLOW_SYSTEM_NAMESPACES=true");
+            }
+            Self::Terminating => return f.write_str("it is being deleted"),
+            Self::Identity => {
+                return f.write_str("no Identity matches providerName and identityExtraFieldSelector");
+            }
+            Self::Clause(clause) => clause,
+        };
+        match (values.as_slice(), is_negated) {
+            ([], false) => write!(f, "{field} wants {key}"),
+            ([], true) => write!(f, "{field} wants no {key}"),
+            ([value], false) => write!(f, "{field} wants {key}={value}"),
+            (_, false) => write!(f, "{field} wants {key} in ({})", values.join(", ")),
+            (_, true) => write!(f, "{field} wants {key} not in ({})", values.join(", ")),
+        }
+    }
+}
+
+/// All the selectors of one config.
+pub struct Selection {
+    kind: ConfigKind,
+    labels: Selector,
+    annotations: Selector,
+    provider: Option<String>,
+    extra: Selector,
+    paused: Option<Selector>,
+}
+
+impl Selection {
+    pub fn compile(kind: ConfigKind, spec: &Spec) -> Result<Self, String> {
+        let paused =
+            spec.paused_selector.as_ref().map(|paused| Selector::compile("pausedSelector", Some(paused)));
+        Ok(Self {
+            kind,
+            labels: Selector::compile("labelSelector", spec.label_selector.as_ref())?,
+            annotations: Selector::compile("annotationSelector", spec.annotation_selector.as_ref())?,
+            provider: spec.provider_name.clone().filter(|provider| !provider.is_empty()),
+            extra: Selector::compile(
+                "identityExtraFieldSelector",
+                spec.identity_extra_field_selector.as_ref(),
+            )?,
+            paused: paused.transpose()?,
+        })
+    }
+
+    /// Whether no selector narrows the subjects at all.
+    pub fn is_everything(&self) -> bool {
+        self.labels.is_empty()
+            && self.annotations.is_empty()
+            && self.extra.is_empty()
+            && self.provider.is_none()
+    }
+
+    /// Why the subject is not selected, if it is not. `identities` are those of a User.
+    pub fn mismatch(
+        &self,
+        subject: &Subject,
+        identities: &[&Identity],
+        allow_system: bool,
+    ) -> Option<Mismatch<'_>> {
+        if self.kind == ConfigKind::Namespace && !allow_system && is_system_namespace(&subject.name) {
+            return Some(Mismatch::SystemNamespace);
+        }
+        if self.kind == ConfigKind::Namespace && subject.is_terminating {
+            return Some(Mismatch::Terminating);
+        }
+        if let Some(clause) =
+            self.labels.mismatch(&subject.labels).or(self.annotations.mismatch(&subject.annotations))
+        {
+            return Some(Mismatch::Clause(clause));
+        }
+        let fits = |identity: &&Identity| {
+            self.provider.as_ref().is_none_or(|provider| *provider == *identity.provider)
+                && self.extra.mismatch(&identity.extra).is_none()
+        };
+        (self.kind == ConfigKind::User && !identities.iter().any(fits)).then_some(Mismatch::Identity)
+    }
+
+    /// A subject that is gone has no labels to test, so only `{}` pauses it.
+    pub fn is_paused(&self, subject: Option<&Subject>) -> bool {
+        self.paused.as_ref().is_some_and(|paused| match subject {
+            Some(subject) => paused.mismatch(&subject.labels).is_none(),
+            None => paused.is_empty(),
+        })
+    }
+}
+
+fn is_system_namespace(name: &str) -> bool {
+    name == "default" || name.starts_with("kube-") || name.starts_with("openshift-")
+}

@@ -1,0 +1,79 @@
+use serde_json::json;
+
+use super::*;
+use crate::api::Status;
+use crate::core::fixtures::{NOTE, NOW, catalog, config, config_key, stored_configs};
+use crate::core::messages::ConfigPart;
+use crate::core::time::SECOND;
+
+fn apply(configs: &mut Configs, now: Time, object: Value, id: ChangeId) -> (ChangeId, Vec<Change>) {
+    configs.observe(now, ConfigKind::Namespace, &WatchEvent::Applied(object), &catalog(), id)
+}
+
+fn wanting_kinds(kinds: &[&str]) -> Wanted {
+    let kinds = Some(kinds.iter().map(|kind| kind.to_string()).collect());
+    Wanted { status: Status { kinds, ..Status::default() }, status_interval: SECOND, is_cleaned_up: false }
+}
+
+fn next_part(configs: &mut Configs, wanted: Wanted) -> Option<ConfigPart> {
+    match configs.next_write(NOW, &config_key("base"), wanted) {
+        NextWrite::Now(part, _) => Some(part),
+        _ => None,
+    }
+}
+
+fn without_finalizer(status: Value) -> Value {
+    let mut object = config("base", &[NOTE]);
+    object["metadata"]["finalizers"] = Value::Null;
+    object["status"] = status;
+    object
+}
+
+#[test]
+fn only_another_spec_is_another_revision() {
+    let mut configs = stored_configs(&[config("base", &[NOTE])]);
+    let revision = Change::Input(Dependency::Revision(config_key("base")));
+    let mut annotated = config("base", &[NOTE]);
+    annotated["metadata"]["annotations"] = json!({"a": "b"});
+
+    assert!(!apply(&mut configs, NOW, annotated, ChangeId::START).1.contains(&revision));
+    assert!(apply(&mut configs, NOW, config("base", &[]), ChangeId::START).1.contains(&revision));
+}
+
+#[test]
+fn configs_that_are_applied_together_are_one_change() {
+    let mut configs = Configs::default();
+    let first = ChangeId::START.next();
+
+    apply(&mut configs, NOW, config("a", &[]), first);
+
+    assert_eq!(apply(&mut configs, NOW + 10, config("b", &[]), first.next()).0, first);
+}
+
+#[test]
+fn the_kinds_are_written_before_the_finalizer_and_both_before_any_object() {
+    let (key, kind) = (config_key("base"), Kind::parse("ConfigMap"));
+    let mut configs = stored_configs(&[without_finalizer(Value::Null)]);
+    let mut stored = without_finalizer(json!({"kinds": ["ConfigMap"]}));
+
+    assert_eq!(next_part(&mut configs, wanting_kinds(&["ConfigMap"])), Some(ConfigPart::Status));
+    configs.end_write(NOW, &key, &Ok(stored.clone()), &catalog(), ChangeId::START);
+    assert_eq!(configs.registration(&key, &kind), Registration::Pending);
+
+    assert_eq!(next_part(&mut configs, wanting_kinds(&["ConfigMap"])), Some(ConfigPart::Finalizers));
+    stored["metadata"]["finalizers"] = json!(["namespaceconfig-controller"]);
+    configs.end_write(NOW, &key, &Ok(stored), &catalog(), ChangeId::START);
+    assert_eq!(configs.registration(&key, &kind), Registration::Done);
+}
+
+#[test]
+fn a_refused_finalizer_does_not_keep_the_status_from_being_written() {
+    let key = config_key("base");
+    let mut configs = stored_configs(&[without_finalizer(json!({"kinds": ["ConfigMap"], "failed": 7}))]);
+    assert_eq!(next_part(&mut configs, wanting_kinds(&["ConfigMap"])), Some(ConfigPart::Finalizers));
+
+    configs.end_write(NOW, &key, &Err(Refusal::new(403, "denied")), &catalog(), ChangeId::START);
+
+    assert_eq!(configs.registration(&key, &Kind::parse("ConfigMap")), Registration::Refused("denied"));
+    assert_eq!(next_part(&mut configs, wanting_kinds(&["ConfigMap"])), Some(ConfigPart::Status));
+}

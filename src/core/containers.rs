@@ -1,0 +1,138 @@
+//! Small containers for work that waits. Each holds an item once, and frees its memory when empty.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
+use std::hash::Hash;
+use std::ops::Bound;
+
+use super::time::Time;
+use crate::key::{ConfigKey, Name};
+
+/// The first entry of `map` after `cursor`. A pass over all subjects keeps only such a cursor, and so needs no queue.
+pub fn entry_after<'a, V>(map: &'a BTreeMap<Name, V>, cursor: Option<&Name>) -> Option<(&'a Name, &'a V)> {
+    let start = cursor.map_or(Bound::Unbounded, Bound::Excluded);
+    map.range((start, Bound::Unbounded)).next()
+}
+
+/// First in, first out.
+pub struct Queue<T> {
+    order: VecDeque<T>,
+    members: HashSet<T>,
+}
+
+impl<T> Default for Queue<T> {
+    fn default() -> Self {
+        Self { order: VecDeque::new(), members: HashSet::new() }
+    }
+}
+
+impl<T: Clone + Eq + Hash> Queue<T> {
+    pub fn push(&mut self, item: T) {
+        if self.members.insert(item.clone()) {
+            self.order.push_back(item);
+        }
+    }
+
+    pub fn pop(&mut self) -> Option<T> {
+        let item = self.order.pop_front()?;
+        self.members.remove(&item);
+        if self.order.is_empty() {
+            *self = Self::default();
+        }
+        Some(item)
+    }
+
+    pub fn len(&self) -> usize {
+        self.order.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.order.is_empty()
+    }
+}
+
+/// A queue for each config, served in turns, so that a long one delays no other.
+pub struct Turns<T> {
+    queues: BTreeMap<ConfigKey, Queue<T>>,
+    order: Queue<ConfigKey>,
+}
+
+impl<T> Default for Turns<T> {
+    fn default() -> Self {
+        Self { queues: BTreeMap::new(), order: Queue::default() }
+    }
+}
+
+impl<T: Clone + Eq + Hash> Turns<T> {
+    pub fn push(&mut self, config: &ConfigKey, item: T) {
+        self.queues.entry(config.clone()).or_default().push(item);
+        self.order.push(config.clone());
+    }
+
+    pub fn pop(&mut self) -> Option<T> {
+        let config = self.order.pop()?;
+        let queue = self.queues.get_mut(&config)?;
+        let item = queue.pop();
+        if queue.is_empty() {
+            self.queues.remove(&config);
+        } else {
+            self.order.push(config);
+        }
+        item
+    }
+
+    pub fn len_of(&self, config: &ConfigKey) -> usize {
+        self.queues.get(config).map_or(0, Queue::len)
+    }
+
+    pub fn len(&self) -> usize {
+        self.queues.values().map(Queue::len).sum()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.order.is_empty()
+    }
+}
+
+/// Each item with the time at which it is due.
+pub struct Timers<T> {
+    order: BTreeSet<(Time, T)>,
+    times: BTreeMap<T, Time>,
+}
+
+impl<T> Default for Timers<T> {
+    fn default() -> Self {
+        Self { order: BTreeSet::new(), times: BTreeMap::new() }
+    }
+}
+
+impl<T: Clone + Ord> Timers<T> {
+    /// Makes `item` due at `at`, unless it already is by then.
+    pub fn set(&mut self, item: &T, at: Time) {
+        if self.times.get(item).is_none_or(|&due| at < due) {
+            self.cancel(item);
+            self.times.insert(item.clone(), at);
+            self.order.insert((at, item.clone()));
+        }
+    }
+
+    pub fn cancel(&mut self, item: &T) {
+        if let Some(at) = self.times.remove(item) {
+            self.order.remove(&(at, item.clone()));
+        }
+    }
+
+    /// When the first item is due.
+    pub fn next(&self) -> Option<Time> {
+        self.order.first().map(|(at, _)| *at)
+    }
+
+    /// Takes an item that is due by `now`.
+    pub fn pop(&mut self, now: Time) -> Option<T> {
+        if self.next()? > now {
+            return None;
+        }
+        let (_, item) = self.order.pop_first()?;
+        self.times.remove(&item);
+        Some(item)
+    }
+}

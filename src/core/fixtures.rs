@@ -1,0 +1,231 @@
+//! What the tests of the parts are built from. No `Core` is involved.
+
+use serde_json::{Value, json};
+
+use super::change::{Change, ChangeId, Lane};
+use super::cluster::Cluster;
+use super::configs::Configs;
+use super::messages::{Action, Outcome, WatchEvent, WatchKey};
+use super::objects::Objects;
+use super::plan::{self, Case, Facts, Plan};
+use super::renders::{BulkWork, Job, Renders};
+use super::time::Time;
+use crate::catalog::{Catalog, Resource};
+use crate::key::{ConfigKey, ConfigKind, Kind, ObjectKey, Pair, name};
+use crate::render::Budget;
+
+pub const NOW: Time = 1_800_000_000_000;
+pub const NOTE: &str =
+    "{apiVersion: v1, kind: ConfigMap, metadata: {name: note}, data: {size: '{{ labels.size }}'}}";
+pub const QUOTA: &str = "{apiVersion: v1, kind: ResourceQuota, metadata: {name: compute}}";
+
+/// Each with its `apiVersion`, and whether it is namespaced.
+const KINDS: [(&str, &str, bool); 7] = [
+    ("v1", "Namespace", false),
+    ("v1", "ConfigMap", true),
+    ("v1", "ResourceQuota", true),
+    ("v1", "PersistentVolumeClaim", true),
+    ("rbac.authorization.k8s.io/v1", "ClusterRole", false),
+    ("rbac.authorization.k8s.io/v1", "RoleBinding", true),
+    ("redhatcop.redhat.io/v1alpha1", "NamespaceConfig", false),
+];
+
+pub fn catalog() -> Catalog {
+    let mut catalog = Catalog::default();
+    for (api_version, kind, namespaced) in KINDS {
+        let resource = Resource { plural: kind.into(), namespaced, api_versions: vec![api_version.into()] };
+        catalog.resources.insert(Kind::from_api_version(api_version, kind), resource);
+    }
+    catalog
+}
+
+pub fn config_key(config: &str) -> ConfigKey {
+    ConfigKey { kind: ConfigKind::Namespace, name: name(config) }
+}
+
+pub fn pair(config: &str, subject: &str) -> Pair {
+    config_key(config).with(&name(subject))
+}
+
+/// The key of an object in the namespace `shop`.
+pub fn in_shop(kind: &str, object: &str) -> ObjectKey {
+    ObjectKey::new(Kind::parse(kind), "shop", object)
+}
+
+pub fn bodies(kind: &str) -> WatchKey {
+    WatchKey::bodies(&Kind::parse(kind))
+}
+
+pub fn namespace(name: &str, labels: Value) -> Value {
+    json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}})
+}
+
+/// A config that selects the label `tenant`, and that the operator has registered for every kind.
+pub fn config(name: &str, templates: &[&str]) -> Value {
+    let templates = Vec::from_iter(templates.iter().map(|text| json!({"objectTemplate": text})));
+    let selector = json!({"matchExpressions": [{"key": "tenant", "operator": "Exists"}]});
+    json!({
+        "metadata": {"name": name, "uid": name, "resourceVersion": "2", "generation": 1, "finalizers": ["namespaceconfig-controller"]},
+        "spec": {"templateEngine": "Jinja", "labelSelector": selector, "templates": templates},
+        "status": {"kinds": Vec::from_iter(catalog().resources.keys().map(Kind::as_str))},
+    })
+}
+
+/// A cluster in which every kind is watched and has been listed.
+pub fn listed_cluster(namespaces: &[Value]) -> Cluster {
+    let mut cluster = Cluster::default();
+    cluster.end_discovery(NOW, Some(catalog()), ChangeId::START);
+    let kinds = catalog().resources.into_keys();
+    let watches =
+        Vec::from_iter(kinds.flat_map(|kind| [WatchKey::bodies(&kind), WatchKey::unfiltered(&kind)]));
+    cluster.start_needed_watches(watches.iter().map(|watch| (watch.clone(), None)).collect());
+    for namespace in namespaces {
+        cluster.observe(
+            NOW,
+            &bodies(Kind::NAMESPACE),
+            WatchEvent::Applied(namespace.clone()),
+            ChangeId::START,
+        );
+    }
+    for watch in &watches {
+        cluster.observe(NOW, watch, WatchEvent::Listed, ChangeId::START);
+    }
+    cluster.begin_discovery(NOW);
+    cluster.end_discovery(NOW, Some(catalog()), ChangeId::START);
+    cluster
+}
+
+pub fn stored_configs(objects: &[Value]) -> Configs {
+    let mut configs = Configs::default();
+    for object in objects {
+        configs.observe(
+            NOW,
+            ConfigKind::Namespace,
+            &WatchEvent::Applied(object.clone()),
+            &catalog(),
+            ChangeId::START,
+        );
+    }
+    configs
+}
+
+pub fn job(pair: Pair, cause: ChangeId) -> Job {
+    Job { pair, cause, budget: Budget::Full, lane: Lane::Subject }
+}
+
+/// The four parts that planning reads, with the namespace `shop`.
+pub struct Scene {
+    pub cluster: Cluster,
+    pub configs: Configs,
+    pub renders: Renders,
+    pub objects: Objects,
+    latest: ChangeId,
+}
+
+impl Scene {
+    pub fn new(configs: &[Value], labels_of_shop: Value) -> Self {
+        let mut scene = Self {
+            cluster: listed_cluster(&[namespace("shop", labels_of_shop)]),
+            configs: stored_configs(configs),
+            renders: Renders::default(),
+            objects: Objects::default(),
+            latest: ChangeId::START,
+        };
+        for kind in catalog().resources.keys() {
+            scene.objects.recover_claims(kind, &Default::default());
+            scene.configs.mark_searched(kind);
+        }
+        for config in scene.config_keys() {
+            scene.renders.add_config(&config);
+            scene.renders.invalidate(&super::change::Dependency::Revision(config), ChangeId::START);
+        }
+        while let Some(work) = scene.renders.next_bulk(&scene.cluster, &scene.configs) {
+            if let BulkWork::Render(job) = work {
+                scene.render(job);
+            }
+        }
+        scene
+    }
+
+    pub fn facts(&self) -> Facts<'_> {
+        let Self { cluster, configs, renders, objects, .. } = self;
+        Facts { now: NOW, cluster, configs, renders, objects }
+    }
+
+    pub fn case<'a>(&'a self, key: &'a ObjectKey) -> Case<'a> {
+        Case { facts: self.facts(), key, record: self.objects.get(key).unwrap() }
+    }
+
+    pub fn plan(&self, key: &ObjectKey) -> Plan {
+        plan::plan(self.case(key)).0
+    }
+
+    /// Gives `shop` other labels, and renders every config for it.
+    pub fn relabel_shop(&mut self, labels: Value) {
+        self.latest = self.latest.next();
+        let event = WatchEvent::Applied(namespace("shop", labels));
+        self.cluster.observe(NOW, &bodies(Kind::NAMESPACE), event, self.latest);
+        for config in self.config_keys() {
+            self.render(job(config.with(&name("shop")), self.latest));
+        }
+    }
+
+    /// Has the object created as planned, and returns it.
+    pub fn create(&mut self, key: &ObjectKey) -> Value {
+        let object = self.begin_creation(key);
+        self.objects.end_step(key, Outcome::Stored { object: object.clone(), wrote: true, rival: None });
+        self.come_to_rest(key);
+        object
+    }
+
+    /// Sends the step that creates the object, and returns the object as the server will store it.
+    pub fn begin_creation(&mut self, key: &ObjectKey) -> Value {
+        let Plan::Send(proposal) = self.plan(key) else { panic!("no step is planned for {key}") };
+        let Action::Apply(apply) = &proposal.action else { panic!("{key} is not to be created") };
+        let mut object = apply.desired.create().unwrap();
+        object["metadata"]["uid"] = key.to_string().into();
+        object["metadata"]["resourceVersion"] = "10".into();
+        self.objects.begin_step(key, &proposal.action, proposal.aim);
+        object
+    }
+
+    pub fn come_to_rest(&mut self, key: &ObjectKey) {
+        let (Plan::Rest(rest), problems) = plan::plan(self.case(key)) else { panic!("{key} is not at rest") };
+        let (verdicts, _) = plan::verdicts(self.case(key), rest, &problems);
+        self.objects.record_verdicts(key, verdicts);
+    }
+
+    fn config_keys(&self) -> Vec<ConfigKey> {
+        self.configs.all().map(|(key, _)| key.clone()).collect()
+    }
+
+    fn render(&mut self, job: Job) {
+        let render = self.renders.render(job, &self.cluster, &self.configs, self.latest);
+        self.renders.record(&render);
+        let (age, is_in_doubt) = (self.facts().age(&render.pair), self.facts().is_in_doubt(&render.pair));
+        for change in self.objects.replace_claims(&render, age, is_in_doubt) {
+            if let Change::Object(key, lane) = change {
+                self.objects.mark_pending(&key, lane).unwrap();
+            }
+        }
+    }
+}
+
+/// A plan in a word: the step, what it waits for, or the reason of its problem.
+pub fn outline(plan: &Plan) -> String {
+    match plan {
+        Plan::Send(proposal) => match &proposal.action {
+            Action::Apply(apply) if apply.adopt_only => "adopt".into(),
+            Action::Apply(apply) if apply.desired.owner.is_none() => "release".into(),
+            Action::Apply(_) => "apply".into(),
+            Action::Delete { .. } => "delete".into(),
+            Action::Check => "check".into(),
+        },
+        Plan::Wait(_) => "wait".into(),
+        Plan::WaitForRetry => "wait for retry".into(),
+        Plan::Rest(rest) => match &rest.problem {
+            Some(problem) => format!("{:?}", problem.reason),
+            None => format!("{:?}", rest.state),
+        },
+    }
+}

@@ -1,0 +1,228 @@
+//! The steps in flight, and what their outcomes say about their objects.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::index::Index;
+use super::record::{LastStep, Live, Settled};
+use crate::core::messages::{Action, Outcome};
+use crate::core::problem::{Problem, Reason};
+use crate::drift::{Digest, Fate, Marks, RETAINED, Written, is_managed};
+use crate::key::{Kind, ObjectKey, Pair, resource_version};
+use crate::refusal::Refusal;
+
+#[derive(Default)]
+pub struct Flights {
+    flights: BTreeMap<ObjectKey, Flight>,
+    /// The marks of each write of which it is unknown whether its object now exists with them. Nothing else is
+    /// done with such an object until it has been read, or a claim could go and leave an orphan behind.
+    unconfirmed: BTreeMap<ObjectKey, Marks>,
+}
+
+struct Flight {
+    aim: Digest,
+    purpose: Purpose,
+    /// The object has changed since the step was sent.
+    is_outdated: bool,
+    /// A list of its kind has begun since, and it is unknown whether that or the reply shows the later state.
+    is_overtaken: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    Keep,
+    Release,
+    Delete,
+    Check,
+}
+
+/// How a step ended.
+pub struct StepEnd {
+    /// What the step was after.
+    pub aim: Digest,
+    pub result: StepResult,
+}
+
+pub enum StepResult {
+    /// The object is as the step wanted, with no write or by its deletion.
+    Done,
+    Wrote(Write),
+    /// The read after an unconfirmed write has been made.
+    Checked,
+    /// The step can do nothing until the object changes, which it may have done already.
+    Waiting {
+        problem: Problem,
+        is_outdated: bool,
+    },
+    /// The object was deleted, and these finalizers keep it.
+    Lingering(Vec<String>),
+    Failed(Refusal),
+}
+
+pub struct Write {
+    pub cause: WriteCause,
+    /// The pair that held the object, if the write has let it go as retained.
+    pub retained_from: Option<Pair>,
+}
+
+pub enum WriteCause {
+    /// Someone had changed the object, under this field manager if that is known.
+    Repair(Option<String>),
+    /// Its config was edited, or is being served for the first time.
+    Sweep,
+    /// Its subject or a lookup has changed.
+    Input,
+}
+
+impl Flights {
+    pub fn contains(&self, key: &ObjectKey) -> bool {
+        self.flights.contains_key(key)
+    }
+
+    pub fn is_unconfirmed(&self, key: &ObjectKey) -> bool {
+        self.unconfirmed.contains_key(key)
+    }
+
+    pub fn forget_unconfirmed(&mut self, key: &ObjectKey) {
+        self.unconfirmed.remove(key);
+    }
+
+    pub fn begin(&mut self, key: &ObjectKey, action: &Action, aim: Digest) {
+        let purpose = match action {
+            Action::Apply(apply) if apply.desired.owner.is_some() => Purpose::Keep,
+            Action::Apply(_) => Purpose::Release,
+            Action::Delete { .. } => Purpose::Delete,
+            Action::Check => Purpose::Check,
+        };
+        self.flights.insert(key.clone(), Flight { aim, purpose, is_outdated: false, is_overtaken: false });
+    }
+
+    pub fn outdate(&mut self, key: &ObjectKey) {
+        if let Some(flight) = self.flights.get_mut(key) {
+            flight.is_outdated = true;
+        }
+    }
+
+    pub fn overtake(&mut self, kind: &Kind) {
+        for (_, flight) in self.flights.iter_mut().filter(|(key, _)| key.kind == *kind) {
+            flight.is_overtaken = true;
+        }
+    }
+
+    /// Brings the object's record up to date with a step's outcome. It also says whether the object is now
+    /// known to be stored as the step wanted.
+    pub fn end(&mut self, index: &mut Index, key: &ObjectKey, outcome: Outcome) -> Option<(StepEnd, bool)> {
+        let flight = self.flights.remove(key)?;
+        let is_stored = flight.purpose == Purpose::Keep && matches!(outcome, Outcome::Stored { .. });
+        let waiting = |problem| StepResult::Waiting { problem, is_outdated: flight.is_outdated };
+        let result = match outcome {
+            Outcome::Stored { object, .. } if flight.purpose == Purpose::Check => {
+                self.confirm(index, key, &flight, Some(&object))
+            }
+            Outcome::Gone if flight.purpose == Purpose::Check => self.confirm(index, key, &flight, None),
+            Outcome::Stored { object, wrote, rival } => {
+                let write = self.store(index, key, &flight, &object, rival)?;
+                if wrote { StepResult::Wrote(write) } else { StepResult::Done }
+            }
+            Outcome::Gone => {
+                index.set_live(key, None);
+                index.get_mut(key)?.written = None;
+                match flight.purpose {
+                    Purpose::Keep => {
+                        waiting(Problem::warning(Reason::AwaitingTarget, "it will be patched once it exists"))
+                    }
+                    _ => StepResult::Done,
+                }
+            }
+            Outcome::Withheld(change) => waiting(Problem::warning(
+                Reason::Held,
+                format!("takeover holds back the step that would {change}"),
+            )),
+            Outcome::Lingering(finalizers) => StepResult::Lingering(finalizers),
+            Outcome::Failed { refusal, unsure } => {
+                self.unconfirmed.extend(unsure.map(|marks| (key.clone(), marks)));
+                StepResult::Failed(refusal)
+            }
+        };
+        let record = index.get_mut(key)?;
+        record.last_step = match result {
+            StepResult::Done | StepResult::Wrote(_) => LastStep::Succeeded,
+            StepResult::Checked => record.last_step,
+            StepResult::Waiting { .. } => LastStep::AwaitsObject,
+            StepResult::Lingering(_) | StepResult::Failed(_) => LastStep::Failed,
+        };
+        let is_as_wanted = is_stored && !flight.is_overtaken && record.is_converged(flight.aim);
+        Some((StepEnd { aim: flight.aim, result }, is_as_wanted))
+    }
+
+    fn store(
+        &mut self,
+        index: &mut Index,
+        key: &ObjectKey,
+        flight: &Flight,
+        object: &Value,
+        rival: Option<String>,
+    ) -> Option<Write> {
+        let record = index.get_mut(key)?;
+        let cause = match record.settled {
+            Some(settled) if settled.desired == flight.aim => WriteCause::Repair(rival),
+            _ if record.is_swept => WriteCause::Sweep,
+            _ => WriteCause::Input,
+        };
+        let former_owner = record.written.take().map(|written| written.marks.owner);
+        let retained_from = match former_owner {
+            Some(owner)
+                if owner.fate != Fate::Unpatch && object["metadata"]["labels"][RETAINED] == "true" =>
+            {
+                Some(owner.pair)
+            }
+            _ => None,
+        };
+        let live = Live::of(key, object);
+        record.written = Written::read(key, object);
+        record.settled = Some(Settled { desired: flight.aim, stored: live.view });
+        if !flight.is_overtaken {
+            take_reply(index, key, object, (flight.purpose == Purpose::Keep).then_some(live));
+        } else if let Some(written) = &record.written {
+            self.unconfirmed.insert(key.clone(), written.marks.clone());
+        }
+        Some(Write { cause, retained_from })
+    }
+
+    fn confirm(
+        &mut self,
+        index: &mut Index,
+        key: &ObjectKey,
+        flight: &Flight,
+        object: Option<&Value>,
+    ) -> StepResult {
+        if flight.is_overtaken {
+            return StepResult::Checked;
+        }
+        let sent = self.unconfirmed.remove(key);
+        if let Some(object) = object.filter(|object| is_managed(object)) {
+            take_reply(index, key, object, Some(Live::of(key, object)));
+            let written = Written::read(key, object).filter(|written| Some(&written.marks) == sent.as_ref());
+            if let (Some(written), Some(record)) = (written, index.get_mut(key)) {
+                record.written = Some(written);
+            }
+        }
+        StepResult::Checked
+    }
+
+    #[cfg(test)]
+    pub fn is_empty(&self) -> bool {
+        self.flights.is_empty() && self.unconfirmed.is_empty()
+    }
+}
+
+/// Believes a reply, unless the watch has brought something newer already.
+fn take_reply(index: &mut Index, key: &ObjectKey, object: &Value, live: Option<Live>) {
+    let Some(record) = index.get_mut(key) else { return };
+    let version = resource_version(object);
+    if version >= record.version {
+        record.version = version;
+        index.set_live(key, live);
+    }
+}

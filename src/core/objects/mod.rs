@@ -1,0 +1,382 @@
+//! The objects: who wants each one, and how it is.
+//!
+//! There is one record for each object that is claimed or bears our label. Renders bring its claims, and
+//! watches and the outcomes of steps bring its live state. After a start, the marks on the objects become claims
+//! too, as if this process had made them. Those that no render confirms are then departing like any other,
+//! so catching up after downtime needs no code of its own.
+
+mod claim;
+mod flights;
+mod index;
+mod inventory;
+mod record;
+mod replace;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub use claim::{Age, Claim, Relation, Verdict};
+pub use flights::{StepEnd, StepResult, WriteCause};
+pub use inventory::{Inventory, tier};
+pub use record::{LastStep, Progress, Record};
+
+use crate::core::change::{Change, Lane};
+use crate::core::messages::{Action, Outcome, Scope, WatchEvent, WatchKey};
+use crate::core::renders::{Render, Rendered};
+use crate::drift::{Digest, Marks, StoredClaim, Written};
+use crate::key::{ConfigKey, Kind, ObjectKey, Pair, text};
+use flights::Flights;
+use index::Index;
+use record::Settled;
+
+#[derive(Default)]
+pub struct Objects {
+    index: Index,
+    inventories: BTreeMap<ConfigKey, Inventory>,
+    flights: Flights,
+}
+
+/// What a pair's config and latest render say about a claim that marks name.
+pub struct Recovery {
+    pub age: Age,
+    pub is_in_doubt: bool,
+}
+
+/// The end of planning an object that needs no step.
+pub struct Verdicts {
+    /// One for each of the record's claims. `None` is for a claim that has nothing left to undo, and goes.
+    pub of_claims: Vec<Option<Verdict>>,
+    pub is_in_place: bool,
+    /// The live object has been found to bear these marks and just what they stand for, so they are as good as written.
+    pub confirmed: Option<(Marks, Digest)>,
+}
+
+// What the later parts ask.
+impl Objects {
+    pub fn get(&self, key: &ObjectKey) -> Option<&Record> {
+        self.index.get(key)
+    }
+
+    pub fn inventory(&self, config: &ConfigKey) -> Option<&Inventory> {
+        self.inventories.get(config)
+    }
+
+    /// The objects on which the pair has a claim, in the order in which they are made.
+    pub fn of_pair(&self, pair: &Pair) -> &[ObjectKey] {
+        let objects =
+            self.inventory(&pair.config).and_then(|inventory| inventory.by_subject().get(&pair.subject));
+        objects.map_or(&[], Box::as_ref)
+    }
+
+    pub fn of_config(&self, config: &ConfigKey) -> impl Iterator<Item = &ObjectKey> {
+        self.inventory(config).into_iter().flat_map(|inventory| inventory.by_subject().values().flatten())
+    }
+
+    pub fn claimed_kinds(&self, config: &ConfigKey) -> impl Iterator<Item = &Kind> {
+        self.inventory(config).into_iter().flat_map(|inventory| inventory.kinds().keys())
+    }
+
+    /// Whether the object has work ahead of it, retries of a reported failure aside.
+    pub fn is_unsettled(&self, key: &ObjectKey) -> bool {
+        self.get(key).is_some_and(|record| record.progress != Progress::Planned) || self.flights.contains(key)
+    }
+
+    /// The record, if the object is waiting to be planned. The end of a step in flight asks for a plan in any case.
+    pub fn awaiting_plan(&self, key: &ObjectKey) -> Option<&Record> {
+        self.get(key).filter(|record| record.progress != Progress::Planned && !self.flights.contains(key))
+    }
+
+    /// Whether a write may have taken effect unseen, so that the object has to be read.
+    pub fn is_unconfirmed(&self, key: &ObjectKey) -> bool {
+        self.flights.is_unconfirmed(key)
+    }
+
+    /// Whether the marks that a kind's first list brought have become claims.
+    pub fn is_recovered(&self, kind: &Kind) -> bool {
+        self.index.is_recovered(kind)
+    }
+
+    /// How many objects of each kind bear our label.
+    pub fn live_counts(&self) -> impl Iterator<Item = (&Kind, usize)> {
+        self.index.live_counts().filter(|(_, count)| *count > 0)
+    }
+
+    #[cfg(test)]
+    pub fn is_empty(&self) -> bool {
+        let Self { index, inventories, flights } = self;
+        index.has_no_claimed_or_missing_object() && inventories.is_empty() && flights.is_empty()
+    }
+}
+
+// Claims.
+impl Objects {
+    pub fn refuse_endless_namespaces(&self, render: &mut Render) {
+        replace::refuse_endless_namespaces(&self.index, render);
+    }
+
+    /// Replaces a pair's claims with those of its new render.
+    pub fn replace_claims(&mut self, render: &Render, age: Age, is_in_doubt: bool) -> Vec<Change> {
+        let pair = &render.pair;
+        let mut by_key: BTreeMap<ObjectKey, Vec<&Rendered>> = BTreeMap::new();
+        for key in self.of_pair(pair) {
+            by_key.insert(key.clone(), Vec::new());
+        }
+        for object in &render.output.objects {
+            by_key.entry(object.key.clone()).or_default().push(object);
+        }
+        let mut changes = Vec::new();
+        if by_key.is_empty() {
+            return changes;
+        }
+        self.inventory_mut(pair).list(&pair.subject, by_key.keys().cloned());
+        for (key, rendered) in by_key {
+            let claimed: Vec<&Claim> =
+                self.get(&key).into_iter().flat_map(|record| record.claims_of(pair)).collect();
+            let claims = replace::new_claims(render, age, &rendered, &claimed, is_in_doubt);
+            changes.extend(self.set_claims(pair, &key, claims));
+            if let Some(object) = rendered.first() {
+                self.inventory_mut(pair)
+                    .note_api_version(&key.kind, text(&object.content.body, "/apiVersion"));
+            }
+        }
+        changes.extend(self.of_pair(pair).iter().map(|key| Change::Object(key.clone(), render.lane)));
+        changes
+    }
+
+    fn inventory_mut(&mut self, pair: &Pair) -> &mut Inventory {
+        self.inventories.entry(pair.config.clone()).or_default()
+    }
+
+    /// Replaces a pair's claims on one object.
+    fn set_claims(&mut self, pair: &Pair, key: &ObjectKey, claims: Vec<Claim>) -> Option<Change> {
+        let inventory = self.inventories.entry(pair.config.clone()).or_default();
+        let record = self.index.get_or_insert(key);
+        let mut has_other_kinds = false;
+        // The new claims are counted first, so that the count of a kind that stays in use never touches zero.
+        for claim in &claims {
+            has_other_kinds |= inventory.add(&key.kind, claim);
+        }
+        for old in record.claims_of(pair) {
+            has_other_kinds |= inventory.remove(&key.kind, old);
+        }
+        record.claims.retain(|old| old.pair != *pair);
+        for claim in claims {
+            let position = record.claims.partition_point(|other| other.rank(&claim).is_le());
+            record.claims.insert(position, claim);
+        }
+        has_other_kinds.then(|| Change::Kinds(pair.config.clone()))
+    }
+
+    /// The pairs that the marks of a kind's objects name, while those marks are still believed.
+    pub fn pairs_in_marks(&self, kind: &Kind) -> BTreeSet<Pair> {
+        let marks = self.index.records(kind).filter_map(|record| record.written.as_ref());
+        marks.flat_map(|written| written.marks.claims()).map(|stored| stored.pair).collect()
+    }
+
+    /// Turns the marks of a kind's first list into claims. `recoveries` lacks the pairs whose config does not exist,
+    /// or has not recorded that it may own such objects. Marks that name only those are forgotten.
+    pub fn recover_claims(&mut self, kind: &Kind, recoveries: &BTreeMap<Pair, Recovery>) -> Vec<Change> {
+        self.index.set_recovered(kind);
+        let mut changes = vec![Change::Watch(kind.clone())];
+        for key in self.index.keys_where(kind, |record| record.written.is_some()) {
+            let stored = self
+                .get(&key)
+                .and_then(|record| record.written.as_ref())
+                .map(|written| written.marks.claims());
+            let mut is_ours = false;
+            for stored in stored.unwrap_or_default() {
+                let Some(recovery) = recoveries.get(&stored.pair) else { continue };
+                is_ours = true;
+                changes.extend(self.recover_claim(&key, stored, recovery));
+            }
+            if !is_ours {
+                self.index.get_or_insert(&key).written = None;
+            }
+        }
+        changes
+    }
+
+    fn recover_claim(&mut self, key: &ObjectKey, stored: StoredClaim, recovery: &Recovery) -> Vec<Change> {
+        let StoredClaim { pair, mode, retain } = stored;
+        let mut claims: Vec<Claim> = self.index.get_or_insert(key).claims_of(&pair).cloned().collect();
+        // A failing render may lack the claim that made the object, and still have a patch on it.
+        if claims.iter().any(|claim| !recovery.is_in_doubt || claim.mode == mode) {
+            return Vec::new();
+        }
+        claims.push(Claim::from_marks(pair.clone(), recovery.age, mode, retain));
+        self.inventory_mut(&pair).list(&pair.subject, [key.clone()]);
+        let mut changes = Vec::from_iter(self.set_claims(&pair, key, claims));
+        changes.push(Change::Object(key.clone(), Lane::Bulk));
+        changes
+    }
+
+    /// Drops the claims of a config that is gone. Objects that it still has, if its finalizer was forced off, are left alone.
+    pub fn forget_config(&mut self, config: &ConfigKey) -> Vec<Change> {
+        let keys: Vec<ObjectKey> = self.of_config(config).cloned().collect();
+        self.inventories.remove(config);
+        for key in &keys {
+            self.index.get_or_insert(key).claims.retain(|claim| claim.pair.config != *config);
+        }
+        keys.into_iter().map(|key| Change::Object(key, Lane::Bulk)).collect()
+    }
+
+    /// Lets a config's deletions of these objects pass `maxDeletions`.
+    pub fn permit_deletions(&mut self, config: &ConfigKey, keys: Vec<ObjectKey>) -> Vec<Change> {
+        for key in &keys {
+            let claims = self.index.get_or_insert(key).claims.iter_mut();
+            for claim in claims.filter(|claim| claim.pair.config == *config) {
+                claim.may_delete = true;
+            }
+        }
+        keys.into_iter().map(|key| Change::Object(key, Lane::Bulk)).collect()
+    }
+}
+
+// Planning and steps.
+impl Objects {
+    /// Notes that an object has to be planned again. One without claims needs no plan, and this returns what
+    /// follows from that.
+    pub fn mark_pending(&mut self, key: &ObjectKey, lane: Lane) -> Result<(), Vec<Change>> {
+        let Some(record) = self.index.get_mut(key).filter(|record| !record.claims.is_empty()) else {
+            return Err(self.drop_if_unclaimed(key));
+        };
+        record.progress = Progress::Pending;
+        record.is_swept |= lane == Lane::Sweep;
+        Ok(())
+    }
+
+    /// Marks all of a config's objects for its sweep, those of subjects that are gone included.
+    pub fn mark_config_pending(&mut self, config: &ConfigKey) {
+        let keys =
+            self.inventories.get(config).into_iter().flat_map(|inventory| inventory.by_subject().values());
+        for key in keys.flatten() {
+            self.index.get_or_insert(key).progress = Progress::Pending;
+        }
+    }
+
+    fn drop_if_unclaimed(&mut self, key: &ObjectKey) -> Vec<Change> {
+        let Some(record) = self.index.get_mut(key).filter(|record| record.claims.is_empty()) else {
+            return Vec::new();
+        };
+        record.progress = Progress::Planned;
+        record.last_step = LastStep::Succeeded;
+        if record.live.is_none() && !self.flights.contains(key) {
+            self.index.remove(key);
+        }
+        self.flights.forget_unconfirmed(key);
+        vec![Change::Unclaimed(key.clone()), Change::Progress(key.clone())]
+    }
+
+    pub fn begin_step(&mut self, key: &ObjectKey, action: &Action, aim: Digest) {
+        self.index.get_or_insert(key).progress = Progress::Planned;
+        self.flights.begin(key, action, aim);
+    }
+
+    /// Takes in a step's outcome. The object then awaits a plan, so every verdict comes from planning.
+    pub fn end_step(&mut self, key: &ObjectKey, outcome: Outcome) -> Option<(StepEnd, Vec<Change>)> {
+        let (end, is_as_wanted) = self.flights.end(&mut self.index, key, outcome)?;
+        let record = self.index.get_mut(key)?;
+        let is_just_stored = is_as_wanted && record.progress == Progress::Planned;
+        record.progress = if is_just_stored { Progress::JustStored } else { Progress::Pending };
+        let mut changes = self.drop_if_unclaimed(key);
+        changes.push(Change::Progress(key.clone()));
+        Some((end, changes))
+    }
+
+    /// Records each claim's verdict, and drops the claims that are spent.
+    pub fn record_verdicts(&mut self, key: &ObjectKey, verdicts: Verdicts) -> Vec<Change> {
+        let mut changes = self.apply_verdicts(key, verdicts.of_claims);
+        let record = self.index.get_or_insert(key);
+        record.progress = Progress::Planned;
+        record.is_swept = false;
+        if verdicts.is_in_place {
+            record.last_step = LastStep::Succeeded;
+        }
+        if let (Some((marks, aim)), Some(live)) = (verdicts.confirmed, &record.live) {
+            record.written = Some(Written { marks, uid: live.uid_digest() });
+            record.settled = Some(Settled { desired: aim, stored: live.view });
+        }
+        changes.extend(self.drop_if_unclaimed(key));
+        changes.push(Change::Progress(key.clone()));
+        changes
+    }
+
+    fn apply_verdicts(&mut self, key: &ObjectKey, verdicts: Vec<Option<Verdict>>) -> Vec<Change> {
+        let record = self.index.get_or_insert(key);
+        let mut changes = Vec::new();
+        let mut spent = Vec::new();
+        for (mut claim, verdict) in std::mem::take(&mut record.claims).into_iter().zip(verdicts) {
+            let inventory = self.inventories.entry(claim.pair.config.clone()).or_default();
+            changes.push(Change::Tally(claim.pair.config.clone()));
+            if let Some(verdict) = verdict {
+                inventory.change_verdict(claim.verdict, verdict);
+                claim.verdict = verdict;
+                record.claims.push(claim);
+            } else {
+                spent.push(claim);
+            }
+        }
+        changes.dedup();
+        for claim in spent {
+            let inventory = self.inventories.entry(claim.pair.config.clone()).or_default();
+            if inventory.remove(&key.kind, &claim) {
+                changes.push(Change::Kinds(claim.pair.config.clone()));
+            }
+            if record.claims_of(&claim.pair).next().is_none() {
+                inventory.unlist(&claim.pair.subject, key);
+            }
+        }
+        changes
+    }
+}
+
+// The events of watches.
+impl Objects {
+    pub fn observe(&mut self, watch: &WatchKey, event: &WatchEvent) -> Vec<Change> {
+        let shows_bodies = watch.scope != Scope::Metadata;
+        let changed = match event {
+            WatchEvent::Applied(object) | WatchEvent::Deleted(object) => {
+                let key = ObjectKey::of(&watch.kind, object);
+                let exists = matches!(event, WatchEvent::Applied(_));
+                let has_drifted = shows_bodies && self.index.observe(&key, object, exists);
+                let may_have_arrived = watch.scope != Scope::Managed && self.awaits_unlabelled(&key);
+                Vec::from_iter((has_drifted || may_have_arrived).then_some(key))
+            }
+            WatchEvent::Listing if shows_bodies => {
+                self.flights.overtake(&watch.kind);
+                self.index.begin_list(&watch.kind);
+                Vec::new()
+            }
+            WatchEvent::Listed if shows_bodies => self.index.end_list(&watch.kind),
+            _ => Vec::new(),
+        };
+        self.report_drift(changed)
+    }
+
+    /// Whether a patch or a takeover waits for news of this object, which does not bear our label.
+    fn awaits_unlabelled(&self, key: &ObjectKey) -> bool {
+        let Some(record) = self.get(key) else { return false };
+        record.live.is_none() && (record.last_step == LastStep::AwaitsObject || self.flights.contains(key))
+    }
+
+    /// Forgets what is known of the objects of a kind that is no longer watched. Their claims stay.
+    pub fn forget_kind(&mut self, kind: &Kind) -> Vec<Change> {
+        self.flights.overtake(kind);
+        let keys = self.index.forget_kind(kind);
+        self.report_drift(keys)
+    }
+
+    fn report_drift(&mut self, keys: Vec<ObjectKey>) -> Vec<Change> {
+        let mut changes = Vec::new();
+        for key in keys {
+            self.flights.outdate(&key);
+            changes.push(Change::Drift(key.clone()));
+            // The end of a step looks at the object in any case.
+            if !self.flights.contains(&key) {
+                changes.push(Change::Object(key, Lane::Repair));
+            }
+        }
+        changes
+    }
+}

@@ -1,0 +1,129 @@
+//! All that is kept for one object. It holds digests, and never a body.
+
+use serde_json::Value;
+use smallvec::SmallVec;
+
+use super::Claim;
+use crate::drift::{Digest, Fate, Written, digest, view};
+use crate::key::{OPAQUE_VERSION, ObjectKey, Pair, text};
+
+#[derive(Default)]
+pub struct Record {
+    /// Strongest first, so the claims of one pair are neighbours.
+    pub claims: SmallVec<[Claim; 1]>,
+    /// The object, if it exists and bears our label.
+    pub live: Option<Live>,
+    /// The newest resourceVersion seen, a deletion's too. It is 0 while a list has yet to bring the object.
+    pub version: u64,
+    pub written: Option<Written>,
+    pub settled: Option<Settled>,
+    pub progress: Progress,
+    pub last_step: LastStep,
+    /// A config's sweep has asked for the next plan, so a write that follows is no sign of a fight.
+    pub is_swept: bool,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Live {
+    pub uid: Uid,
+    pub view: Digest,
+}
+
+/// An object's uid. Those of the API server are UUIDs, which are kept in place to save an allocation for each object.
+#[derive(Clone, PartialEq)]
+pub enum Uid {
+    Uuid(uuid::Uuid),
+    Other(Box<Box<str>>),
+}
+
+/// The last desired view, and the view that the server and its webhooks made of it.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Settled {
+    pub desired: Digest,
+    pub stored: Digest,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Progress {
+    /// Nothing has changed since the object was last planned.
+    #[default]
+    Planned,
+    Pending,
+    /// A step has stored what the claims want, and nothing has changed since it was planned.
+    JustStored,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum LastStep {
+    #[default]
+    Succeeded,
+    Failed,
+    /// It found the object missing or not to be touched, so any news of an object without our label matters.
+    AwaitsObject,
+}
+
+impl Uid {
+    fn parse(text: &str) -> Self {
+        match uuid::Uuid::try_parse(text) {
+            Ok(uuid) if uuid.to_string() == text => Self::Uuid(uuid),
+            _ => Self::Other(Box::new(text.into())),
+        }
+    }
+
+    pub fn to_text(&self) -> String {
+        match self {
+            Self::Uuid(uuid) => uuid.to_string(),
+            Self::Other(text) => text.to_string(),
+        }
+    }
+}
+
+impl Live {
+    pub fn of(key: &ObjectKey, object: &Value) -> Self {
+        Self { uid: Uid::parse(text(object, "/metadata/uid")), view: view(&key.kind, object) }
+    }
+
+    pub fn uid_digest(&self) -> Digest {
+        digest(self.uid.to_text())
+    }
+}
+
+impl Record {
+    /// The marks that we wrote, if the object that bore them is still there.
+    pub fn ours(&self) -> Option<&Written> {
+        let (written, live) = (self.written.as_ref()?, self.live.as_ref()?);
+        (written.uid == live.uid_digest()).then_some(written)
+    }
+
+    /// The claim in whose name the object was made or adopted.
+    pub fn holder(&self) -> Option<&Claim> {
+        let owner = &self.ours()?.marks.owner;
+        if owner.fate == Fate::Unpatch {
+            return None;
+        }
+        self.owning_claims().find(|claim| claim.pair == owner.pair)
+    }
+
+    pub fn owning_claims(&self) -> impl Iterator<Item = &Claim> {
+        self.claims.iter().filter(|claim| !claim.is_patch())
+    }
+
+    pub fn wanted_claims(&self) -> impl Iterator<Item = &Claim> {
+        self.claims.iter().filter(|claim| claim.is_wanted())
+    }
+
+    pub fn claims_of<'a>(&'a self, pair: &'a Pair) -> impl Iterator<Item = &'a Claim> {
+        self.claims.iter().filter(move |claim| claim.pair == *pair)
+    }
+
+    /// Whether the object has this view, or what the server makes of it.
+    pub fn is_converged(&self, desired: Digest) -> bool {
+        let Some(live) = &self.live else { return false };
+        live.view == desired || self.settled == Some(Settled { desired, stored: live.view })
+    }
+
+    /// The resourceVersion, if it can serve as a precondition.
+    pub fn resource_version(&self) -> Option<u64> {
+        (self.version > OPAQUE_VERSION).then_some(self.version)
+    }
+}

@@ -1,0 +1,86 @@
+use serde_json::{Value, json};
+
+use super::*;
+use crate::core::change::ChangeId;
+use crate::core::fixtures::{
+    NOTE, Scene, bodies, config, in_shop, job, listed_cluster, namespace, pair, stored_configs,
+};
+use crate::core::renders::Renders;
+use crate::drift::Mode;
+
+fn note() -> ObjectKey {
+    in_shop("ConfigMap", "note")
+}
+
+fn labels() -> Value {
+    json!({"tenant": "", "size": "1"})
+}
+
+/// What a config with this name and these templates renders for `shop`.
+fn render(name: &str, templates: &[&str]) -> Render {
+    let (cluster, configs) =
+        (listed_cluster(&[namespace("shop", labels())]), stored_configs(&[config(name, templates)]));
+    Renders::default().render(job(pair(name, "shop"), ChangeId::START), &cluster, &configs, ChangeId::START)
+}
+
+/// The note as the operator writes it for the config `base`.
+fn stored_note() -> Value {
+    Scene::new(&[config("base", &[NOTE])], labels()).create(&note())
+}
+
+#[test]
+fn the_oldest_configs_claim_comes_first() {
+    let mut objects = Objects::default();
+
+    objects.replace_claims(&render("a", &[NOTE]), Age::new(2000, 0), false);
+    objects.replace_claims(&render("b", &[NOTE]), Age::new(1000, 0), false);
+
+    let pairs = objects.get(&note()).unwrap().claims.iter().map(|claim| claim.pair.clone());
+    assert_eq!(Vec::from_iter(pairs), [pair("b", "shop"), pair("a", "shop")]);
+}
+
+#[test]
+fn a_claim_that_a_render_lacks_stays_until_planning_finds_it_spent() {
+    let mut objects = Objects::default();
+    objects.replace_claims(&render("base", &[NOTE]), Age::default(), false);
+
+    let changes = objects.replace_claims(&render("base", &[]), Age::default(), false);
+    assert_eq!(changes, [Change::Object(note(), Lane::Subject)]);
+    assert!(!objects.get(&note()).unwrap().claims[0].is_wanted());
+
+    let changes = objects
+        .record_verdicts(&note(), Verdicts { of_claims: vec![None], is_in_place: false, confirmed: None });
+    assert!(changes.contains(&Change::Unclaimed(note())));
+    assert!(objects.get(&note()).is_none() && objects.of_pair(&pair("base", "shop")).is_empty());
+}
+
+#[test]
+fn marks_become_claims_at_the_start_and_are_not_believed_later() {
+    let recoveries =
+        BTreeMap::from([(pair("base", "shop"), Recovery { age: Age::default(), is_in_doubt: false })]);
+    let (mut early, mut late) = (Objects::default(), Objects::default());
+
+    early.observe(&bodies("ConfigMap"), &WatchEvent::Applied(stored_note()));
+    early.recover_claims(&note().kind, &recoveries);
+    late.recover_claims(&note().kind, &recoveries);
+    late.observe(&bodies("ConfigMap"), &WatchEvent::Applied(stored_note()));
+
+    assert_eq!(early.get(&note()).unwrap().holder().unwrap().mode, Mode::Own);
+    assert!(late.get(&note()).unwrap().ours().is_none());
+}
+
+#[test]
+fn a_create_that_a_list_overtakes_stays_unconfirmed_until_the_object_is_read() {
+    let mut scene = Scene::new(&[config("base", &[NOTE])], labels());
+    let object = scene.begin_creation(&note());
+    let objects = &mut scene.objects;
+
+    objects.observe(&bodies("ConfigMap"), &WatchEvent::Listing);
+    objects.end_step(&note(), Outcome::Stored { object: object.clone(), wrote: true, rival: None });
+    objects.observe(&bodies("ConfigMap"), &WatchEvent::Listed);
+    assert!(objects.is_unconfirmed(&note()));
+
+    objects.begin_step(&note(), &Action::Check, crate::drift::digest("check"));
+    objects.end_step(&note(), Outcome::Stored { object, wrote: false, rival: None });
+    assert!(objects.get(&note()).unwrap().holder().is_some());
+}

@@ -1,0 +1,100 @@
+//! Whether an object that is not to be deleted needs a step: to create it, change it or let it go.
+
+use super::desired::{Frozen, desired, registration_refusal};
+use super::{Case, ClaimProblems, Plan, Proposal, Rest, RestState};
+use crate::core::change::Change;
+use crate::core::cluster::Listing;
+use crate::core::configs::Registration;
+use crate::core::messages::{Action, Apply, WatchKey};
+use crate::core::objects::Claim;
+use crate::drift::{Desired, Fate};
+
+pub fn plan(case: Case) -> (Plan, ClaimProblems) {
+    let (desired, problems) = match desired(case, &|_| false) {
+        Ok(sum) => sum,
+        Err(problem) => return (Plan::blocked(problem), ClaimProblems::new()),
+    };
+    let Some(mut rest) = rest(case, &desired) else { return (step(case, desired), problems) };
+    let refused = case.record.wanted_claims().find(|claim| registration_refusal(case, claim).is_some());
+    rest.until = refused.map(|claim| Change::Config(claim.pair.config.clone()));
+    (Plan::Rest(rest), problems)
+}
+
+/// What is left to do if the frozen claims have no effect. `None` if that is nothing.
+pub fn step_without(case: Case, is_frozen: Frozen) -> Option<Plan> {
+    match desired(case, is_frozen) {
+        Ok((desired, _)) if rest(case, &desired).is_some() => None,
+        Ok((desired, _)) => Some(step(case, desired)),
+        Err(problem) => Some(Plan::blocked(problem)),
+    }
+}
+
+/// `Some` if the object is as `desired` already.
+fn rest(case: Case, desired: &Desired) -> Option<Rest> {
+    let record = case.record;
+    let rest = |state| Rest { state, ..Rest::default() };
+    let tolerant = desired.with_stored_provenance();
+    let Some(marks) = tolerant.marks() else {
+        return (!desired.retained && !has_patch_to_take_back(case)).then(|| rest(RestState::Absent));
+    };
+    // With no content to enforce, only the marks can be due for a change.
+    if desired.contents().next().is_none() {
+        match record.ours() {
+            None => return Some(rest(RestState::Absent)),
+            Some(written) if written.marks == marks => return Some(rest(RestState::InPlace)),
+            Some(_) => {}
+        }
+    }
+    let aim = desired.view();
+    let stored_view = if tolerant.has_provenance_of(desired) { aim } else { tolerant.view() };
+    if record.live.as_ref()?.view == stored_view {
+        return Some(Rest { confirmed: Some((marks, aim)), ..rest(RestState::InPlace) });
+    }
+    record.is_converged(aim).then(|| rest(RestState::InPlace))
+}
+
+/// A patch is taken back even if someone has stripped our label to keep its fields.
+fn has_patch_to_take_back(Case { record, .. }: Case) -> bool {
+    let is_patched = record.written.as_ref().is_some_and(|written| written.marks.owner.fate == Fate::Unpatch);
+    is_patched && record.claims.iter().any(|claim| claim.is_patch() && !claim.is_wanted())
+}
+
+fn step(case: Case, desired: Desired) -> Plan {
+    let Case { facts, key, record } = case;
+    if let Some(plan) = unregistered_config(case, &desired) {
+        return plan;
+    }
+    // Without the watch on objects that lack our label, the arrival of a patch's target would go unnoticed.
+    if record.wanted_claims().any(Claim::is_patch)
+        && facts.cluster.first_listing(&WatchKey::unfiltered(&key.kind)) == Listing::Pending
+    {
+        return Plan::Wait(Change::Watch(key.kind.clone()));
+    }
+    let aim = desired.view();
+    let is_disposable = desired.owner.as_ref().is_some_and(|owner| owner.fate == Fate::Delete);
+    let apply = Apply {
+        exists: record.live.is_some(),
+        dry_run_first: record.settled.is_none(),
+        adopt_only: false,
+        may_recreate: is_disposable && !key.kind.holds_data(),
+        desired,
+    };
+    Plan::Send(Proposal { action: Action::Apply(apply.into()), aim })
+}
+
+/// Marks may name a config only once its status lists the kind and it has our finalizer. Otherwise a crash, or
+/// the config's deletion, would leave an object that nobody searches for.
+fn unregistered_config(case: Case, desired: &Desired) -> Option<Plan> {
+    let owner = &desired.owner.as_ref()?.pair;
+    for claim in case.record.wanted_claims().filter(|claim| claim.is_patch() || claim.pair == *owner) {
+        let config_changes = Change::Config(claim.pair.config.clone());
+        if case.facts.configs.registration(&claim.pair.config, &case.key.kind) == Registration::Pending {
+            return Some(Plan::Wait(config_changes));
+        }
+        let brings_content = !claim.is_patch() && desired.base().is_some();
+        if brings_content && let Some(refusal) = registration_refusal(case, claim) {
+            return Some(Plan::blocked_until(config_changes, refusal));
+        }
+    }
+    None
+}

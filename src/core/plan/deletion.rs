@@ -1,0 +1,86 @@
+//! When an object whose last claim has gone is deleted, and what it waits for first.
+
+use super::prerequisites::unsettled_objects;
+use super::sharing::possible_sharers;
+use super::{Case, Facts, Intent, Plan, Proposal, RestState};
+use crate::core::change::Change;
+use crate::core::messages::Action;
+use crate::core::objects::{Claim, Verdict};
+use crate::core::problem::{Problem, Reason};
+use crate::drift::{Fate, digest};
+use crate::key::Pair;
+
+/// The departing claim that holds the object, if the object is to be deleted with it.
+pub fn doomed_holder<'a>(Case { facts, key, record }: Case<'a>) -> Option<&'a Claim> {
+    let lets_it_go = |claim| facts.intent(claim) == Intent::Departing && !facts.retains(claim);
+    if !record.owning_claims().all(lets_it_go) || record.ours()?.marks.owner.fate != Fate::Delete {
+        return None;
+    }
+    let holder = record.holder()?;
+    let config = &holder.pair.config;
+    let is_a_subject_of_its_config = key.kind == config.kind.subject_kind()
+        && facts.renders.select(&config.with(&key.name), facts.cluster, facts.configs).is_some();
+    (!is_a_subject_of_its_config).then_some(holder)
+}
+
+pub fn plan(case: Case, holder: &Claim) -> Plan {
+    if let Some(wait) = subjects_other_objects(case.facts, holder) {
+        return wait;
+    }
+    // Whoever deletes a config wants it gone, and it must not hang on the failures of others.
+    if !case.facts.configs.is_deleting(&holder.pair.config)
+        && let Some(wait) = failing_replacement(case, holder).or_else(|| failing_sharer(case, holder))
+    {
+        return wait;
+    }
+    let (Some(live), Some(written)) = (&case.record.live, &case.record.written) else {
+        return Plan::at_rest(RestState::Blocked);
+    };
+    let action = Action::Delete {
+        uid: live.uid.to_text(),
+        resource_version: case.record.resource_version(),
+        owner: written.marks.owner.clone(),
+    };
+    Plan::Send(Proposal { action, aim: digest("delete") })
+}
+
+/// For one subject, creates and updates come before deletions.
+fn subjects_other_objects(facts: Facts, holder: &Claim) -> Option<Plan> {
+    let earlier = facts
+        .pairs_of_subject(&holder.pair)
+        .find_map(|pair| unsettled_objects(facts, &pair, u8::MAX).next().cloned())?;
+    Some(Plan::Wait(Change::Progress(earlier)))
+}
+
+/// A namespace must not be left without its quota or policy because the successor fails.
+fn failing_replacement(Case { facts, key, .. }: Case, holder: &Claim) -> Option<Plan> {
+    if !key.kind.is_fence() {
+        return None;
+    }
+    let failing = facts.pairs_of_subject(&holder.pair).find(|pair| is_stuck_since(facts, pair, holder))?;
+    let cause = format!("it stays while {}, which may replace it, is failing or held", failing.config);
+    Some(Plan::blocked_until(
+        Change::Subject(failing.subject),
+        Problem::warning(Reason::AwaitingReplacement, cause),
+    ))
+}
+
+/// Whether `pair` has brought something that fails or is held, in the change that dropped `departing` or since.
+fn is_stuck_since(facts: Facts, pair: &Pair, departing: &Claim) -> bool {
+    let failure = facts.renders.state(pair).and_then(|state| state.failure);
+    let records = facts.objects.of_pair(pair).iter().filter_map(|key| facts.objects.get(key));
+    let mut claims = records.flat_map(|record| record.claims_of(pair));
+    failure.is_some_and(|failure| failure.since >= departing.since)
+        || claims.any(|claim| {
+            claim.is_wanted() && claim.verdict == Verdict::Stuck && claim.since >= departing.since
+        })
+}
+
+fn failing_sharer(case: Case, holder: &Claim) -> Option<Plan> {
+    let sharer = possible_sharers(case, holder).into_iter().next()?;
+    let cause = format!("it stays while {sharer}, which may want it too, fails to render");
+    Some(Plan::blocked_until(
+        Change::RenderCompleted(sharer),
+        Problem::warning(Reason::AwaitingReplacement, cause),
+    ))
+}

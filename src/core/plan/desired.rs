@@ -1,0 +1,205 @@
+//! From the claims on one object to what it should be. Sharing, conflicts and moves between configs all follow from this.
+
+use super::sharing::sharers;
+use super::{Case, ClaimProblems, Intent};
+use crate::core::configs::Registration;
+use crate::core::objects::{Claim, LastStep, Relation};
+use crate::core::problem::{Problem, Reason};
+use crate::drift::{Content, Desired, Digest, Fate, Owner, Provenance};
+use crate::key::ConfigKey;
+
+/// Says which claims are to have no effect, so that what they have brought about stays as it is.
+pub type Frozen<'a> = &'a dyn Fn(&Claim) -> bool;
+
+/// What the claims add up to. The error is for a claim whose body cannot be made again.
+pub fn desired(case: Case, is_frozen: Frozen) -> Result<(Desired, ClaimProblems), Problem> {
+    let desired = Desired::new(case.key.clone(), case.record.written.clone());
+    let mut sum = Sum { case, is_frozen, desired, problems: ClaimProblems::new() };
+    sum.add_owner()?;
+    sum.add_patches()?;
+    sum.desired.default_to_first_patcher();
+    Ok((sum.desired, sum.problems))
+}
+
+/// Why the claim's config cannot record that it has such objects, if the API server keeps refusing that.
+pub fn registration_refusal(case: Case, claim: &Claim) -> Option<Problem> {
+    match case.facts.configs.registration(&claim.pair.config, &case.key.kind) {
+        Registration::Refused(cause) => {
+            Some(Problem::failure(Reason::WriteFailed, format!("its config cannot be written to: {cause}")))
+        }
+        Registration::Done | Registration::Pending => None,
+    }
+}
+
+struct Sum<'a> {
+    case: Case<'a>,
+    is_frozen: Frozen<'a>,
+    desired: Desired,
+    problems: ClaimProblems,
+}
+
+impl<'a> Sum<'a> {
+    fn add_owner(&mut self) -> Result<(), Problem> {
+        let Case { facts, record, .. } = self.case;
+        let winner = self.winner()?;
+        let departing = record.holder().filter(|holder| facts.intent(holder) == Intent::Departing);
+        let is_frozen = winner.into_iter().chain(departing).any(self.is_frozen);
+        let must_hand_over = departing.is_some_and(|holder| facts.configs.is_deleting(&holder.pair.config));
+        match winner {
+            // A config that is being deleted cannot wait for a successor that is paused or refused.
+            Some(heir) if must_hand_over && (is_frozen || self.is_refused(heir)) => {
+                self.set_owner(heir);
+                self.desired.keep_base();
+            }
+            _ if is_frozen => {
+                if record.holder().is_some() {
+                    self.desired.keep_owner();
+                }
+            }
+            Some(winner) => self.add_winner(winner)?,
+            // An object that is to be deleted never gets here, so one whose holder departs is retained.
+            None => self.desired.retained = departing.is_some(),
+        }
+        Ok(())
+    }
+
+    fn is_refused(&self, claim: &Claim) -> bool {
+        self.case.record.last_step == LastStep::Failed || registration_refusal(self.case, claim).is_some()
+    }
+
+    fn add_winner(&mut self, winner: &Claim) -> Result<(), Problem> {
+        self.set_owner(winner);
+        if winner.is_wanted() {
+            self.desired.set_base(self.content(winner)?);
+        } else {
+            self.desired.keep_base();
+        }
+        for claim in self.case.record.owning_claims().filter(|claim| claim.is_wanted()) {
+            if let Some(refusal) = registration_refusal(self.case, claim) {
+                self.report(claim, refusal);
+            } else if claim.relation_to(winner) == Relation::Conflicts {
+                let message = format!("{} renders it differently, and is older", winner.pair);
+                self.report(claim, Problem::failure(Reason::Conflict, message));
+            }
+        }
+        Ok(())
+    }
+
+    /// The strongest claim to own the object.
+    fn winner(&self) -> Result<Option<&'a Claim>, Problem> {
+        let Case { facts, record, .. } = self.case;
+        let is_in_doubt = |claim: &&Claim| facts.intent(claim) == Intent::InDoubt;
+        let Some(wanted) = self.strongest_wanted() else {
+            let Some(holder) = record.holder() else { return Ok(None) };
+            return Ok([holder].into_iter().chain(record.owning_claims()).find(is_in_doubt));
+        };
+        // A stronger holder whose render fails keeps its place, unless the next claim wants the object just as it is.
+        match record.holder().filter(is_in_doubt) {
+            Some(holder) if holder.rank(wanted).is_lt() && !self.is_met_already(wanted)? => Ok(Some(holder)),
+            _ => Ok(Some(wanted)),
+        }
+    }
+
+    /// A config that cannot record its objects takes none from a config that can.
+    fn strongest_wanted(&self) -> Option<&'a Claim> {
+        let record = self.case.record;
+        let wanted = || record.owning_claims().filter(|claim| claim.is_wanted());
+        let can_own = |claim: &&Claim| {
+            registration_refusal(self.case, claim).is_none()
+                || record.holder().is_some_and(|holder| holder.pair == claim.pair)
+        };
+        wanted().find(can_own).or_else(|| wanted().next())
+    }
+
+    fn is_met_already(&self, claim: &Claim) -> Result<bool, Problem> {
+        let mut unchanged = Desired::new(self.case.key.clone(), self.case.record.written.clone());
+        unchanged.keep_owner();
+        unchanged.set_base(self.content(claim)?);
+        Ok(self.case.record.is_converged(unchanged.view()))
+    }
+
+    fn set_owner(&mut self, winner: &Claim) {
+        let owner = Owner { pair: winner.pair.clone(), fate: self.fate(winner) };
+        self.desired.set_owner(owner, Provenance { shared_with: sharers(self.case, winner) });
+    }
+
+    /// Marks name only the winner. Another claim's `Retain` is therefore written for good, to outlast a restart.
+    fn fate(&self, winner: &Claim) -> Fate {
+        let Case { facts, record, .. } = self.case;
+        if record.ours().is_some_and(|written| written.marks.owner.fate == Fate::AlwaysRetain) {
+            Fate::AlwaysRetain
+        } else if facts.retains(winner) {
+            Fate::Retain
+        } else if record.owning_claims().any(|claim| facts.retains(claim)) {
+            Fate::AlwaysRetain
+        } else {
+            Fate::Delete
+        }
+    }
+
+    fn add_patches(&mut self) -> Result<(), Problem> {
+        let Case { facts, record, .. } = self.case;
+        let mut added = Vec::new();
+        for of_pair in record.claims.chunk_by(|a, b| a.pair == b.pair) {
+            let mut keeps_earlier_fields = None;
+            for claim in of_pair.iter().filter(|claim| claim.is_patch()) {
+                let is_suspended = self.add_patch(claim, &mut added)?;
+                if is_suspended || facts.is_in_doubt(&claim.pair) {
+                    keeps_earlier_fields = Some(&claim.pair);
+                }
+            }
+            if let Some(pair) = keeps_earlier_fields {
+                self.desired.keep_patches(pair);
+            }
+        }
+        Ok(())
+    }
+
+    /// `added` has the patches so far, since many subjects of one config may render the same. This says whether
+    /// the claim is to have no effect for now.
+    fn add_patch(
+        &mut self,
+        claim: &Claim,
+        added: &mut Vec<(ConfigKey, Option<Digest>)>,
+    ) -> Result<bool, Problem> {
+        if claim.is_wanted() || !self.case.facts.retains(claim) {
+            self.desired.take_back(&claim.pair);
+        }
+        if (self.is_frozen)(claim) {
+            return Ok(true);
+        }
+        let patch = (claim.pair.config.clone(), claim.content());
+        if !claim.is_wanted() || added.contains(&patch) {
+            return Ok(false);
+        }
+        if let Some(refusal) = registration_refusal(self.case, claim) {
+            self.report(claim, refusal);
+            return Ok(true);
+        }
+        let mut content = self.content(claim)?;
+        let lost: Vec<String> =
+            self.desired.contents().flat_map(|stronger| content.give_way_to(stronger)).collect();
+        if !lost.is_empty() {
+            let message = format!("a stronger claim sets {} differently", lost.join(", "));
+            self.report(claim, Problem::failure(Reason::Conflict, message));
+        }
+        self.desired.add_patch(&claim.pair, content, claim.retain);
+        added.push(patch);
+        Ok(false)
+    }
+
+    fn content(&self, claim: &Claim) -> Result<Content, Problem> {
+        let Case { facts, key, .. } = self.case;
+        let content = claim
+            .source
+            .as_ref()
+            .and_then(|source| facts.renders.content(key, claim.template as usize, source));
+        content.ok_or_else(|| {
+            Problem::failure(Reason::RenderFailed, "the template gave two results for the same input")
+        })
+    }
+
+    fn report(&mut self, claim: &Claim, problem: Problem) {
+        self.problems.insert((claim.pair.clone(), claim.template), problem);
+    }
+}

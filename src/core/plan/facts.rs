@@ -1,0 +1,201 @@
+//! What the first four parts know, and the questions that take more than one of them to answer.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::catalog::API_KINDS;
+use crate::core::cluster::{Cluster, Listing, NeededWatches};
+use crate::core::configs::{Configs, Life};
+use crate::core::messages::WatchKey;
+use crate::core::objects::{Age, Claim, Objects, Recovery};
+use crate::core::problem::{Problem, Reason};
+use crate::core::renders::Renders;
+use crate::core::time::Time;
+use crate::key::{ConfigKey, ConfigKind, Kind, Pair};
+use crate::render::Secrets;
+
+/// A read-only view, so that whatever is given one can decide and cannot act.
+#[derive(Clone, Copy)]
+pub struct Facts<'a> {
+    pub now: Time,
+    pub cluster: &'a Cluster,
+    pub configs: &'a Configs,
+    pub renders: &'a Renders,
+    pub objects: &'a Objects,
+}
+
+/// What a claim amounts to now.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Intent {
+    Wanted,
+    /// The latest render lacks the object, but that render has failed or is unfinished. Doubt deletes nothing.
+    InDoubt,
+    /// The claim is known to have been dropped.
+    Departing,
+}
+
+impl<'a> Facts<'a> {
+    pub fn intent(&self, claim: &Claim) -> Intent {
+        if claim.is_wanted() {
+            Intent::Wanted
+        } else if self.is_in_doubt(&claim.pair) {
+            Intent::InDoubt
+        } else {
+            Intent::Departing
+        }
+    }
+
+    /// Whether the pair may want objects that its latest render lacks.
+    pub fn is_in_doubt(&self, pair: &Pair) -> bool {
+        let Some(config) = self.configs.get(&pair.config) else { return true };
+        if config.is_deleting() {
+            return false;
+        }
+        let is_incomplete = self.renders.state(pair).is_some_and(|state| !state.is_complete());
+        is_incomplete || self.has_faults(&pair.config)
+    }
+
+    /// What keeps a config from being rendered rightly for any subject.
+    pub fn faults(&self, key: &ConfigKey) -> Vec<Problem> {
+        let mut faults =
+            self.configs.get(key).map(|config| config.revision.mistakes.clone()).unwrap_or_default();
+        if let Listing::Failed(cause) = self.cluster.subjects_listing(key.kind) {
+            faults.push(Problem::failure(Reason::SubjectsUnavailable, format!("idle: {cause}")));
+        }
+        faults
+    }
+
+    pub fn has_faults(&self, key: &ConfigKey) -> bool {
+        !self.faults(key).is_empty()
+    }
+
+    /// Whether the claim leaves its object, or its fields, behind when it goes.
+    pub fn retains(&self, claim: &Claim) -> bool {
+        let key = &claim.pair.config;
+        match self.configs.get(key).map(|config| config.life) {
+            _ if claim.retain => true,
+            Some(Life::Active) => false,
+            Some(Life::Deleting) => {
+                let is_uninstalling = self.cluster.catalog().being_removed.contains(&key.kind.kind());
+                is_uninstalling || self.matches_pause(&claim.pair)
+            }
+            Some(Life::Orphaning) | None => true,
+        }
+    }
+
+    /// A config that is being deleted pauses nothing. It retains the objects of those subjects instead.
+    pub fn is_paused(&self, pair: &Pair) -> bool {
+        !self.configs.is_deleting(&pair.config) && self.matches_pause(pair)
+    }
+
+    fn matches_pause(&self, pair: &Pair) -> bool {
+        let Some(revision) = self.configs.revision_for(pair).filter(|revision| revision.may_pause) else {
+            return false;
+        };
+        match &revision.selection {
+            Some(selection) if self.cluster.subjects_listing(pair.config.kind) == Listing::Done => {
+                selection.is_paused(self.cluster.subject(pair).map(AsRef::as_ref))
+            }
+            // Without the selector or the subjects we cannot tell whom the pause means, so all count as paused.
+            _ => true,
+        }
+    }
+
+    pub fn age(&self, pair: &Pair) -> Age {
+        let config_created = self.configs.get(&pair.config).map_or(0, |config| config.created);
+        Age::new(config_created, self.cluster.subject(pair).map_or(0, |subject| subject.created))
+    }
+
+    /// This pair, and the pairs of its subject with every other config of the same kind.
+    pub fn pairs_of_subject(&self, pair: &'a Pair) -> impl Iterator<Item = Pair> + use<'a> {
+        self.configs.of_kind(pair.config.kind).map(|config| config.with(&pair.subject))
+    }
+
+    /// Whether every claim that should exist does, so that the lack of one can be acted on.
+    pub fn knows_claims(&self) -> bool {
+        let may_edits_follow = self.now < self.configs.edits_end();
+        self.renders.is_idle()
+            && !may_edits_follow
+            && self.cluster.is_catalog_certain()
+            && self.knows_subjects()
+    }
+
+    /// Whether the subjects of every config are known, or are known to be out of reach.
+    pub fn knows_subjects(&self) -> bool {
+        let is_known = |kind| match self.cluster.subjects_listing(kind) {
+            Listing::Done => true,
+            // Namespaces also say where objects can go, whatever the configs select.
+            _ if kind == ConfigKind::Namespace => false,
+            Listing::Failed(_) => true,
+            Listing::Pending => self.configs.of_kind(kind).next().is_none(),
+        };
+        self.cluster.knows_configs() && ConfigKind::ALL.into_iter().all(is_known)
+    }
+
+    /// Every kind of which the config may own objects.
+    pub fn kinds_of(&self, key: &ConfigKey) -> BTreeSet<&'a Kind> {
+        self.objects.claimed_kinds(key).chain(self.configs.unsearched_kinds(key)).collect()
+    }
+
+    /// Whether every kind that may hold objects of the config has been searched for them, or cannot be.
+    pub fn has_searched(&self, key: &ConfigKey) -> bool {
+        let cannot_list = |kind| matches!(self.cluster.listing(&WatchKey::bodies(kind)), Listing::Failed(_));
+        self.configs.unsearched_kinds(key).all(cannot_list)
+    }
+
+    /// Whether the config can have no objects but those that its claims show.
+    pub fn knows_objects(&self, key: &ConfigKey) -> bool {
+        self.configs.unsearched_kinds(key).all(|kind| self.cluster.catalog().is_gone(kind))
+    }
+
+    /// What is known of each pair that the marks of a kind's objects name, if its config may own such objects.
+    pub fn recoveries(&self, kind: &Kind) -> BTreeMap<Pair, Recovery> {
+        let may_own_kind =
+            |pair: &Pair| self.configs.unsearched_kinds(&pair.config).any(|unsearched| unsearched == kind);
+        let mut recoveries = BTreeMap::new();
+        for pair in self.objects.pairs_in_marks(kind).into_iter().filter(may_own_kind) {
+            let recovery = Recovery { age: self.age(&pair), is_in_doubt: self.is_in_doubt(&pair) };
+            recoveries.insert(pair, recovery);
+        }
+        recoveries
+    }
+
+    /// The values of the Secrets that the pair looks up.
+    pub fn secrets_of(&self, pair: &Pair) -> Secrets {
+        let mut secrets = Secrets::default();
+        let answers = self.renders.lookups_of(pair).filter_map(|id| self.cluster.answers().get(id));
+        for object in answers.flatten() {
+            secrets.add(object);
+        }
+        secrets
+    }
+
+    /// The watches on CRDs, configs, subjects and what templates look up.
+    pub fn watches_on_inputs(&self) -> NeededWatches {
+        let mut kinds = Vec::from(API_KINDS.map(Kind::parse));
+        // The old operator's CRDs would drop our status, so nothing is served under them.
+        if !self.cluster.catalog().has_old_crds {
+            for kind in ConfigKind::ALL {
+                kinds.push(kind.kind());
+                if kind == ConfigKind::Namespace || self.configs.of_kind(kind).next().is_some() {
+                    kinds.extend(kind.inputs());
+                }
+            }
+            kinds.extend(self.cluster.looked_up_kinds().cloned());
+        }
+        kinds.iter().map(|kind| (WatchKey::unfiltered(kind), None)).collect()
+    }
+
+    /// Adds the watches on a config's objects. With `sees_unlabelled`, objects that are not ours yet are watched too.
+    pub fn add_watches_on_objects(&self, key: &ConfigKey, sees_unlabelled: bool, needed: &mut NeededWatches) {
+        for kind in self.kinds_of(key) {
+            let usage = self.objects.inventory(key).and_then(|inventory| inventory.kinds().get(kind));
+            let api_version = needed.entry(WatchKey::bodies(kind)).or_default();
+            if api_version.is_none() {
+                *api_version = usage.and_then(|usage| usage.api_version.clone());
+            }
+            if sees_unlabelled || usage.is_some_and(|usage| usage.has_patches()) {
+                needed.entry(WatchKey::unfiltered(kind)).or_default();
+            }
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! Planning one object: send a step, wait for something, or give each claim its verdict.
+//!
+//! Everything here is a pure function of the [`Facts`].
+//!
+//! | File | Decides |
+//! |---|---|
+//! | `prerequisites` | What has to be known or done before the object is looked at |
+//! | `deletion` | Whether the object is to be deleted, and what that waits for |
+//! | `desired` | What its claims add up to |
+//! | `apply` | Whether that takes a step |
+//! | `verdicts` | How each claim stands when there is no step to send |
+
+mod apply;
+mod deletion;
+mod desired;
+mod facts;
+mod prerequisites;
+mod sharing;
+#[cfg(test)]
+mod tests;
+mod verdicts;
+
+use std::collections::BTreeMap;
+
+pub use apply::step_without;
+pub use deletion::doomed_holder;
+pub use facts::{Facts, Intent};
+pub use verdicts::{PairProblems, verdicts};
+
+use crate::core::change::Change;
+use crate::core::messages::{Action, Step};
+use crate::core::objects::{Progress, Record};
+use crate::core::problem::Problem;
+use crate::drift::{Digest, Marks};
+use crate::key::{ObjectKey, Pair, text};
+use crate::render::Secrets;
+
+/// One object, with all that is known.
+#[derive(Clone, Copy)]
+pub struct Case<'a> {
+    pub facts: Facts<'a>,
+    pub key: &'a ObjectKey,
+    pub record: &'a Record,
+}
+
+pub enum Plan {
+    Send(Proposal),
+    /// Nothing can be said about the object until this has happened.
+    Wait(Change),
+    /// Its last step has failed, and it is too early to report that. The retry has a timer.
+    WaitForRetry,
+    Rest(Rest),
+}
+
+/// A step that has yet to pass the holds and the back-off.
+pub struct Proposal {
+    pub action: Action,
+    /// Stands for what the step is after, so that one which has failed is not sent again at once.
+    pub aim: Digest,
+}
+
+/// How an object stands when there is nothing to send.
+#[derive(Default)]
+pub struct Rest {
+    pub state: RestState,
+    pub problem: Option<Problem>,
+    /// Pairs whose fields are in place although the object has a problem.
+    pub unaffected: Vec<Pair>,
+    /// What would change the verdict, other than a change to the object or its claims.
+    pub until: Option<Change>,
+    /// The marks that the live object has been found to bear rightly, with the aim that it meets.
+    pub confirmed: Option<(Marks, Digest)>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum RestState {
+    InPlace,
+    /// There is no object of ours, and nothing more is to be done for departing claims.
+    Absent,
+    /// A step is due and cannot be sent.
+    #[default]
+    Blocked,
+}
+
+/// The problems of single claims, which do not get their way whatever becomes of the object. By pair and template.
+pub type ClaimProblems = BTreeMap<(Pair, u32), Problem>;
+
+impl Plan {
+    pub fn blocked(problem: Problem) -> Self {
+        Self::Rest(Rest { problem: Some(problem), ..Rest::default() })
+    }
+
+    pub fn blocked_until(change: Change, problem: Problem) -> Self {
+        Self::Rest(Rest { problem: Some(problem), until: Some(change), ..Rest::default() })
+    }
+
+    pub fn at_rest(state: RestState) -> Self {
+        Self::Rest(Rest { state, ..Rest::default() })
+    }
+}
+
+pub fn plan(case: Case) -> (Plan, ClaimProblems) {
+    // With one claim, the step that has just succeeded was all that there is to it. That saves a render.
+    let has_one_owner = matches!(&case.record.claims[..], [claim] if claim.is_wanted() && !claim.is_patch());
+    if has_one_owner && case.record.progress == Progress::JustStored {
+        return (Plan::at_rest(RestState::InPlace), ClaimProblems::new());
+    }
+    if let Some(plan) = prerequisites::unmet(case) {
+        return (plan, ClaimProblems::new());
+    }
+    match doomed_holder(case) {
+        Some(holder) => (deletion::plan(case, holder), ClaimProblems::new()),
+        None => apply::plan(case),
+    }
+}
+
+/// Gives an action its address, in the API version that its template uses. `None` if that is no longer served.
+pub fn address(case: Case, action: Action) -> Option<Step> {
+    let mut secrets = Secrets::default();
+    let mut api_version = None;
+    if let Action::Apply(apply) = &action {
+        for content in apply.desired.contents() {
+            secrets.add(&content.body);
+            api_version.get_or_insert(text(&content.body, "/apiVersion"));
+        }
+    }
+    for source in case.record.claims.iter().filter_map(|claim| claim.source.as_ref()) {
+        source.inputs.add_secrets(&mut secrets);
+    }
+    let endpoint = case.facts.cluster.catalog().endpoint(&case.key.kind, api_version).ok()?;
+    Some(Step { key: case.key.clone(), endpoint, action, secrets })
+}

@@ -1,0 +1,129 @@
+//! What has to be known or done before an object is looked at, whatever its claims want.
+
+use super::{Case, Facts, Intent, Plan, Proposal, Rest, RestState};
+use crate::core::change::{Change, Dependency};
+use crate::core::cluster::Listing;
+use crate::core::messages::{Action, WatchKey};
+use crate::core::objects::{Claim, LastStep, tier};
+use crate::core::problem::{Problem, Reason};
+use crate::drift::digest;
+use crate::key::{ConfigKind, Kind, ObjectKey, Pair};
+
+/// The plan for the first prerequisite that is not met.
+pub fn unmet(case: Case) -> Option<Plan> {
+    kind_is_listed(case)
+        .or_else(|| namespace_exists(case))
+        .or_else(|| last_write_is_confirmed(case))
+        .or_else(|| earlier_tiers_are_made(case))
+        .or_else(|| successors_are_known(case))
+}
+
+fn kind_is_listed(Case { facts, key, record }: Case) -> Option<Plan> {
+    if facts.cluster.catalog().is_gone(&key.kind) {
+        return Some(Plan::at_rest(RestState::Absent));
+    }
+    match facts.cluster.listing(&WatchKey::bodies(&key.kind)) {
+        Listing::Done if facts.objects.is_recovered(&key.kind) => None,
+        Listing::Failed(cause) => {
+            // A config that renders the kind is swept when the list succeeds, so its objects need not wait for that.
+            let is_rendered = record.wanted_claims().next().is_some();
+            let until = (!is_rendered).then(|| Change::Watch(key.kind.clone()));
+            Some(Plan::Rest(Rest {
+                problem: Some(Problem::failure(Reason::CannotList, cause)),
+                until,
+                ..Rest::default()
+            }))
+        }
+        _ => Some(Plan::Wait(Change::Watch(key.kind.clone()))),
+    }
+}
+
+fn namespace_exists(Case { facts, key, record }: Case) -> Option<Plan> {
+    let name = if key.kind.as_str() == Kind::NAMESPACE { &key.name } else { &key.namespace };
+    let is_wanted = record.wanted_claims().next().is_some();
+    let absent = |problem| {
+        let until =
+            is_wanted.then(|| Change::Input(Dependency::Subject(ConfigKind::Namespace, name.clone())));
+        Some(Plan::Rest(Rest { state: RestState::Absent, problem, until, ..Rest::default() }))
+    };
+    if let Some(namespace) = facts.cluster.namespace(name) {
+        return if namespace.is_terminating { absent(None) } else { None };
+    }
+    // An object proves that its namespace exists, whatever the slower watch on Namespaces says.
+    if key.namespace.is_empty() || record.live.is_some() || facts.objects.is_unconfirmed(key) {
+        return None;
+    }
+    let namespace = ObjectKey::new(Kind::parse(Kind::NAMESPACE), "", name);
+    if is_wanted && facts.objects.is_unsettled(&namespace) {
+        return Some(Plan::Wait(Change::Progress(namespace)));
+    }
+    let have_we_made_it = facts.objects.get(&namespace).is_some_and(|made| made.live.is_some());
+    if is_wanted && have_we_made_it {
+        return None;
+    }
+    absent(Some(Problem::failure(Reason::NamespaceMissing, "its namespace does not exist")))
+}
+
+fn last_write_is_confirmed(Case { facts, key, .. }: Case) -> Option<Plan> {
+    facts
+        .objects
+        .is_unconfirmed(key)
+        .then(|| Plan::Send(Proposal { action: Action::Check, aim: digest("check") }))
+}
+
+fn earlier_tiers_are_made(Case { facts, key, record }: Case) -> Option<Plan> {
+    let pair = &record.wanted_claims().next()?.pair;
+    // One failure stops nothing else, not even while it is too young to report.
+    let has_not_failed =
+        |key: &&ObjectKey| facts.objects.get(key).is_some_and(|record| record.last_step != LastStep::Failed);
+    let earlier = unsettled_objects(facts, pair, tier(&key.kind)).find(has_not_failed)?;
+    Some(Plan::Wait(Change::Progress(earlier.clone())))
+}
+
+/// The objects that `pair` wants to own, of a tier below `limit`, whose steps are still to come. The last is first.
+pub fn unsettled_objects<'a>(
+    facts: Facts<'a>,
+    pair: &'a Pair,
+    limit: u8,
+) -> impl Iterator<Item = &'a ObjectKey> {
+    let objects = facts.objects.of_pair(pair);
+    let earlier = &objects[..objects.partition_point(|key| tier(&key.kind) < limit)];
+    let is_wanted = move |key: &ObjectKey| {
+        let mut claims = facts.objects.get(key).into_iter().flat_map(|record| record.claims_of(pair));
+        claims.any(|claim| claim.is_wanted() && !claim.is_patch())
+    };
+    earlier.iter().rev().filter(move |key| facts.objects.is_unsettled(key) && is_wanted(key))
+}
+
+/// A claim that is no longer rendered is acted on only when no render is outstanding that could take its place.
+fn successors_are_known(case: Case) -> Option<Plan> {
+    let mut dropped = case.record.claims.iter().filter(|claim| !claim.is_wanted());
+    dropped.find_map(|claim| outstanding_render(case, claim)).map(Plan::Wait)
+}
+
+fn outstanding_render(Case { facts, key, .. }: Case, dropped: &Claim) -> Option<Change> {
+    if !facts.knows_claims() {
+        return Some(Change::ClaimsKnown);
+    }
+    if facts.intent(dropped) == Intent::InDoubt {
+        return None;
+    }
+    if facts.renders.has_unfinished_sweep(&dropped.pair.config) {
+        return Some(Change::RenderCompleted(dropped.pair.config.clone()));
+    }
+    for pair in facts.pairs_of_subject(&dropped.pair) {
+        let unfinished = facts.renders.state(&pair).and_then(|state| state.unfinished);
+        if unfinished.is_some_and(|unfinished| unfinished.tried_at >= dropped.since) {
+            return Some(Change::Subject(pair.subject));
+        }
+        // Whoever keeps a looked-up object busy would otherwise keep their access.
+        if key.kind.is_binding() {
+            continue;
+        }
+        let mut lookups = facts.renders.lookups_of(&pair);
+        if let Some(behind) = lookups.find(|id| facts.cluster.is_lookup_behind(id, dropped.since)) {
+            return Some(Change::LookupRead(behind.clone()));
+        }
+    }
+    None
+}

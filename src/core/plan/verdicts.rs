@@ -1,0 +1,115 @@
+//! The end of planning an object that has no step to send: how each claim stands, and which claims are spent.
+
+use super::{Case, ClaimProblems, Intent, Rest, RestState};
+use crate::core::objects::{Claim, Verdict, Verdicts};
+use crate::core::problem::{Problem, Reason};
+use crate::drift::Fate;
+use crate::key::{ConfigKey, Pair};
+
+/// What one pair has to report about the object. It is empty if all is well.
+pub struct PairProblems {
+    pub pair: Pair,
+    pub problems: Vec<Problem>,
+    /// The pair's claims are gone, so only an Event can still tell of the problems.
+    pub is_last_word: bool,
+}
+
+pub fn verdicts(case: Case, mut rest: Rest, claim_problems: &ClaimProblems) -> (Verdicts, Vec<PairProblems>) {
+    let last_word = give_up_on_finalizer(case, &mut rest);
+    let mut verdicts = Vec::new();
+    let mut reports = Vec::new();
+    // An object counts once for each config, however many of its subjects share it.
+    let mut counted: Vec<&ConfigKey> = Vec::new();
+    for of_pair in case.record.claims.chunk_by(|a, b| a.pair == b.pair) {
+        let pair = &of_pair[0].pair;
+        let mut problems = Vec::new();
+        for claim in of_pair {
+            if is_spent(case, claim, &rest) {
+                verdicts.push(None);
+                continue;
+            }
+            let (is_in_place, problem) = assess(claim, &rest, claim_problems);
+            let is_stuck =
+                problem.is_some_and(|problem| problem.is_failure || problem.reason == Reason::Held);
+            verdicts.push(Some(if is_in_place && !counted.contains(&&pair.config) {
+                counted.push(&pair.config);
+                Verdict::Counted
+            } else if is_stuck && !is_in_place {
+                Verdict::Stuck
+            } else {
+                Verdict::Other
+            }));
+            problems.extend(problem.map(|problem| in_template_of(claim, problem)));
+        }
+        reports.push(PairProblems { pair: pair.clone(), problems, is_last_word: false });
+    }
+    reports.extend(last_word);
+    let is_in_place = rest.state == RestState::InPlace;
+    (Verdicts { of_claims: verdicts, is_in_place, confirmed: rest.confirmed }, reports)
+}
+
+/// Whether the claim has what it wants, and its problem.
+fn assess<'a>(
+    claim: &Claim,
+    rest: &'a Rest,
+    claim_problems: &'a ClaimProblems,
+) -> (bool, Option<&'a Problem>) {
+    if claim.is_wanted()
+        && let Some(problem) = claim_problems.get(&(claim.pair.clone(), claim.template))
+    {
+        return (false, Some(problem));
+    }
+    if claim.is_patch() && rest.unaffected.contains(&claim.pair) {
+        return (true, None);
+    }
+    (rest.state == RestState::InPlace, rest.problem.as_ref())
+}
+
+/// Someone else's finalizer on an object must not keep a config that is being deleted.
+fn give_up_on_finalizer(Case { facts, record, .. }: Case, rest: &mut Rest) -> Option<PairProblems> {
+    let is_blocked = rest.problem.as_ref().is_some_and(|problem| problem.reason == Reason::DeletionBlocked);
+    if !is_blocked {
+        return None;
+    }
+    let holder = record.holder().filter(|holder| facts.configs.is_deleting(&holder.pair.config))?;
+    rest.state = RestState::Absent;
+    Some(PairProblems {
+        pair: holder.pair.clone(),
+        problems: Vec::from_iter(rest.problem.take()),
+        is_last_word: true,
+    })
+}
+
+/// Whether a claim that is no longer rendered has nothing left to undo or to protect.
+fn is_spent(case: Case, claim: &Claim, rest: &Rest) -> bool {
+    let Case { facts, key, record } = case;
+    let is_blocked = rest.state == RestState::Blocked;
+    if claim.is_wanted() || (is_blocked && facts.objects.is_unconfirmed(key)) {
+        return false;
+    }
+    if record.written.is_none() {
+        return true;
+    }
+    facts.intent(claim) == Intent::Departing && !(is_blocked && still_matters(case, claim))
+}
+
+/// Whether the step that is blocked has something to do for this departing claim.
+fn still_matters(Case { facts, record, .. }: Case, claim: &Claim) -> bool {
+    let Some(written) = &record.written else { return false };
+    if claim.is_patch() {
+        return written
+            .marks
+            .claims()
+            .iter()
+            .any(|stored| stored.pair == claim.pair && stored.mode == claim.mode);
+    }
+    let Some(holder) = record.holder() else { return false };
+    // Another config may own this object, but this claim can still pause it or keep it from deletion.
+    let is_retain_unwritten = facts.retains(claim) && written.marks.owner.fate == Fate::Delete;
+    holder.pair == claim.pair || is_retain_unwritten || facts.is_paused(&claim.pair)
+}
+
+/// Marks name no template, so that of a claim which is not rendered may be unknown.
+fn in_template_of(claim: &Claim, problem: &Problem) -> Problem {
+    Problem { template: claim.is_wanted().then_some(claim.template as usize), ..problem.clone() }
+}

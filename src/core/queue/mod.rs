@@ -1,0 +1,245 @@
+//! What is next: which object to plan, which config to reconcile, and what has to wait.
+//!
+//! Repairs go first, then the objects of a subject that has changed, then everything else. Retries of failures
+//! that have been reported go last.
+
+mod fights;
+mod retries;
+mod sweeps;
+#[cfg(test)]
+mod tests;
+mod waits;
+
+use std::collections::BTreeMap;
+
+use crate::core::change::{Change, Lane};
+use crate::core::containers::{Queue as Fifo, Timers};
+use crate::core::messages::Action;
+use crate::core::objects::{Objects, StepEnd, StepResult};
+use crate::core::plan::{Facts, Plan, Rest, RestState};
+use crate::core::time::Time;
+use crate::key::{ConfigKey, ObjectKey};
+use fights::Fights;
+use retries::Retries;
+use sweeps::{Sweeps, Turn};
+use waits::{Waiter, Waits};
+
+/// A sweep pauses while this many objects wait for one change, so that a fleet is never queued whole.
+const MAX_WAITING: usize = 1000;
+/// The least time between two reconciliations of a config whose objects keep changing.
+const RECONCILE_INTERVAL: Time = 100;
+
+#[derive(Default)]
+pub struct Queue {
+    repairs: Fifo<ObjectKey>,
+    of_subjects: Fifo<ObjectKey>,
+    bulk: Fifo<ObjectKey>,
+    sweeps: Sweeps,
+    waits: Waits,
+    retries: Retries,
+    fights: Fights,
+    configs_due: Timers<ConfigKey>,
+    last_reconciled: BTreeMap<ConfigKey, Time>,
+}
+
+/// One turn of the planning that is not urgent.
+pub enum BulkWork {
+    Plan(ObjectKey),
+    Other(Vec<Change>),
+}
+
+// Objects.
+impl Queue {
+    pub fn push(&mut self, key: &ObjectKey, lane: Lane) {
+        match lane {
+            Lane::Repair => self.repairs.push(key.clone()),
+            Lane::Subject => self.of_subjects.push(key.clone()),
+            Lane::Bulk => self.bulk.push(key.clone()),
+            Lane::Sweep => {}
+        }
+    }
+
+    pub fn next_urgent(&mut self) -> Option<ObjectKey> {
+        self.repairs.pop().or_else(|| self.of_subjects.pop())
+    }
+
+    pub fn next_bulk(&mut self, now: Time, objects: &Objects) -> Option<BulkWork> {
+        if let Some(key) = self.fights.next_ended(now) {
+            return Some(BulkWork::Other(vec![Change::Object(key, Lane::Bulk)]));
+        }
+        if let Some(key) = self.retries.next_due(now) {
+            return Some(self.retry(key));
+        }
+        if let Some(key) = self.bulk.pop() {
+            return Some(BulkWork::Plan(key));
+        }
+        if let Some(work) = self.advance_sweep(now, objects) {
+            return Some(work);
+        }
+        self.retries.next_overdue(now).map(|key| self.retry(key))
+    }
+
+    fn retry(&mut self, key: ObjectKey) -> BulkWork {
+        self.retries.allow_retry(&key);
+        BulkWork::Other(vec![Change::Object(key, Lane::Subject)])
+    }
+
+    fn advance_sweep(&mut self, now: Time, objects: &Objects) -> Option<BulkWork> {
+        let may_go_on = |config: &ConfigKey| {
+            let lists = objects.claimed_kinds(config).cloned().map(Change::Watch);
+            let others = [
+                Change::ClaimsKnown,
+                Change::Config(config.clone()),
+                Change::RenderCompleted(config.clone()),
+            ];
+            lists.chain(others).all(|change| self.waits.count(&change, Waiter::Unsettled) < MAX_WAITING)
+        };
+        match self.sweeps.next_turn(objects, may_go_on)? {
+            (_, Turn::Objects(keys)) => {
+                for key in keys {
+                    self.bulk.push(key.clone());
+                }
+            }
+            (config, Turn::End) => self.reconcile_config_at(&config, now),
+        }
+        Some(BulkWork::Other(Vec::new()))
+    }
+
+    /// Holds back a step that has just failed, or whose object keeps changing.
+    pub fn pace(&mut self, now: Time, key: &ObjectKey, plan: Plan) -> Plan {
+        match plan {
+            Plan::Send(proposal) => {
+                if let Some(instead) = self.retries.hold_back(key, &proposal) {
+                    return instead;
+                }
+                let next_write = self.fights.next_write(key);
+                if next_write > now && matches!(proposal.action, Action::Apply(_)) {
+                    self.retries.set_timer(key, next_write);
+                    return Plan::Rest(Rest { problem: self.fights.problem(key), ..Rest::default() });
+                }
+                self.retries.cancel_timer(key);
+                Plan::Send(proposal)
+            }
+            Plan::Rest(rest) if rest.state == RestState::InPlace => {
+                self.retries.forget(key);
+                Plan::Rest(Rest { problem: self.fights.problem(key), ..rest })
+            }
+            other => other,
+        }
+    }
+
+    /// Records what an object waits for now that it has this plan, in place of what it waited for before.
+    pub fn set_wait(&mut self, now: Time, key: &ObjectKey, plan: &Plan) {
+        match plan {
+            Plan::Wait(change) => self.wait_for(now, key, change),
+            Plan::Rest(Rest { until: Some(change), .. }) => {
+                self.waits.add(key, change.clone(), Waiter::AtRest)
+            }
+            _ => self.waits.remove(key),
+        }
+    }
+
+    fn wait_for(&mut self, now: Time, key: &ObjectKey, change: &Change) {
+        match change {
+            // The other object may be far back in some sweep, and would keep this one waiting that long.
+            Change::Progress(other) => self.push(other, Lane::Subject),
+            // Deletions are counted when their config is reconciled.
+            Change::DeletionsCounted(config) => self.reconcile_config_at(config, now),
+            _ => {}
+        }
+        self.waits.add(key, change.clone(), Waiter::Unsettled);
+    }
+
+    pub fn is_awaited(&self, change: &Change) -> bool {
+        self.waits.count(change, Waiter::Unsettled) > 0
+    }
+
+    /// Ends the waits for a change, and asks for their objects to be planned again.
+    pub fn wake(&mut self, change: &Change) -> Vec<Change> {
+        let keys = self.waits.take(change);
+        let lane = if keys.len() < MAX_WAITING { Lane::Subject } else { Lane::Bulk };
+        keys.into_iter().map(|key| Change::Object(key, lane)).collect()
+    }
+
+    pub fn end_step(&mut self, now: Time, key: &ObjectKey, end: &StepEnd) {
+        self.retries.record(now, key, end);
+        if let StepResult::Wrote(write) = &end.result {
+            self.fights.record_write(now, key, &write.cause);
+        }
+        self.push(key, Lane::Repair);
+    }
+
+    /// A step that has failed may succeed now that someone has changed its object.
+    pub fn note_drift(&mut self, key: &ObjectKey) {
+        self.retries.allow_retry(key);
+    }
+
+    pub fn forget_object(&mut self, key: &ObjectKey) {
+        self.waits.remove(key);
+        self.retries.forget(key);
+    }
+
+    pub fn depth(&self) -> usize {
+        self.repairs.len()
+            + self.of_subjects.len()
+            + self.bulk.len()
+            + self.sweeps.queueing_count()
+            + self.retries.len()
+    }
+
+    pub fn wake_at(&self) -> impl Iterator<Item = Option<Time>> {
+        self.retries.wake_at().into_iter().chain([self.fights.wake_at(), self.configs_due.next()])
+    }
+
+    #[cfg(test)]
+    pub fn is_empty(&self) -> bool {
+        let Self { repairs, of_subjects, bulk, sweeps, waits, retries, fights, configs_due, last_reconciled } =
+            self;
+        let has_no_objects =
+            [repairs, of_subjects, bulk].iter().all(|lane| lane.is_empty()) && waits.is_empty();
+        let has_no_configs = sweeps.is_empty() && configs_due.next().is_none() && last_reconciled.is_empty();
+        has_no_objects && has_no_configs && retries.is_empty() && fights.is_empty()
+    }
+}
+
+// Configs.
+impl Queue {
+    pub fn start_sweep(&mut self, config: &ConfigKey) {
+        self.sweeps.start(config);
+    }
+
+    pub fn settle(&mut self, facts: Facts, config: &ConfigKey) {
+        self.sweeps.settle(facts, config);
+    }
+
+    /// Whether every subject that was there at the start of the config's last sweep has settled.
+    pub fn is_settled(&self, facts: Facts, config: &ConfigKey) -> bool {
+        !facts.renders.is_sweeping(config) && !self.sweeps.is_under_way(config)
+    }
+
+    /// How many configs are having their objects queued.
+    pub fn rollout_count(&self) -> usize {
+        self.sweeps.queueing_count()
+    }
+
+    pub fn reconcile_config_at(&mut self, config: &ConfigKey, at: Time) {
+        self.configs_due.set(config, at);
+    }
+
+    pub fn reconcile_config_soon(&mut self, config: &ConfigKey) {
+        let at = self.last_reconciled.get(config).map_or(0, |last| last + RECONCILE_INTERVAL);
+        self.configs_due.set(config, at);
+    }
+
+    pub fn next_config(&mut self, now: Time) -> Option<ConfigKey> {
+        let config = self.configs_due.pop(now)?;
+        self.last_reconciled.insert(config.clone(), now);
+        Some(config)
+    }
+
+    pub fn forget_config(&mut self, config: &ConfigKey) {
+        self.sweeps.forget(config);
+        self.configs_due.cancel(config);
+        self.last_reconciled.remove(config);
+    }
+}

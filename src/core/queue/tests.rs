@@ -1,0 +1,64 @@
+use super::*;
+use crate::core::fixtures::{NOW, in_shop, outline};
+use crate::core::plan::Proposal;
+use crate::core::time::SECOND;
+use crate::drift::digest;
+use crate::key::name;
+use crate::refusal::Refusal;
+
+fn note(name: &str) -> ObjectKey {
+    in_shop("ConfigMap", name)
+}
+
+fn step(aim: &str) -> Plan {
+    Plan::Send(Proposal { action: Action::Check, aim: digest(aim) })
+}
+
+#[test]
+fn repairs_go_before_changed_subjects_and_those_before_the_rest() {
+    let mut queue = Queue::default();
+    queue.push(&note("bulk"), Lane::Bulk);
+    queue.push(&note("subject"), Lane::Subject);
+    queue.push(&note("repair"), Lane::Repair);
+
+    assert_eq!(Vec::from_iter(std::iter::from_fn(|| queue.next_urgent())), [note("repair"), note("subject")]);
+    assert!(
+        matches!(queue.next_bulk(NOW, &Objects::default()), Some(BulkWork::Plan(key)) if key == note("bulk"))
+    );
+}
+
+#[test]
+fn an_object_wakes_at_the_change_that_it_last_waited_for() {
+    let mut queue = Queue::default();
+    queue.set_wait(NOW, &note("a"), &Plan::Wait(Change::Discovery));
+    queue.set_wait(NOW, &note("a"), &Plan::Wait(Change::ClaimsKnown));
+
+    assert_eq!(queue.wake(&Change::Discovery), []);
+    assert_eq!(queue.wake(&Change::ClaimsKnown), [Change::Object(note("a"), Lane::Subject)]);
+    assert!(queue.is_empty());
+}
+
+#[test]
+fn a_wait_for_something_that_never_comes_goes_with_its_object() {
+    let mut queue = Queue::default();
+    queue.set_wait(NOW, &note("a"), &Plan::Wait(Change::Subject(name("gone"))));
+
+    queue.forget_object(&note("a"));
+
+    assert!(queue.is_empty());
+}
+
+#[test]
+fn a_failed_step_is_held_back_until_its_time() {
+    for (code, meanwhile) in [(500, "wait for retry"), (422, "WriteFailed")] {
+        let mut queue = Queue::default();
+        let end = StepEnd { aim: digest("a"), result: StepResult::Failed(Refusal::new(code, "no")) };
+
+        queue.end_step(NOW, &note("a"), &end);
+        assert_eq!(outline(&queue.pace(NOW, &note("a"), step("a"))), meanwhile);
+        assert!(queue.next_bulk(NOW, &Objects::default()).is_none());
+
+        assert!(queue.next_bulk(NOW + SECOND, &Objects::default()).is_some());
+        assert_eq!(outline(&queue.pace(NOW + SECOND, &note("a"), step("a"))), "check");
+    }
+}

@@ -1,0 +1,103 @@
+//! What a claim was rendered from, and making its body again.
+//!
+//! Bodies are far too large to keep for a whole fleet. A claim keeps shared pointers to its inputs instead, and
+//! rendering those again gives the same body, whatever has become of the config or the subject since.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::output::{Output, Rendered, Renderer};
+use crate::core::change::LookupId;
+use crate::core::configs::Revision;
+use crate::core::subject::Subject;
+use crate::drift::{Content, Digest};
+use crate::key::{Kind, ObjectKey};
+use crate::render::{Answer, Budget, Query, Secrets};
+
+/// Enough that the objects of one template are planned from one render.
+const RECENT_OUTPUTS: usize = 4;
+
+pub struct Inputs {
+    pub revision: Rc<Revision>,
+    pub subject: Rc<Subject>,
+    pub answers: Box<[(LookupId, Answer)]>,
+    pub budget: Budget,
+}
+
+/// One rendered object, without its body.
+#[derive(Clone)]
+pub struct Source {
+    pub inputs: Rc<Inputs>,
+    /// Equal for claims that can share an object.
+    pub digest: Digest,
+}
+
+impl Inputs {
+    /// Adds the values of the Secrets that were looked up.
+    pub fn add_secrets(&self, secrets: &mut Secrets) {
+        for (_, answer) in &self.answers {
+            if let Ok(object) = answer {
+                secrets.add(object);
+            }
+        }
+    }
+
+    fn render(&self, template: usize, key: &ObjectKey) -> Output {
+        let answers = self.answers.iter().map(|(id, answer)| (Query::clone(id), answer.clone()));
+        // Only objects of the kind of `key` are wanted, and `key` shows whether that kind has namespaces.
+        let is_namespaced = |kind: &Kind, _: &str| {
+            if *kind == key.kind { Ok(!key.namespace.is_empty()) } else { Err(String::new()) }
+        };
+        let renderer = Renderer {
+            revision: &self.revision,
+            subject: &self.subject.to_json(),
+            answers: &Arc::new(answers.collect()),
+            budget: self.budget,
+            is_namespaced: &is_namespaced,
+        };
+        renderer.render(Some(template))
+    }
+}
+
+/// The last few outputs, so that planning right after a render needs no second one.
+#[derive(Default)]
+pub struct Bodies {
+    recent: RefCell<VecDeque<(Rc<Inputs>, Vec<Rendered>)>>,
+}
+
+impl Bodies {
+    pub fn remember(&self, inputs: Rc<Inputs>, objects: Vec<Rendered>) {
+        let mut recent = self.recent.borrow_mut();
+        recent.truncate(RECENT_OUTPUTS - 1);
+        recent.push_front((inputs, objects));
+    }
+
+    pub fn clear(&mut self) {
+        self.recent.take();
+    }
+
+    /// `None` only if the same inputs gave another result, which no template should be able to bring about.
+    pub fn content(&self, key: &ObjectKey, template: usize, source: &Source) -> Option<Content> {
+        self.find(key, template, source).or_else(|| {
+            self.remember(source.inputs.clone(), source.inputs.render(template, key).objects);
+            self.find(key, template, source)
+        })
+    }
+
+    fn find(&self, key: &ObjectKey, template: usize, source: &Source) -> Option<Content> {
+        let recent = self.recent.borrow();
+        let outputs = recent.iter().filter(|(inputs, _)| Rc::ptr_eq(inputs, &source.inputs));
+        let mut objects = outputs.flat_map(|(_, objects)| objects);
+        let found = objects.find(|object| {
+            object.key == *key && object.template == template && object.content.digest() == source.digest
+        });
+        found.map(|object| object.content.clone())
+    }
+
+    #[cfg(test)]
+    pub fn is_empty(&self) -> bool {
+        self.recent.borrow().is_empty()
+    }
+}

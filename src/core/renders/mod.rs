@@ -1,0 +1,429 @@
+//! Rendering: which pairs of a config and a subject are stale, and what they claim now.
+//!
+//! A render does no I/O. It records what it read in one table, and a change to any of that makes it stale.
+//! A lookup that has no answer yet leaves the render unfinished, and the answer's arrival is such a change.
+
+mod dependencies;
+mod inputs;
+mod output;
+mod pairs;
+mod stale;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+pub use inputs::{Inputs, Source};
+pub use output::{Output, Rendered, Renderer};
+pub use pairs::PairState;
+pub use stale::Job;
+
+use crate::core::change::{Change, ChangeId, Dependency, Lane, LookupId};
+use crate::core::cluster::{Cluster, Listing};
+use crate::core::configs::Configs;
+use crate::core::containers::entry_after;
+use crate::core::subject::Subject;
+use crate::core::time::Time;
+use crate::drift::{Content, digest};
+use crate::key::{ConfigKey, Kind, Name, ObjectKey, Pair};
+use crate::render::Budget;
+use dependencies::{Dependencies, Reader};
+use inputs::Bodies;
+use output::Lack;
+use pairs::{Failure, Pairs, Unfinished};
+use stale::Stale;
+
+#[derive(Default)]
+pub struct Renders {
+    allow_system_namespaces: bool,
+    configs: BTreeMap<ConfigKey, Pairs>,
+    dependencies: Dependencies,
+    stale: Stale,
+    bodies: Bodies,
+}
+
+/// The result of one [`Job`].
+pub struct Render {
+    pub pair: Pair,
+    pub lane: Lane,
+    /// The earliest change that this render is the first to show. A claim that it drops goes as of then.
+    pub cause: ChangeId,
+    /// The latest change that it can show. A new claim or failure is as young as that, so that whatever
+    /// it may replace waits for it.
+    pub as_of: ChangeId,
+    /// `None` if the subject is not selected, or the config is being deleted.
+    pub inputs: Option<Rc<Inputs>>,
+    pub output: Output,
+}
+
+/// One turn of the renders that are not urgent.
+pub enum BulkWork {
+    Render(Job),
+    Other(Vec<Change>),
+}
+
+// What the later parts ask.
+impl Renders {
+    /// `None` if the subject is not selected.
+    pub fn state(&self, pair: &Pair) -> Option<&PairState> {
+        self.configs.get(&pair.config)?.selected().get(&pair.subject)
+    }
+
+    pub fn selected_count(&self, config: &ConfigKey) -> usize {
+        self.configs.get(config).map_or(0, |pairs| pairs.selected().len())
+    }
+
+    /// Whether no render is due, but for those that wait for a lookup or for the slow lane.
+    pub fn is_idle(&self) -> bool {
+        self.stale.is_empty()
+    }
+
+    pub fn is_sweeping(&self, config: &ConfigKey) -> bool {
+        self.stale.sweep(config).is_some()
+    }
+
+    /// Whether some subject has had no render to its end since the config's last sweep began.
+    pub fn has_unfinished_sweep(&self, config: &ConfigKey) -> bool {
+        self.is_sweeping(config) || self.configs.get(config).is_some_and(Pairs::has_unfinished_sweep)
+    }
+
+    /// Whether a render of the config waits for a lookup, or for the slow lane.
+    pub fn has_unfinished_renders(&self, config: &ConfigKey) -> bool {
+        self.configs.get(config).is_some_and(Pairs::has_unfinished_renders)
+    }
+
+    /// Whether renders have failed ever since the start, for this subject or with `None` for any. The config
+    /// may then want objects that no claim shows.
+    pub fn has_unknown_claims(&self, config: &ConfigKey, subject: Option<&Name>) -> bool {
+        self.configs.get(config).is_some_and(|pairs| pairs.has_unknown_claims(subject))
+    }
+
+    pub fn lookups_of(&self, pair: &Pair) -> impl Iterator<Item = &LookupId> + use<'_> {
+        let read = self.dependencies.read_by(&Reader::Pair(pair.clone()));
+        read.iter().filter_map(|dependency| match dependency {
+            Dependency::Lookup(id) => Some(id),
+            _ => None,
+        })
+    }
+
+    /// The kinds that any config selects, renders or looks up.
+    pub fn kinds(&self) -> impl Iterator<Item = &Kind> {
+        self.dependencies.all().filter_map(|dependency| match dependency {
+            Dependency::Kind(kind) => Some(kind),
+            _ => None,
+        })
+    }
+
+    /// Whether the config selects, renders or looks up objects of `kind`.
+    pub fn uses_kind(&self, config: &ConfigKey, kind: &Kind) -> bool {
+        self.dependencies.read_by(&Reader::Config(config.clone())).contains(&Dependency::Kind(kind.clone()))
+    }
+
+    /// The body of a rendered object.
+    pub fn content(&self, key: &ObjectKey, template: usize, source: &Source) -> Option<Content> {
+        self.bodies.content(key, template, source)
+    }
+
+    /// Why the config does not select the subject, if both exist and it does not.
+    pub fn mismatch(&self, pair: &Pair, cluster: &Cluster, configs: &Configs) -> Option<String> {
+        let (revision, subject) = (configs.revision_for(pair)?, cluster.subject(pair)?);
+        let Some(selection) = &revision.selection else { return Some("its selector cannot be read".into()) };
+        let mismatch =
+            selection.mismatch(subject, &cluster.identities(subject), self.allow_system_namespaces);
+        mismatch.map(|mismatch| mismatch.to_string())
+    }
+
+    /// The pair's subject, if the config selects it as both are now.
+    pub fn select<'a>(
+        &self,
+        pair: &Pair,
+        cluster: &'a Cluster,
+        configs: &Configs,
+    ) -> Option<&'a Rc<Subject>> {
+        let selection = configs.revision_for(pair)?.selection.as_ref()?;
+        let subject = cluster.subject(pair)?;
+        let mismatch =
+            selection.mismatch(subject, &cluster.identities(subject), self.allow_system_namespaces);
+        mismatch.is_none().then_some(subject)
+    }
+
+    pub fn depth(&self) -> usize {
+        self.stale.len()
+    }
+
+    pub fn wake_at(&self) -> Option<Time> {
+        self.stale.wake_at()
+    }
+
+    #[cfg(test)]
+    pub fn is_empty(&self) -> bool {
+        let Self { allow_system_namespaces: _, configs, dependencies, stale, bodies } = self;
+        configs.is_empty() && dependencies.is_empty() && stale.holds_nothing() && bodies.is_empty()
+    }
+}
+
+// What is stale, and what is rendered next.
+impl Renders {
+    pub fn new(allow_system_namespaces: bool) -> Self {
+        Self { allow_system_namespaces, ..Self::default() }
+    }
+
+    pub fn add_config(&mut self, config: &ConfigKey) {
+        self.configs.insert(config.clone(), Pairs::default());
+        for dependency in read_by_every_render(config) {
+            self.dependencies.add(&Reader::Config(config.clone()), &dependency);
+        }
+    }
+
+    pub fn forget_config(&mut self, config: &ConfigKey) -> Vec<Change> {
+        self.stale.end_sweep(config);
+        self.dependencies.keep_only(&Reader::Config(config.clone()), &[]);
+        let mut changes = vec![Change::RenderCompleted(config.clone())];
+        for subject in self.configs.remove(config).unwrap_or_default().selected().keys() {
+            changes.extend(self.drop_lookups_except(&config.with(subject), &[]));
+            changes.push(Change::Subject(subject.clone()));
+        }
+        changes
+    }
+
+    /// Marks stale every render that read `dependency`.
+    pub fn invalidate(&mut self, dependency: &Dependency, cause: ChangeId) {
+        if let Dependency::Subject(kind, name) = dependency {
+            return self.stale.add_subject(*kind, name, cause);
+        }
+        let readers = self.dependencies.readers(dependency);
+        // What only one pair reads is most likely that tenant's own, and the tenant is waiting.
+        let lane = if readers.len() == 1 { Lane::Subject } else { Lane::Bulk };
+        for reader in readers.cloned().collect::<Vec<_>>() {
+            match reader {
+                Reader::Pair(pair) => self.stale.add_pair(&pair, cause, lane),
+                Reader::Config(config) => self.start_sweep(&config, cause),
+            }
+        }
+    }
+
+    fn start_sweep(&mut self, config: &ConfigKey, cause: ChangeId) {
+        let Some(pairs) = self.configs.get_mut(config) else { return };
+        pairs.begin_sweep();
+        self.stale.start_sweep(config, cause);
+        // The sweep records the other kinds again, as far as the config still uses them.
+        self.dependencies.keep_only(&Reader::Config(config.clone()), &read_by_every_render(config));
+    }
+
+    /// The renders of the next subject that has changed, one for each config of its kind.
+    pub fn next_urgent(&mut self, now: Time, configs: &Configs) -> Option<Vec<Job>> {
+        self.stale.rest_after_slow(now);
+        let (kind, subject, cause) = self.stale.next_subject()?;
+        let job = |config: &ConfigKey| Job {
+            pair: config.with(&subject),
+            cause,
+            budget: Budget::Quick,
+            lane: Lane::Subject,
+        };
+        Some(configs.of_kind(kind).map(job).collect())
+    }
+
+    pub fn next_bulk(&mut self, cluster: &Cluster, configs: &Configs) -> Option<BulkWork> {
+        if let Some(job) = self.stale.next_pair() {
+            return Some(BulkWork::Render(job));
+        }
+        let config = self.stale.next_sweep()?;
+        Some(self.advance_sweep(&config, cluster, configs).unwrap_or(BulkWork::Other(Vec::new())))
+    }
+
+    fn advance_sweep(
+        &mut self,
+        config: &ConfigKey,
+        cluster: &Cluster,
+        configs: &Configs,
+    ) -> Option<BulkWork> {
+        let listing = cluster.subjects_listing(config.kind);
+        // The end of the list is a change to the subjects' kind, which starts the sweep again.
+        if listing == Listing::Pending {
+            return None;
+        }
+        let (sweep, pairs) = (self.stale.sweep(config)?, self.configs.get_mut(config)?);
+        let existing =
+            entry_after(cluster.subjects(config.kind), sweep.cursor.as_ref()).map(|(name, _)| name);
+        let selected = entry_after(pairs.selected(), sweep.cursor.as_ref()).map(|(name, _)| name);
+        let Some(subject) = existing.into_iter().chain(selected).min() else {
+            let has_mistakes = configs.get(config).is_some_and(|config| !config.revision.mistakes.is_empty());
+            pairs.end_sweep(has_mistakes || listing != Listing::Done);
+            self.stale.end_sweep(config);
+            return Some(BulkWork::Other(vec![
+                Change::Swept(config.clone()),
+                Change::RenderCompleted(config.clone()),
+            ]));
+        };
+        let job =
+            Job { pair: config.with(subject), cause: sweep.cause, budget: Budget::Quick, lane: Lane::Sweep };
+        self.stale.advance_sweep(&job.pair);
+        Some(BulkWork::Render(job))
+    }
+
+    pub fn next_slow(&mut self, now: Time, latest: ChangeId) -> Option<Job> {
+        let pair = self.stale.next_slow(now)?;
+        Some(Job { pair, cause: latest, budget: Budget::Full, lane: Lane::Subject })
+    }
+
+    /// The render that a selected pair has due, so that it can be done before one of its objects is planned.
+    pub fn job_if_stale(&self, pair: &Pair, latest: ChangeId) -> Option<Job> {
+        let is_stale = self.stale.has_pair(pair) || self.unswept_cause(pair).is_some();
+        is_stale.then(|| Job {
+            pair: pair.clone(),
+            cause: latest,
+            budget: Budget::Quick,
+            lane: Lane::Subject,
+        })
+    }
+
+    /// The cause of the sweep that has yet to get to this pair, if there is one.
+    fn unswept_cause(&self, pair: &Pair) -> Option<ChangeId> {
+        let sweep = self.stale.sweep(&pair.config)?;
+        let has_been_swept = self.configs.get(&pair.config)?.has_been_swept(&pair.subject);
+        (!has_been_swept).then_some(sweep.cause)
+    }
+
+    /// Frees the bodies that were kept for planning.
+    pub fn release_bodies(&mut self) {
+        self.bodies.clear();
+    }
+}
+
+// One render.
+impl Renders {
+    /// Renders a pair. Nothing is recorded but that the pair is no longer due.
+    pub fn render(&mut self, job: Job, cluster: &Cluster, configs: &Configs, latest: ChangeId) -> Render {
+        let queued = self.stale.take_pair(&job.pair).map(|(cause, _)| cause);
+        let unfinished =
+            self.state(&job.pair).and_then(|state| state.unfinished).map(|unfinished| unfinished.cause);
+        let causes = [queued, unfinished, self.unswept_cause(&job.pair)];
+        let cause = causes.into_iter().flatten().fold(job.cause, ChangeId::min);
+        let (inputs, output) = self.run_templates(&job, cluster, configs).unwrap_or_default();
+        Render { pair: job.pair, lane: job.lane, cause, as_of: latest, inputs, output }
+    }
+
+    fn run_templates(
+        &self,
+        job: &Job,
+        cluster: &Cluster,
+        configs: &Configs,
+    ) -> Option<(Option<Rc<Inputs>>, Output)> {
+        let subject = self.select(&job.pair, cluster, configs)?;
+        let revision = configs.revision_for(&job.pair)?;
+        let is_namespaced =
+            |kind: &Kind, version: &str| Ok(cluster.catalog().endpoint(kind, Some(version))?.namespaced);
+        let renderer = Renderer {
+            revision,
+            subject: &subject.to_json(),
+            answers: cluster.answers(),
+            budget: job.budget,
+            is_namespaced: &is_namespaced,
+        };
+        let mut output = renderer.render(None);
+        // A config that is being deleted is rendered only to learn its latest deletion policies.
+        if configs.is_deleting(&job.pair.config) {
+            return Some((None, Output { objects: output.objects, ..Output::default() }));
+        }
+        output.asked.sort();
+        output.asked.dedup();
+        let answered = output.asked.iter().filter_map(|query| cluster.answers().get_key_value(query));
+        let answers =
+            answered.map(|(query, answer)| (LookupId::new(query.clone()), answer.clone())).collect();
+        let inputs =
+            Inputs { revision: revision.clone(), subject: subject.clone(), answers, budget: job.budget };
+        Some((Some(inputs.into()), output))
+    }
+
+    /// Records how a render went, and what it read.
+    pub fn record(&mut self, render: &Render) -> Vec<Change> {
+        let Render { pair, output, .. } = render;
+        let was_selected = self.state(pair).is_some();
+        if !was_selected && render.inputs.is_none() {
+            return Vec::new();
+        }
+        let mut changes = vec![Change::Subject(pair.subject.clone()), Change::Tally(pair.config.clone())];
+        if self.record_state(render) {
+            changes.push(Change::RenderCompleted(pair.config.clone()));
+        }
+        changes.extend(self.record_kinds(&pair.config, output));
+        changes.extend(self.record_lookups(render));
+        if output.lacks == Some(Lack::FullBudget) {
+            self.stale.add_slow(pair);
+        }
+        changes
+    }
+
+    /// Keeps a render's bodies for the planning that follows.
+    pub fn keep_bodies(&mut self, render: Render) {
+        if let Some(inputs) = render.inputs {
+            self.bodies.remember(inputs, render.output.objects);
+        }
+    }
+
+    fn record_state(&mut self, render: &Render) -> bool {
+        let Render { pair, output, cause, as_of, .. } = render;
+        let is_part_of_sweep = self.unswept_cause(pair).is_some();
+        let Some(pairs) = self.configs.get_mut(&pair.config) else { return false };
+        let Some(inputs) = &render.inputs else { return pairs.remove(&pair.subject) };
+        let earlier = pairs.selected().get(&pair.subject).and_then(|state| state.failure);
+        let failure = if output.has_failed() || !inputs.revision.mistakes.is_empty() {
+            let problems = digest((&output.problems, &inputs.revision.mistakes));
+            let same = earlier.filter(|earlier| earlier.problems == problems);
+            Some(same.unwrap_or(Failure { since: *as_of, problems }))
+        } else if output.lacks.is_some() {
+            // Only a render that runs to its end shows whether the failure has passed.
+            earlier
+        } else {
+            None
+        };
+        let unfinished = output.lacks.map(|_| Unfinished { cause: *cause, tried_at: *as_of });
+        pairs.record(&pair.subject, failure, unfinished, is_part_of_sweep)
+    }
+
+    fn record_kinds(&mut self, config: &ConfigKey, output: &Output) -> Option<Change> {
+        let looked_up =
+            output.asked.iter().map(|query| Kind::from_api_version(&query.api_version, &query.kind));
+        let reader = Reader::Config(config.clone());
+        let mut has_new_kind = false;
+        for kind in looked_up.chain(output.kinds.iter().cloned()) {
+            has_new_kind |= self.dependencies.add(&reader, &Dependency::Kind(kind));
+        }
+        has_new_kind.then(|| Change::Kinds(config.clone()))
+    }
+
+    fn record_lookups(&mut self, Render { pair, output, lane, .. }: &Render) -> Vec<Change> {
+        let reader = Reader::Pair(pair.clone());
+        let mut changes = Vec::new();
+        let mut read = Vec::new();
+        for id in output.asked.iter().cloned().map(LookupId::new) {
+            let dependency = Dependency::Lookup(id.clone());
+            if self.dependencies.add(&reader, &dependency) {
+                changes.push(Change::LookupAdded(id, *lane));
+            }
+            read.push(dependency);
+        }
+        // A render that stopped early has not shown that the pair no longer needs its other lookups.
+        if output.lacks.is_none() {
+            changes.extend(self.drop_lookups_except(pair, &read));
+        }
+        changes
+    }
+
+    fn drop_lookups_except(&mut self, pair: &Pair, kept: &[Dependency]) -> Vec<Change> {
+        let mut changes = Vec::new();
+        for dependency in self.dependencies.keep_only(&Reader::Pair(pair.clone()), kept) {
+            if let Dependency::Lookup(id) = dependency {
+                changes.push(Change::LookupDropped(id.clone()));
+                changes.push(Change::LookupRead(id));
+            }
+        }
+        changes
+    }
+}
+
+fn read_by_every_render(config: &ConfigKey) -> Vec<Dependency> {
+    let subject_kinds = config.kind.inputs().map(Dependency::Kind);
+    subject_kinds.chain([Dependency::Revision(config.clone())]).collect()
+}

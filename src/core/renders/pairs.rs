@@ -1,0 +1,119 @@
+//! How the latest render went, for each subject that one config selects.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::core::change::ChangeId;
+use crate::drift::Digest;
+use crate::key::Name;
+
+#[derive(Default)]
+pub struct Pairs {
+    selected: BTreeMap<Name, PairState>,
+    /// Counts the config's sweeps, which tells whether the one under way has got to a pair.
+    sweep: u32,
+    /// Whether every subject has been tried with a spec that had no mistake.
+    has_swept_once: bool,
+    /// The subjects whose render waits for a lookup, or for the slow lane.
+    unfinished: BTreeSet<Name>,
+    /// The unfinished renders that a sweep has left behind.
+    unfinished_in_sweep: BTreeSet<Name>,
+    /// Subjects that have had no complete render since the start, so that it is unknown which objects they share.
+    never_completed: BTreeSet<Name>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct PairState {
+    pub failure: Option<Failure>,
+    pub unfinished: Option<Unfinished>,
+    sweep: u32,
+}
+
+#[derive(Clone, Copy)]
+pub struct Failure {
+    /// Since when the render has failed in this very way.
+    pub since: ChangeId,
+    pub problems: Digest,
+}
+
+/// A render that waits for a lookup, or for the slow lane.
+#[derive(Clone, Copy)]
+pub struct Unfinished {
+    /// The earliest change that its claims do not show yet.
+    pub cause: ChangeId,
+    pub tried_at: ChangeId,
+}
+
+impl PairState {
+    /// Whether the latest render gave all that the templates want.
+    pub fn is_complete(&self) -> bool {
+        self.failure.is_none() && self.unfinished.is_none()
+    }
+}
+
+impl Pairs {
+    pub fn selected(&self) -> &BTreeMap<Name, PairState> {
+        &self.selected
+    }
+
+    pub fn begin_sweep(&mut self) {
+        self.sweep = self.sweep.wrapping_add(1);
+    }
+
+    pub fn end_sweep(&mut self, has_mistakes: bool) {
+        self.has_swept_once |= !has_mistakes;
+    }
+
+    pub fn has_been_swept(&self, subject: &Name) -> bool {
+        self.selected.get(subject).is_some_and(|state| state.sweep == self.sweep)
+    }
+
+    pub fn has_unfinished_renders(&self) -> bool {
+        !self.unfinished.is_empty()
+    }
+
+    pub fn has_unfinished_sweep(&self) -> bool {
+        !self.unfinished_in_sweep.is_empty()
+    }
+
+    /// Whether the config may want objects for this subject, or with `None` for any, that no claim shows.
+    pub fn has_unknown_claims(&self, subject: Option<&Name>) -> bool {
+        match subject {
+            Some(subject) => self.never_completed.contains(subject),
+            None => !self.has_swept_once || !self.never_completed.is_empty(),
+        }
+    }
+
+    /// Records a selected subject's render. It says whether something that waited for that render can go on.
+    pub fn record(
+        &mut self,
+        subject: &Name,
+        failure: Option<Failure>,
+        unfinished: Option<Unfinished>,
+        is_part_of_sweep: bool,
+    ) -> bool {
+        let state = PairState { failure, unfinished, sweep: self.sweep };
+        let earlier = self.selected.insert(subject.clone(), state);
+        match unfinished {
+            Some(_) => self.unfinished.insert(subject.clone()),
+            None => self.unfinished.remove(subject),
+        };
+        if unfinished.is_some() && is_part_of_sweep {
+            self.unfinished_in_sweep.insert(subject.clone());
+        }
+        if !state.is_complete() && earlier.is_none() && !self.has_swept_once {
+            self.never_completed.insert(subject.clone());
+        }
+        let has_finished = unfinished.is_none() && self.unfinished_in_sweep.remove(subject);
+        let has_completed = state.is_complete() && self.never_completed.remove(subject);
+        has_completed || (has_finished && self.unfinished_in_sweep.is_empty())
+    }
+
+    /// As [`Pairs::record`], for a subject that is not selected.
+    pub fn remove(&mut self, subject: &Name) -> bool {
+        self.selected.remove(subject);
+        self.unfinished.remove(subject);
+        let was_unfinished = self.unfinished_in_sweep.remove(subject);
+        let was_unknown = self.never_completed.remove(subject);
+        was_unfinished || was_unknown
+    }
+}

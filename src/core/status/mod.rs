@@ -1,0 +1,207 @@
+//! What users are told: each config's status, Events, and the counts behind the metrics.
+
+mod conditions;
+mod events;
+mod summary;
+mod tally;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use crate::api::{Finding, Hold};
+use crate::core::change::Change;
+use crate::core::configs::Wanted;
+use crate::core::objects::{StepEnd, StepResult, WriteCause};
+use crate::core::plan::{Facts, PairProblems};
+use crate::core::problem::{Problem, Reason};
+use crate::core::time::{SECOND, Time};
+use crate::key::{ConfigKey, ConfigKind, Kind, Name, ObjectKey, Pair};
+use crate::refusal::Refusal;
+use events::Events;
+use summary::{Summary, fatal_problems, watch_problems};
+use tally::{Place, Tally};
+
+#[derive(Default)]
+pub struct Statuses {
+    tallies: BTreeMap<ConfigKey, Tally>,
+    /// The problems of each config as a whole, as they were last announced.
+    announced: BTreeMap<ConfigKey, Vec<Problem>>,
+    events: Events,
+    counts: Counts,
+}
+
+/// Running totals, for the metrics.
+#[derive(Clone, Copy, Default)]
+pub struct Counts {
+    pub errors: u64,
+    pub repairs: u64,
+}
+
+/// What the holds and the queue say about a config.
+#[derive(Clone, Copy)]
+pub struct Outlook<'a> {
+    pub hold: Option<&'a Hold>,
+    /// Every subject that was there at the start of its last sweep has settled.
+    pub is_settled: bool,
+    /// How many configs are rolling out.
+    pub rollouts: usize,
+}
+
+impl Statuses {
+    pub fn counts(&self) -> Counts {
+        self.counts
+    }
+
+    pub fn wake_at(&self) -> Option<Time> {
+        self.events.wake_at()
+    }
+
+    /// The failures and then the warnings of a config's subjects.
+    pub fn problems_of(&self, config: &ConfigKey) -> impl Iterator<Item = (&Place, &Problem)> {
+        self.tallies.get(config).into_iter().flat_map(|tally| tally.failures().chain(tally.warnings()))
+    }
+
+    /// The problems with one of a pair's objects, or with `None` those with its render.
+    pub fn problems_at(&self, pair: &Pair, object: Option<&ObjectKey>) -> Vec<Problem> {
+        let place = (pair.subject.clone(), object.cloned());
+        self.tallies.get(&pair.config).into_iter().flat_map(|tally| tally.at(&place)).cloned().collect()
+    }
+
+    /// Replaces the problems with one of a pair's objects, or with its render, and announces those that are new.
+    pub fn set_problems(
+        &mut self,
+        facts: Facts,
+        pair: &Pair,
+        object: Option<&ObjectKey>,
+        problems: Vec<Problem>,
+    ) -> Vec<Change> {
+        if problems.is_empty() && !self.tallies.contains_key(&pair.config) {
+            return Vec::new();
+        }
+        let tally = self.tallies.entry(pair.config.clone()).or_default();
+        let Some(new) = tally.set(&(pair.subject.clone(), object.cloned()), problems) else {
+            return Vec::new();
+        };
+        for problem in &new {
+            self.announce(facts, pair, object, problem);
+        }
+        vec![Change::Subject(pair.subject.clone()), Change::Tally(pair.config.clone())]
+    }
+
+    /// Takes in what planning an object has found for each of its pairs.
+    pub fn record_object_problems(
+        &mut self,
+        facts: Facts,
+        key: &ObjectKey,
+        reports: Vec<PairProblems>,
+    ) -> Vec<Change> {
+        let mut changes = Vec::new();
+        for PairProblems { pair, problems, is_last_word } in reports {
+            if is_last_word {
+                for problem in &problems {
+                    self.announce(facts, &pair, Some(key), problem);
+                }
+            } else {
+                changes.extend(self.set_problems(facts, &pair, Some(key), problems));
+            }
+        }
+        changes
+    }
+
+    pub fn record_step(&mut self, facts: Facts, key: &ObjectKey, end: &StepEnd) {
+        let StepResult::Wrote(write) = &end.result else { return };
+        if let WriteCause::Repair(_) = write.cause {
+            self.counts.repairs += 1;
+        }
+        if let Some(pair) = &write.retained_from {
+            self.announce(
+                facts,
+                pair,
+                Some(key),
+                &Problem::warning(Reason::Retained, "it is retained, and no longer managed"),
+            );
+        }
+    }
+
+    pub fn record_config_write(&mut self, refusal: Option<&Refusal>) {
+        self.counts.errors += u64::from(refusal.is_some_and(|refusal| !refusal.is_transient()));
+    }
+
+    fn announce(&mut self, facts: Facts, pair: &Pair, object: Option<&ObjectKey>, problem: &Problem) {
+        self.counts.errors += u64::from(problem.is_failure);
+        // A patch waits a moment for the ServiceAccount of every new namespace, and that is no news.
+        if problem.reason == Reason::AwaitingTarget || !self.events.has_room_for(&pair.config) {
+            return;
+        }
+        let message = finding(facts, pair, object, problem).message;
+        self.events.add(facts, &pair.config, tenant_namespace(pair, object), problem.reason, &message);
+    }
+
+    /// What a config should say now. This also announces the problems of the config as a whole that are new.
+    pub fn wanted_status(&mut self, facts: Facts, key: &ConfigKey, outlook: Outlook) -> Option<Wanted> {
+        let config = facts.configs.get(key)?;
+        self.announce_config_problems(facts, key);
+        let no_problems = Tally::default();
+        let tally = self.tallies.get(key).unwrap_or(&no_problems);
+        let status = Summary { facts, key, config, tally, outlook }.status();
+
+        let is_progress =
+            !outlook.is_settled && config.stored_status.observed_generation == Some(config.generation);
+        // Reports of progress share a few writes a second, however many configs are rolling out.
+        let shared_interval = Time::try_from(outlook.rollouts).unwrap_or_default() * SECOND / 4;
+        let status_interval = if is_progress { shared_interval.max(3 * SECOND) } else { SECOND };
+        let is_cleaned_up = facts.objects.of_config(key).next().is_none() && facts.knows_objects(key);
+        Some(Wanted { status, status_interval, is_cleaned_up })
+    }
+
+    fn announce_config_problems(&mut self, facts: Facts, key: &ConfigKey) {
+        let problems = [fatal_problems(facts, key), watch_problems(facts, key)].concat();
+        let announced = self.announced.remove(key).unwrap_or_default();
+        for problem in problems.iter().filter(|problem| !announced.contains(problem)) {
+            self.counts.errors += 1;
+            self.events.add(facts, key, None, problem.reason, &problem.finding(None, None).message);
+        }
+        if !problems.is_empty() {
+            self.announced.insert(key.clone(), problems);
+        }
+    }
+
+    pub fn next_event(&mut self, now: Time) -> Option<Value> {
+        self.events.next(now)
+    }
+
+    pub fn forget_config(&mut self, config: &ConfigKey) {
+        self.tallies.remove(config);
+        self.announced.remove(config);
+        self.events.forget_config(config);
+    }
+
+    #[cfg(test)]
+    pub fn is_empty(&self) -> bool {
+        let Self { tallies, announced, events, counts: _ } = self;
+        tallies.is_empty() && announced.is_empty() && events.is_empty()
+    }
+}
+
+/// A pair's problem as users read it. An object may be named after the value of a Secret, and that is hidden.
+fn finding(facts: Facts, pair: &Pair, object: Option<&ObjectKey>, problem: &Problem) -> Finding {
+    let secrets = facts.secrets_of(pair);
+    let shown = |name: &Name| if *name == pair.subject { name.clone() } else { secrets.hide(name).into() };
+    let object = object.map(|key| ObjectKey {
+        kind: key.kind.clone(),
+        namespace: shown(&key.namespace),
+        name: shown(&key.name),
+    });
+    problem.finding(Some(&pair.subject), object.as_ref())
+}
+
+/// The namespace whose people should hear of a problem.
+fn tenant_namespace<'a>(pair: &'a Pair, object: Option<&'a ObjectKey>) -> Option<&'a Name> {
+    if pair.config.kind == ConfigKind::Namespace {
+        return Some(&pair.subject);
+    }
+    object.map(|key| if key.kind.as_str() == Kind::NAMESPACE { &key.name } else { &key.namespace })
+}

@@ -1,0 +1,146 @@
+//! A config's status, as a pure function of its tally and the facts.
+
+use super::conditions::{Cause, Readiness, conditions};
+use super::tally::{Place, Tally};
+use super::{Outlook, finding};
+use crate::api::{Finding, Status};
+use crate::core::cluster::Listing;
+use crate::core::configs::Config;
+use crate::core::messages::WatchKey;
+use crate::core::plan::Facts;
+use crate::core::problem::{Problem, Reason};
+use crate::key::{ConfigKey, Kind, Name};
+
+const MAX_FINDINGS: usize = 20;
+
+pub struct Summary<'a> {
+    pub facts: Facts<'a>,
+    pub key: &'a ConfigKey,
+    pub config: &'a Config,
+    pub tally: &'a Tally,
+    pub outlook: Outlook<'a>,
+}
+
+/// The failures that keep a config from being Ready, whatever its subjects.
+pub fn fatal_problems(facts: Facts, key: &ConfigKey) -> Vec<Problem> {
+    let mut problems = facts.faults(key);
+    if let Some(cause) = facts.configs.finalizer_refusal(key) {
+        problems.push(Problem::failure(
+            Reason::WriteFailed,
+            format!("cannot write the config's finalizer: {cause}"),
+        ));
+    }
+    problems
+}
+
+/// The failures of lists and watches that no object of the config reports.
+pub fn watch_problems(facts: Facts, key: &ConfigKey) -> Vec<Problem> {
+    let is_claimed = |kind: &Kind| facts.objects.claimed_kinds(key).any(|claimed| claimed == kind);
+    let mut problems = Vec::new();
+    for kind in facts.configs.unsearched_kinds(key) {
+        if let Listing::Failed(cause) = facts.cluster.listing(&WatchKey::bodies(kind))
+            && !is_claimed(kind)
+            && !facts.cluster.catalog().is_gone(kind)
+        {
+            problems.push(Problem::failure(Reason::CannotList, cause));
+        }
+    }
+    for (kind, cause) in facts.cluster.watch_failures() {
+        if *kind == key.kind.kind() || is_claimed(kind) || facts.renders.uses_kind(key, kind) {
+            let message = format!("cannot watch {kind}, so changes are seen only at intervals: {cause}");
+            problems.push(Problem::failure(Reason::CannotWatch, message));
+        }
+    }
+    problems.dedup();
+    problems
+}
+
+impl Summary<'_> {
+    pub fn status(&self) -> Status {
+        let Self { facts, key, config, tally, outlook } = self;
+        let kinds = Some(self.kinds());
+        // After a restart the stored status is truer than one made of half of the objects.
+        if !outlook.is_settled && config.is_reported() && config.stored_status.hold.as_ref() == outlook.hold {
+            return Status { kinds, ..config.stored_status.clone() };
+        }
+        let fatal = fatal_problems(*facts, key);
+        let mut status = Status {
+            observed_generation: Some(config.generation),
+            selected: Some(facts.renders.selected_count(key)),
+            objects: Some(facts.objects.inventory(key).map_or(0, |inventory| inventory.objects_in_place())),
+            failed: Some(self.failed_count()),
+            held: Some(tally.held_count()),
+            failures: self.failures(&fatal),
+            warnings: first_findings(tally.warnings().map(|warning| self.finding(warning))),
+            hold: outlook.hold.cloned(),
+            kinds,
+            ..Status::default()
+        };
+        let readiness = self.readiness(&status, !fatal.is_empty());
+        status.conditions = Some(conditions(facts.now, &readiness, &status, &config.stored_status));
+        status
+    }
+
+    /// Leaves out a kind that has never been listed, and so has no objects of ours. Once in the status,
+    /// it would keep the config from being deleted.
+    fn kinds(&self) -> Vec<String> {
+        let Self { facts, key, .. } = self;
+        let is_recorded = |kind: &&Kind| {
+            let cannot_list =
+                matches!(facts.cluster.first_listing(&WatchKey::bodies(kind)), Listing::Failed(_));
+            !cannot_list || facts.configs.unsearched_kinds(key).any(|unsearched| unsearched == *kind)
+        };
+        facts.kinds_of(key).into_iter().filter(is_recorded).map(ToString::to_string).collect()
+    }
+
+    fn failures(&self, fatal: &[Problem]) -> Option<Vec<Finding>> {
+        let of_config = |problem: &Problem| problem.finding(None, None);
+        let of_subjects = self.tally.failures().map(|failure| self.finding(failure));
+        let of_watches = watch_problems(self.facts, self.key);
+        first_findings(fatal.iter().map(of_config).chain(of_subjects).chain(of_watches.iter().map(of_config)))
+    }
+
+    fn finding(&self, ((subject, object), problem): (&Place, &Problem)) -> Finding {
+        finding(self.facts, &self.key.with(subject), object.as_ref(), problem)
+    }
+
+    fn is_selected(&self, subject: &Name) -> bool {
+        self.facts.renders.state(&self.key.with(subject)).is_some()
+    }
+
+    /// A mistake in the config fails every subject that it selects.
+    fn failed_count(&self) -> usize {
+        let failing = self.tally.failing_subjects();
+        if self.config.revision.mistakes.is_empty() {
+            return failing.len();
+        }
+        self.facts.renders.selected_count(self.key)
+            + failing.filter(|subject| !self.is_selected(subject)).count()
+    }
+
+    /// One tenant's mistake leaves the config Ready, since it must not stall a pipeline.
+    fn readiness(&self, status: &Status, has_fatal_problem: bool) -> Readiness {
+        match (status.failures.iter().flatten().next(), &status.hold) {
+            (Some(first), _) if has_fatal_problem => Readiness::Stalled(Cause::of(first)),
+            _ if !self.outlook.is_settled => Readiness::Progressing,
+            (_, Some(hold)) => Readiness::Stalled(Cause::awaiting_approval(self.key, hold)),
+            (Some(first), None) if self.fails_for_every_subject() => {
+                Readiness::Stalled(Cause::failing_everywhere(first))
+            }
+            _ => Readiness::Ready,
+        }
+    }
+
+    fn fails_for_every_subject(&self) -> bool {
+        let selected = self.facts.renders.selected_count(self.key);
+        let failing = self.tally.subjects_failing_by_config();
+        selected > 0
+            && failing.len() >= selected
+            && failing.filter(|subject| self.is_selected(subject)).count() == selected
+    }
+}
+
+fn first_findings(findings: impl Iterator<Item = Finding>) -> Option<Vec<Finding>> {
+    let findings: Vec<Finding> = findings.take(MAX_FINDINGS).collect();
+    (!findings.is_empty()).then_some(findings)
+}

@@ -1,0 +1,108 @@
+//! One config's problems, with the counts that its status shows. The counts follow each change, so writing a
+//! status takes no pass over the subjects.
+
+use std::collections::BTreeMap;
+use std::hash::Hash;
+
+use crate::core::problem::{Problem, Reason};
+use crate::key::{Name, ObjectKey};
+
+/// A subject, and one of its objects unless the problem is with the render.
+pub type Place = (Name, Option<ObjectKey>);
+
+#[derive(Default)]
+pub struct Tally {
+    failures: BTreeMap<Place, Vec<Problem>>,
+    warnings: BTreeMap<Place, Vec<Problem>>,
+    failing_subjects: Counter<Name>,
+    /// Leaves out the failures that others cause by fighting over an object or by keeping it from deletion.
+    subjects_failing_by_config: Counter<Name>,
+    held_objects: Counter<ObjectKey>,
+}
+
+/// How often each item has been added, and not removed.
+struct Counter<T>(BTreeMap<T, u32>);
+
+impl<T> Default for Counter<T> {
+    fn default() -> Self {
+        Self(BTreeMap::new())
+    }
+}
+
+impl<T: Clone + Ord + Hash> Counter<T> {
+    fn add(&mut self, item: &T, amount: i32) {
+        let count = self.0.entry(item.clone()).or_default();
+        *count = count.saturating_add_signed(amount);
+        if *count == 0 {
+            self.0.remove(item);
+        }
+    }
+}
+
+impl Tally {
+    pub fn failures(&self) -> impl Iterator<Item = (&Place, &Problem)> {
+        flatten(&self.failures)
+    }
+
+    pub fn warnings(&self) -> impl Iterator<Item = (&Place, &Problem)> {
+        flatten(&self.warnings)
+    }
+
+    pub fn at(&self, place: &Place) -> impl Iterator<Item = &Problem> + use<'_> {
+        self.failures.get(place).into_iter().chain(self.warnings.get(place)).flatten()
+    }
+
+    pub fn failing_subjects(&self) -> impl ExactSizeIterator<Item = &Name> {
+        self.failing_subjects.0.keys()
+    }
+
+    pub fn subjects_failing_by_config(&self) -> impl ExactSizeIterator<Item = &Name> {
+        self.subjects_failing_by_config.0.keys()
+    }
+
+    pub fn held_count(&self) -> usize {
+        self.held_objects.0.len()
+    }
+
+    /// Replaces the problems at one place. If that is a change, it returns the problems that are new.
+    pub fn set(&mut self, place: &Place, problems: Vec<Problem>) -> Option<Vec<Problem>> {
+        let old: Vec<Problem> = self.at(place).cloned().collect();
+        let new: Vec<Problem> = problems.iter().filter(|problem| !old.contains(problem)).cloned().collect();
+        if new.is_empty() && old.iter().all(|problem| problems.contains(problem)) {
+            return None;
+        }
+        self.count(place, &problems, 1);
+        self.count(place, &old, -1);
+        let (failures, warnings) = problems.into_iter().partition(|problem| problem.is_failure);
+        store(&mut self.failures, place, failures);
+        store(&mut self.warnings, place, warnings);
+        Some(new)
+    }
+
+    fn count(&mut self, (subject, object): &Place, problems: &[Problem], amount: i32) {
+        for problem in problems {
+            if problem.is_failure {
+                self.failing_subjects.add(subject, amount);
+            }
+            if problem.is_failure && !matches!(problem.reason, Reason::Contested | Reason::DeletionBlocked) {
+                self.subjects_failing_by_config.add(subject, amount);
+            }
+            if let (Reason::Held, Some(object)) = (problem.reason, object) {
+                self.held_objects.add(object, amount);
+            }
+        }
+    }
+}
+
+fn store(map: &mut BTreeMap<Place, Vec<Problem>>, place: &Place, mut problems: Vec<Problem>) {
+    if problems.is_empty() {
+        map.remove(place);
+    } else {
+        problems.shrink_to_fit();
+        map.insert(place.clone(), problems);
+    }
+}
+
+fn flatten(map: &BTreeMap<Place, Vec<Problem>>) -> impl Iterator<Item = (&Place, &Problem)> {
+    map.iter().flat_map(|(place, problems)| problems.iter().map(move |problem| (place, problem)))
+}

@@ -1,0 +1,101 @@
+//! A Namespace, Group or User, and an OpenShift Identity, in a form that is cheap to keep for a whole fleet.
+
+use serde_json::Value;
+
+use super::time::{Time, creation_time};
+use crate::drift::{Digest, digest, strip_marks};
+use crate::key::{Name, is_terminating, name, text};
+
+/// Labels, annotations or an Identity's `extra`. Most keys and many values repeat across the fleet, so they are interned.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Tags(Box<[(Name, Name)]>);
+
+impl Tags {
+    fn read(map: &Value) -> Self {
+        let entries = map.as_object().into_iter().flatten();
+        Self(entries.map(|(key, value)| (name(key), name(value.as_str().unwrap_or_default()))).collect())
+    }
+
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.0.iter().find(|(known, _)| known.as_str() == key).map(|(_, value)| value.as_str())
+    }
+
+    fn to_json(&self) -> Value {
+        self.0.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect()
+    }
+}
+
+pub struct Subject {
+    pub name: Name,
+    pub created: Time,
+    pub is_terminating: bool,
+    pub labels: Tags,
+    pub annotations: Tags,
+    /// A User's uid, by which its Identities name it.
+    pub user_uid: Option<Name>,
+    /// The rest of the object, as JSON text.
+    rest: Box<str>,
+    /// Of all but the resourceVersion, which moves when we write our marks.
+    content: Digest,
+}
+
+impl Subject {
+    pub fn new(mut object: Value) -> Self {
+        strip_marks(&mut object);
+        take_metadata(&mut object, "managedFields");
+        let labels = take_metadata(&mut object, "labels");
+        let annotations = take_metadata(&mut object, "annotations");
+        let version = take_metadata(&mut object, "resourceVersion");
+        let content = digest((&object, &labels, &annotations));
+        if !version.is_null() {
+            object["metadata"]["resourceVersion"] = version;
+        }
+        Self {
+            name: name(text(&object, "/metadata/name")),
+            created: creation_time(&object),
+            is_terminating: is_terminating(&object),
+            labels: Tags::read(&labels),
+            annotations: Tags::read(&annotations),
+            user_uid: (object["kind"] == "User").then(|| name(text(&object, "/metadata/uid"))),
+            rest: object.to_string().into(),
+            content,
+        }
+    }
+
+    pub fn has_same_content(&self, other: &Self) -> bool {
+        self.content == other.content
+    }
+
+    /// The object as templates see it.
+    pub fn to_json(&self) -> Value {
+        let mut object: Value = serde_json::from_str(&self.rest).unwrap_or_default();
+        for (field, tags) in [("labels", &self.labels), ("annotations", &self.annotations)] {
+            if !tags.0.is_empty() {
+                object["metadata"][field] = tags.to_json();
+            }
+        }
+        object
+    }
+}
+
+fn take_metadata(object: &mut Value, field: &str) -> Value {
+    let metadata = object.get_mut("metadata").and_then(Value::as_object_mut);
+    metadata.and_then(|metadata| metadata.remove(field)).unwrap_or_default()
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Identity {
+    pub user_uid: Name,
+    pub provider: Name,
+    pub extra: Tags,
+}
+
+impl Identity {
+    pub fn new(object: &Value) -> Self {
+        Self {
+            user_uid: name(text(object, "/user/uid")),
+            provider: name(text(object, "/providerName")),
+            extra: Tags::read(&object["extra"]),
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! What must hold at every step.
+//!
+//! The operator cannot act on what it has not been told. So each deletion is judged, at the moment when the core
+//! asks for it, against the configs and namespaces as the watches have delivered them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+
+use super::people::{CAUTIOUS_CONFIG, switch_key};
+use super::server::{Server, config_key, namespace_key};
+use super::templates::Template;
+use super::wishes::{Pair, Wishes, is_input, owner_of};
+use crate::api::APPROVE;
+use crate::core::{Action, Input, Scope, Step, WatchEvent, WatchKey};
+use crate::key::{Kind, ObjectKey, is_terminating, resource_version, text};
+
+pub struct Safety {
+    /// The inputs, as the operator has been told of them.
+    told: BTreeMap<ObjectKey, Value>,
+    /// What the lists under way have not brought yet.
+    unlisted: BTreeSet<ObjectKey>,
+    /// A reply can show a config before its watch does. These are the versions that replies have shown.
+    replied: BTreeMap<ObjectKey, Value>,
+    wishes: Wishes,
+    /// Counts the changes to `told`.
+    clock: u64,
+    /// When each object was first found unwanted, after the last wish for it.
+    dropped_at: BTreeMap<ObjectKey, u64>,
+    /// When each pair was first to bring a quota. It is 0 for those that were at the last rest.
+    quota_promised_at: BTreeMap<Pair, u64>,
+    /// The pairs that shared the ClusterRole at the last rest and have not let go of it since, with its uid.
+    sharers: BTreeMap<Pair, String>,
+    /// Whether an approval may still cover the cautious config's deletions.
+    has_approval: bool,
+}
+
+impl Safety {
+    pub fn new(server: &Server) -> Self {
+        let told = inputs_of(server);
+        Self {
+            wishes: Wishes::of(&told),
+            told,
+            unlisted: BTreeSet::new(),
+            replied: BTreeMap::new(),
+            clock: 1,
+            dropped_at: BTreeMap::new(),
+            quota_promised_at: BTreeMap::new(),
+            sharers: BTreeMap::new(),
+            has_approval: false,
+        }
+    }
+
+    /// All that a new process finds is one change to it.
+    pub fn note_restart(&mut self, server: &Server) {
+        self.told = inputs_of(server);
+        self.unlisted.clear();
+        self.replied.clear();
+        self.dropped_at.clear();
+        self.quota_promised_at.clear();
+        self.note_change(server);
+    }
+
+    pub fn note_rest(&mut self, server: &mut Server) {
+        self.told = inputs_of(server);
+        self.note_change(server);
+        server.tampered_with.clear();
+        self.quota_promised_at = self.wishes.quota_bringers().map(|pair| (pair.clone(), 0)).collect();
+        self.sharers.clear();
+        let is_served = |pair| !self.wishes.is_paused(pair);
+        let wishes =
+            Vec::from_iter(self.wishes.objects.iter().filter(|wish| wish.template == Template::SharedRole));
+        for wish in wishes.iter().filter(|_| wishes.iter().all(|wish| is_served(&wish.pair))) {
+            let role = server.objects.get(&wish.key);
+            if let Some(role) =
+                role.filter(|role| owner_of(role).is_some_and(|owner| !self.wishes.is_paused(&owner)))
+            {
+                self.sharers.insert(wish.pair.clone(), text(role, "/metadata/uid").into());
+            }
+        }
+        let is_due = |(key, object): (&ObjectKey, &Value)| {
+            owner_of(object).is_some_and(|(config, _)| config == CAUTIOUS_CONFIG)
+                && self.wishes.for_object(key).next().is_none()
+        };
+        self.has_approval &= server.objects.iter().any(is_due);
+    }
+
+    /// Takes note of what the operator is about to be told.
+    pub fn note_input(&mut self, input: &Input, server: &Server) {
+        match input {
+            Input::Watched(watch, event) if watch.scope == Scope::All => self.note_event(watch, event),
+            Input::Read(_, Ok(switch)) => drop(self.told.insert(switch_key(), switch.clone())),
+            Input::ConfigPatched(config, Ok(object)) => {
+                self.note_approval(object);
+                self.replied.insert(config.object(), object.clone());
+                return;
+            }
+            _ => return,
+        }
+        self.note_change(server);
+    }
+
+    fn note_event(&mut self, watch: &WatchKey, event: &WatchEvent) {
+        let is_of_watch = |key: &ObjectKey| key.kind == watch.kind;
+        match event {
+            WatchEvent::Listing => {
+                self.unlisted.extend(self.told.keys().filter(|key| is_of_watch(key)).cloned())
+            }
+            WatchEvent::Listed => {
+                for gone in self.unlisted.extract_if(.., is_of_watch) {
+                    self.told.remove(&gone);
+                }
+            }
+            WatchEvent::Applied(object) => {
+                self.note_approval(object);
+                let key = ObjectKey::of(&watch.kind, object);
+                self.unlisted.remove(&key);
+                self.told.insert(key, object.clone());
+            }
+            WatchEvent::Deleted(object) => drop(self.told.remove(&ObjectKey::of(&watch.kind, object))),
+            _ => {}
+        }
+    }
+
+    fn note_approval(&mut self, config: &Value) {
+        let approval = &config["metadata"]["annotations"][APPROVE];
+        self.has_approval |= !approval.is_null() && *approval == config["status"]["hold"]["id"];
+    }
+
+    fn note_change(&mut self, server: &Server) {
+        self.clock += 1;
+        self.wishes = Wishes::of(&self.told);
+        let wishes = &self.wishes;
+        self.dropped_at
+            .retain(|key, _| server.objects.contains_key(key) && wishes.for_object(key).next().is_none());
+        for key in
+            server.objects.keys().filter(|key| key.kind.is_fence() && wishes.for_object(key).next().is_none())
+        {
+            self.dropped_at.entry(key.clone()).or_insert(self.clock);
+        }
+        for pair in wishes.quota_bringers() {
+            self.quota_promised_at.entry(pair.clone()).or_insert(self.clock);
+        }
+        let shares = |pair: &Pair| {
+            wishes.objects.iter().any(|wish| wish.pair == *pair && wish.template == Template::SharedRole)
+        };
+        self.sharers.retain(|pair, _| shares(pair) || wishes.is_in_doubt(pair));
+    }
+
+    /// Panics if the core should not have asked for this step.
+    pub fn check(&self, step: &Step, server: &Server) {
+        let Action::Delete { uid, owner, .. } = &step.action else { return };
+        if self.may_know_more(server) {
+            return;
+        }
+        let key = &step.key;
+        let owner = (owner.pair.config.name.to_string(), owner.pair.subject.to_string());
+        assert!(self.wishes.for_object(key).next().is_none(), "{key} is deleted while it is wanted");
+        assert!(!self.wishes.is_in_doubt(&owner), "{key} is deleted while the render of {owner:?} fails");
+        assert!(!self.wishes.is_paused(&owner), "{key} is deleted while {owner:?} is paused");
+        assert!(!self.needs_approval(&owner), "{key} is deleted past maxDeletions");
+        if self.told.get(&config_key(&owner.0)).is_none_or(is_terminating) {
+            return;
+        }
+        let sharer = self.sharers.iter().find(|(_, shared)| *shared == uid);
+        assert!(sharer.is_none(), "{key} is deleted while {sharer:?} may share it");
+        assert!(!self.is_last_quota(key, server), "{key} is deleted before its successor exists");
+    }
+
+    /// Whether the operator may be acting on a later state than `told`.
+    fn may_know_more(&self, server: &Server) -> bool {
+        let is_ahead = |(key, replied): (&ObjectKey, &Value)| {
+            let Some(told) = self.told.get(key) else { return false };
+            let differs = told["spec"] != replied["spec"] || is_terminating(told) != is_terminating(replied);
+            differs && resource_version(replied) > resource_version(told)
+        };
+        self.told[&switch_key()] != server.objects[&switch_key()] || self.replied.iter().any(is_ahead)
+    }
+
+    fn needs_approval(&self, (config, subject): &Pair) -> bool {
+        config == CAUTIOUS_CONFIG && !self.has_approval && self.told.contains_key(&namespace_key(subject))
+    }
+
+    /// Whether the namespace has no other quota, although one was promised as this one was dropped, or since.
+    fn is_last_quota(&self, key: &ObjectKey, server: &Server) -> bool {
+        let Some(&dropped_at) = self.dropped_at.get(key) else { return false };
+        let is_other = |other: &ObjectKey| {
+            other.kind.as_str() == Kind::QUOTA && other.namespace == key.namespace && other != key
+        };
+        if server.objects.keys().any(is_other) || server.tampered_with.contains(key.namespace.as_str()) {
+            return false;
+        }
+        let mut successors = self.wishes.quota_bringers().filter(|(_, subject)| *subject == *key.namespace);
+        successors.any(|pair| self.quota_promised_at[pair] >= dropped_at)
+    }
+}
+
+fn inputs_of(server: &Server) -> BTreeMap<ObjectKey, Value> {
+    let inputs = server.objects.iter().filter(|(key, _)| is_input(key));
+    inputs.map(|(key, object)| (key.clone(), object.clone())).collect()
+}

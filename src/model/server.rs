@@ -1,0 +1,208 @@
+//! A store with resource versions, preconditions, finalizers and watches.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use serde_json::{Value, json};
+
+use crate::core::{Scope, WatchEvent, WatchKey};
+use crate::drift::is_managed;
+use crate::key::{ConfigKind, Kind, ObjectKey, is_terminating, text};
+use crate::refusal::Refusal;
+use crate::writer::{Call, Verb};
+
+#[derive(Default)]
+pub struct Server {
+    pub objects: BTreeMap<ObjectKey, Value>,
+    /// Each request of the operator's, Events aside.
+    pub calls: Vec<(Verb, ObjectKey)>,
+    /// The namespaces in which a tenant has removed a quota, or its label.
+    pub tampered_with: BTreeSet<String>,
+    watches: BTreeMap<WatchKey, Watch>,
+    /// The uids of the objects that the operator has made or adopted.
+    operators_uids: BTreeSet<String>,
+    version: u64,
+}
+
+/// An informer says that a list begins, and only later does the server take its snapshot.
+enum Watch {
+    Starting,
+    Listing,
+    Streaming(VecDeque<WatchEvent>),
+}
+
+pub fn namespace_key(name: &str) -> ObjectKey {
+    ObjectKey::new(Kind::parse(Kind::NAMESPACE), "", name)
+}
+
+pub fn config_key(name: &str) -> ObjectKey {
+    ObjectKey::new(ConfigKind::Namespace.kind(), "", name)
+}
+
+/// The server finds every object of such a name invalid.
+pub fn is_refused(key: &ObjectKey) -> bool {
+    key.name.ends_with("-refused")
+}
+
+fn refuse(code: u16) -> Result<Value, Refusal> {
+    Err(Refusal::new(code, format!("refused with {code}")))
+}
+
+// Watches.
+impl Server {
+    /// Starts a watch, or starts it over. Events that it has not delivered are lost.
+    pub fn start_watch(&mut self, key: &WatchKey) {
+        self.watches.insert(key.clone(), Watch::Starting);
+    }
+
+    pub fn stop_watch(&mut self, key: &WatchKey) {
+        self.watches.remove(key);
+    }
+
+    pub fn watches(&self) -> Vec<WatchKey> {
+        self.watches.keys().cloned().collect()
+    }
+
+    pub fn watches_with_news(&self) -> Vec<WatchKey> {
+        let is_idle = |watch: &Watch| matches!(watch, Watch::Streaming(events) if events.is_empty());
+        self.watches.iter().filter(|(_, watch)| !is_idle(watch)).map(|(key, _)| key.clone()).collect()
+    }
+
+    pub fn next_event(&mut self, key: &WatchKey) -> Option<WatchEvent> {
+        let watch = self.watches.get_mut(key)?;
+        match watch {
+            Watch::Starting => {
+                *watch = Watch::Listing;
+                Some(WatchEvent::Listing)
+            }
+            Watch::Listing => {
+                let of_kind = self.objects.iter().filter(|(object, _)| object.kind == key.kind);
+                let shown = of_kind.map(|(_, object)| object).filter(|object| shows(key, object));
+                let events = shown.cloned().map(WatchEvent::Applied).chain([WatchEvent::Listed]);
+                *watch = Watch::Streaming(events.collect());
+                None
+            }
+            Watch::Streaming(events) => events.pop_front(),
+        }
+    }
+
+    fn tell_watches(&mut self, kind: &Kind, old: Option<&Value>, new: Option<&Value>) {
+        for (key, watch) in self.watches.iter_mut().filter(|(key, _)| key.kind == *kind) {
+            let Watch::Streaming(events) = watch else { continue };
+            let shown = |object: Option<&Value>| object.filter(|object| shows(key, object)).cloned();
+            events
+                .extend(shown(new).map(WatchEvent::Applied).or_else(|| shown(old).map(WatchEvent::Deleted)));
+        }
+    }
+}
+
+// Writes.
+impl Server {
+    /// Stores or removes an object.
+    fn set(&mut self, key: &ObjectKey, mut new: Option<Value>) -> Value {
+        self.version += 2;
+        let mut old = self.objects.remove(key);
+        for object in new.iter_mut().chain(&mut old) {
+            object["metadata"]["resourceVersion"] = self.version.to_string().into();
+        }
+        self.tell_watches(&key.kind, old.as_ref(), new.as_ref());
+        if let Some(new) = &new {
+            self.objects.insert(key.clone(), new.clone());
+        }
+        new.or(old).unwrap_or_default()
+    }
+
+    pub fn create(&mut self, mut object: Value) -> Result<Value, Refusal> {
+        let key = ObjectKey::of(&Kind::of(&object), &object);
+        if !key.namespace.is_empty() && !self.objects.contains_key(&namespace_key(&key.namespace)) {
+            return refuse(404);
+        }
+        if self.objects.contains_key(&key) {
+            return refuse(409);
+        }
+        if is_refused(&key) {
+            return refuse(422);
+        }
+        let metadata = &mut object["metadata"];
+        metadata["uid"] = format!("u{}", self.version).into();
+        metadata["generation"] = 1.into();
+        metadata["creationTimestamp"] = json!(jiff::Timestamp::from_second(self.version as i64).unwrap());
+        Ok(self.set(&key, Some(object)))
+    }
+
+    pub fn patch(&mut self, key: &ObjectKey, patch: &Value) -> Result<Value, Refusal> {
+        let Some(old) = self.objects.get(key) else { return refuse(404) };
+        if !meets(old, &patch["metadata"]) {
+            return refuse(409);
+        }
+        let mut new = old.clone();
+        json_patch::merge(&mut new, patch);
+        if new["spec"] != old["spec"] {
+            new["metadata"]["generation"] = (old["metadata"]["generation"].as_i64().unwrap() + 1).into();
+        }
+        let is_finalized = is_terminating(&new) && new["metadata"]["finalizers"] == json!([]);
+        Ok(self.set(key, (!is_finalized).then_some(new)))
+    }
+
+    /// Patches the object, or creates it.
+    pub fn apply(&mut self, object: &Value) {
+        let key = ObjectKey::of(&Kind::of(object), object);
+        if self.patch(&key, object).is_err() {
+            let mut without_nulls = json!({});
+            json_patch::merge(&mut without_nulls, object);
+            self.create(without_nulls).unwrap();
+        }
+    }
+
+    pub fn delete(&mut self, key: &ObjectKey, preconditions: &Value) -> Result<Value, Refusal> {
+        let Some(old) = self.objects.get(key) else { return refuse(404) };
+        if !meets(old, preconditions) {
+            return refuse(409);
+        }
+        if ConfigKind::of(&key.kind).is_some() && !old["metadata"]["finalizers"].is_null() {
+            return self.patch(key, &json!({"metadata": {"deletionTimestamp": "2030-01-01T00:00:00Z"}}));
+        }
+        Ok(self.set(key, None))
+    }
+
+    /// Answers a request of the operator's.
+    pub fn call(&mut self, call: &Call) -> Result<Value, Refusal> {
+        if call.key.kind.as_str() == "Event" {
+            return Ok(json!({}));
+        }
+        let verb = if call.is_dry_run { Verb::Get } else { call.verb };
+        if std::env::var_os("TRACE").is_some() && verb != Verb::Get {
+            println!("{verb:?} {} {}", call.key, call.body);
+        } //TRACE
+        self.calls.push((verb, call.key.clone()));
+        let stored = match verb {
+            Verb::Get => return self.read(call),
+            Verb::Create => self.create(call.body.clone())?,
+            Verb::Patch | Verb::PatchStatus => self.patch(call.key, &call.body)?,
+            Verb::Delete => self.delete(call.key, &call.body["preconditions"])?,
+        };
+        let is_new_to_operator = self.operators_uids.insert(text(&stored, "/metadata/uid").to_owned());
+        if verb == Verb::Delete {
+            assert!(!is_new_to_operator, "{} was deleted, and had been neither made nor adopted", call.key);
+            assert!(!call.key.kind.holds_data(), "{} was deleted with its data", call.key);
+        }
+        Ok(stored)
+    }
+
+    /// Answers a read, or the dry run of a patch.
+    fn read(&self, call: &Call) -> Result<Value, Refusal> {
+        let Some(mut object) = self.objects.get(call.key).cloned() else { return refuse(404) };
+        if call.is_dry_run {
+            json_patch::merge(&mut object, &call.body);
+        }
+        Ok(object)
+    }
+}
+
+fn shows(watch: &WatchKey, object: &Value) -> bool {
+    watch.scope != Scope::Managed || is_managed(object)
+}
+
+fn meets(object: &Value, preconditions: &Value) -> bool {
+    let is_met = |field| preconditions[field].is_null() || preconditions[field] == object["metadata"][field];
+    is_met("uid") && is_met("resourceVersion")
+}

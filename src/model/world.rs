@@ -1,0 +1,218 @@
+//! Runs a core against the model server. A seed decides what happens next, and what goes wrong.
+
+use std::cell::{Cell, RefCell, RefMut};
+use std::rc::Rc;
+use std::task::Poll;
+
+use fastrand::Rng;
+use futures::FutureExt;
+use futures::future::{LocalBoxFuture, poll_fn};
+use serde_json::Value;
+
+use super::rest;
+use super::safety::Safety;
+use super::server::{Server, is_refused};
+use super::wishes::Wishes;
+use crate::catalog::Catalog;
+use crate::core::{Core, Effect, Input, Request, Time, fixtures};
+use crate::key::{ConfigKind, ObjectKey, is_terminating};
+use crate::refusal::{NO_REPLY, Refusal};
+use crate::writer::{self, Call, Verb};
+
+const CONCURRENCY: usize = 4;
+/// Longer than any delay between two tries.
+const QUIET_TIME: Time = 100_000;
+/// The bound on the steps that it takes to come to rest.
+const MAX_STEPS: usize = 20_000;
+
+/// The way from the operator to the server.
+struct Network {
+    server: RefCell<Server>,
+    is_flaky: Cell<bool>,
+    rng: RefCell<Rng>,
+}
+
+impl writer::Server for Network {
+    async fn call(&self, call: Call<'_>) -> Result<Value, Refusal> {
+        let_others_go_first().await;
+        let luck = if self.is_flaky.get() { self.rng.borrow_mut().u8(..20) } else { u8::MAX };
+        if let Some(&code) = [409, 429, 500].get(usize::from(luck)) {
+            return Err(Refusal::new(code, "bad luck"));
+        }
+        let reply = self.server.borrow_mut().call(&call);
+        let_others_go_first().await;
+        if luck == 3 { Err(Refusal::new(NO_REPLY, "the reply was lost")) } else { reply }
+    }
+}
+
+async fn let_others_go_first() {
+    let mut polls = [Poll::Pending].into_iter();
+    poll_fn(|_| polls.next().unwrap_or(Poll::Ready(()))).await;
+}
+
+pub struct World {
+    network: Rc<Network>,
+    rng: Rng,
+    core: Core,
+    /// `None` until the first step, so that the cluster can be set up.
+    safety: Option<Safety>,
+    now: Time,
+    requests: Vec<LocalBoxFuture<'static, Option<Input>>>,
+}
+
+impl World {
+    pub fn new(seed: u64) -> Self {
+        let mut rng = Rng::with_seed(seed);
+        let network = Network { server: RefCell::default(), is_flaky: true.into(), rng: rng.fork().into() };
+        Self {
+            network: network.into(),
+            rng,
+            core: Core::new(false),
+            safety: None,
+            now: fixtures::NOW,
+            requests: Vec::new(),
+        }
+    }
+
+    pub fn fork_rng(&mut self) -> Rng {
+        self.rng.fork()
+    }
+
+    pub fn server(&self) -> RefMut<'_, Server> {
+        self.network.server.borrow_mut()
+    }
+
+    pub fn parts_in_use(&self) -> Vec<&'static str> {
+        self.core.parts_in_use()
+    }
+
+    fn with_safety(&mut self, act: impl FnOnce(&mut Safety, &mut Server)) {
+        let mut server = self.network.server.borrow_mut();
+        act(self.safety.get_or_insert_with(|| Safety::new(&server)), &mut server);
+    }
+
+    /// As after a SIGKILL: requests stop wherever they are.
+    pub fn restart(&mut self) {
+        if std::env::var_os("TRACE").is_some() {
+            println!("RESTART");
+        } //TRACE
+        self.core = Core::new(false);
+        self.requests.clear();
+        self.with_safety(|safety, server| {
+            for watch in server.watches() {
+                server.stop_watch(&watch);
+            }
+            safety.note_restart(server);
+        });
+    }
+
+    /// As after a 410.
+    pub fn expire_a_watch(&mut self) {
+        let watches = self.server().watches();
+        if let Some(watch) = self.rng.choice(watches) {
+            self.server().start_watch(&watch);
+        }
+    }
+
+    /// Does one thing of any sort.
+    pub fn tick(&mut self) {
+        self.now += self.rng.i64(0..20);
+        match self.rng.u8(..3) {
+            0 => self.advance_core(),
+            1 => self.deliver_an_event(),
+            _ => self.advance_a_request(),
+        };
+    }
+
+    /// Lets the operator come to rest on a network that works, and checks where it has got to.
+    pub fn leave_alone(&mut self) {
+        self.network.is_flaky.set(false);
+        self.run_for(QUIET_TIME);
+        self.server().calls.clear();
+        self.run_for(QUIET_TIME);
+        self.server().calls.retain(|(_, key)| !is_refused(key));
+        assert_eq!(self.server().calls, [], "requests at rest");
+        rest::check(&self.server());
+        self.with_safety(Safety::note_rest);
+        self.network.is_flaky.set(true);
+    }
+
+    pub fn assert_a_restart_writes_nothing(&mut self) {
+        let has_trouble = Wishes::of(&self.server().objects).has_trouble(None);
+        let is_deleting = self.server().objects.values().any(is_terminating);
+        self.restart();
+        self.network.is_flaky.set(false);
+        self.run_for(QUIET_TIME);
+        // After a restart every failure counts as new, and the status says so. A config that is being deleted
+        // lists the kinds of its templates again, until it has found that it has no such objects.
+        let is_status = |key: &ObjectKey| ConfigKind::of(&key.kind).is_some();
+        let is_excused =
+            |key: &ObjectKey| is_refused(key) || (is_status(key) && (has_trouble || is_deleting));
+        self.server().calls.retain(|(verb, key)| *verb != Verb::Get && !is_excused(key));
+        assert_eq!(self.server().calls, [], "writes at a restart");
+    }
+
+    fn run_for(&mut self, time: Time) {
+        let end = self.now + time;
+        for _ in 0..MAX_STEPS {
+            let has_worked =
+                [self.advance_core(), self.deliver_an_event(), self.advance_a_request()].contains(&true);
+            match self.core.wake_at() {
+                _ if has_worked => {}
+                Some(next) if next <= end => self.now = next,
+                _ => return self.now = end,
+            }
+        }
+        panic!("the core never comes to rest");
+    }
+
+    fn advance_core(&mut self) -> bool {
+        let has_worked = self.core.advance(self.now, self.requests.len() < CONCURRENCY);
+        while let Some(effect) = self.core.take_effect() {
+            match effect {
+                Effect::Discover(_) => self.requests.push(discover(fixtures::catalog()).boxed_local()),
+                Effect::Watch(watch, _) => self.server().start_watch(&watch),
+                Effect::Unwatch(watch) => self.server().stop_watch(&watch),
+                Effect::Request(request) => self.send(*request),
+            }
+        }
+        has_worked
+    }
+
+    fn send(&mut self, request: Request) {
+        if let Request::Step(step) = &request {
+            self.with_safety(|safety, server| safety.check(step, server));
+        }
+        let network = self.network.clone();
+        self.requests.push(async move { writer::perform(&*network, request).await }.boxed_local());
+    }
+
+    fn deliver_an_event(&mut self) -> bool {
+        let watches = self.server().watches_with_news();
+        let Some(watch) = self.rng.choice(watches) else { return false };
+        let event = self.server().next_event(&watch);
+        if let Some(event) = event {
+            self.tell(Input::Watched(watch, event));
+        }
+        true
+    }
+
+    fn advance_a_request(&mut self) -> bool {
+        let Some(index) = self.rng.choice(0..self.requests.len()) else { return false };
+        let Some(input) = self.requests[index].as_mut().now_or_never() else { return true };
+        drop(self.requests.swap_remove(index));
+        if let Some(input) = input {
+            self.tell(input);
+        }
+        true
+    }
+
+    fn tell(&mut self, input: Input) {
+        self.with_safety(|safety, server| safety.note_input(&input, server));
+        self.core.handle(self.now, input);
+    }
+}
+
+async fn discover(catalog: Catalog) -> Option<Input> {
+    Some(Input::Discovered(Some(catalog)))
+}

@@ -1,0 +1,101 @@
+//! Folders import in one direction, so each can be read knowing only those before it.
+
+use std::fs;
+use std::path::PathBuf;
+
+use regex::Regex;
+use testbed::project_path;
+use walkdir::WalkDir;
+
+const MODULES: [&str; 18] = [
+    "text",
+    "quantity",
+    "refusal",
+    "key",
+    "catalog",
+    "api",
+    "client",
+    "process",
+    "render",
+    "drift",
+    "core",
+    "informers",
+    "writer",
+    "operator",
+    "preview",
+    "cli",
+    "model",
+    "lib",
+];
+
+const PARTS_OF_THE_CORE: [&str; 18] = [
+    "time",
+    "containers",
+    "change",
+    "subject",
+    "problem",
+    "messages",
+    "cluster",
+    "configs",
+    "renders",
+    "objects",
+    "plan",
+    "holds",
+    "queue",
+    "status",
+    "inspect",
+    "offline",
+    "fixtures",
+    "mod",
+];
+
+/// Each source file under `folder`, with the name of the module in `folder` that it belongs to.
+fn sources(folder: &str) -> Vec<(String, PathBuf)> {
+    let root = project_path(folder);
+    let files = WalkDir::new(&root).into_iter().map(|entry| entry.unwrap().into_path());
+    let files = files.filter(|path| path.extension().is_some_and(|extension| extension == "rs"));
+    let with_module = |path: PathBuf| {
+        let first = path.strip_prefix(&root).unwrap().iter().next().unwrap();
+        (first.to_str().unwrap().trim_end_matches(".rs").to_owned(), path)
+    };
+    files.filter(|path| !path.ends_with("tests.rs") && !path.ends_with("main.rs")).map(with_module).collect()
+}
+
+/// The imports under `folder` of a module that comes later in `order`. `prefix` is how such a path begins.
+fn backward_imports(folder: &str, prefix: &str, order: &[&str]) -> Vec<String> {
+    let import = Regex::new(&format!(r"(?:{prefix})::(\w+|\{{[^;]*)")).unwrap();
+    let word = Regex::new(r"\w+").unwrap();
+    let position = |module: &str| order.iter().position(|known| *known == module);
+    let mut backward = Vec::new();
+    for (module, path) in sources(folder) {
+        let Some(own) = position(&module) else { panic!("{module} has no place in the order") };
+        let source = fs::read_to_string(&path).unwrap();
+        for imported in import.captures_iter(&source) {
+            let names = word.find_iter(&imported[1]).map(|name| name.as_str());
+            let later = names.filter(|name| position(name).is_some_and(|other| other > own));
+            backward.extend(later.map(|name| format!("{} imports {name}", path.display())));
+        }
+    }
+    backward
+}
+
+#[test]
+fn no_module_imports_one_that_comes_after_it() {
+    assert_eq!(backward_imports("src", "crate", &MODULES), [""; 0]);
+    assert_eq!(backward_imports("src/core", "crate::core|use super", &PARTS_OF_THE_CORE), [""; 0]);
+}
+
+#[test]
+fn the_check_finds_an_import_against_the_order() {
+    let mut reversed = MODULES;
+    reversed.reverse();
+    let found = backward_imports("src", "crate", &reversed);
+    assert!(found.iter().any(|line| line.ends_with("driver.rs imports core")), "{found:?}");
+}
+
+#[test]
+fn only_one_block_has_the_cores_fields_in_reach() {
+    let blocks =
+        |(_, path): &(String, PathBuf)| fs::read_to_string(path).unwrap().matches("impl Core {").count();
+    assert_eq!(sources("src").iter().map(blocks).sum::<usize>(), 1);
+}
