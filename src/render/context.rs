@@ -8,8 +8,15 @@ use super::Lookups;
 
 /// A parameter's value for one subject. A quantity is text, in canonical form.
 pub type Param = Value;
-/// Parameters by name.
-pub type Params = BTreeMap<String, Param>;
+
+/// The parameters of one subject.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Params {
+    pub values: BTreeMap<String, Param>,
+    /// The parameters that have no usable value, each with the message that says why. A template that reads
+    /// one of them fails with [`Error::UnusableParameter`](super::Error::UnusableParameter).
+    pub unusable: BTreeMap<String, String>,
+}
 
 /// How much work one render may do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

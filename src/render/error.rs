@@ -6,6 +6,10 @@ pub enum Error {
     /// The template failed for this subject. `line` is the template's line, counted from 1.
     #[error("{}{cause}", line.map(|line| format!("line {line}: ")).unwrap_or_default())]
     Failed { line: Option<usize>, cause: String },
+    /// The template read the parameter `name`, which has no usable value for this subject. `message` is one
+    /// of the errors that resolving the parameters gave.
+    #[error("{message}")]
+    UnusableParameter { name: String, message: String },
     /// The render can run again once every query in [`Lookups::asked`](super::Lookups::asked) has an answer.
     #[error("a lookup has not been read yet")]
     Unanswered,

@@ -31,6 +31,7 @@ mod template;
 #[cfg(test)]
 mod tests;
 mod text;
+mod unusable;
 pub mod yaml;
 
 pub use context::{Budget, Context, Params};

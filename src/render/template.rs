@@ -111,7 +111,7 @@ impl Template {
         // A failed render never produced its Secret, so every input that could have gone into it is hidden.
         if self.renders_secret {
             secrets.add_values(&context.subject["metadata"]["annotations"]);
-            for value in context.params.values() {
+            for value in context.params.values.values() {
                 secrets.add_values(value);
             }
             for object in context.lookups.found() {

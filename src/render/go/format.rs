@@ -141,7 +141,7 @@ impl Format {
     }
 
     fn write_entries(self, dict: &Dict, out: &mut Buffer, meter: &Meter) -> Result<()> {
-        for (position, (key, item)) in dict.entries.borrow().iter().enumerate() {
+        for (position, (key, item)) in dict.read_all().iter().enumerate() {
             self.write_separator(position, out)?;
             if self.accepts_strings() {
                 self.write_text(key, out)?;

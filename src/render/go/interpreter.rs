@@ -1,5 +1,7 @@
 //! Runs a Go template by walking its syntax tree, and records which node printed each part of the output.
 
+use std::rc::Rc;
+
 use smallvec::SmallVec;
 
 use super::functions::{Call, Function, RegexCache};
@@ -11,6 +13,7 @@ use super::value::Value;
 use super::{Result, Template, error, fail, format, subject, time, with_line};
 use crate::render::Context;
 use crate::render::printed_text::{Origin, PrintedText};
+use crate::render::unusable::UnusableReads;
 
 const MAX_OUTPUT_BYTES: usize = 3 << 20;
 /// Spans have a limit of their own, because a span takes memory even when its text is empty.
@@ -18,17 +21,21 @@ const MAX_SPANS: usize = 400_000;
 
 pub fn render(template: &Template, context: &Context) -> Result<PrintedText> {
     let meter = Meter::new(context.budget);
-    let dot = subject::to_value(context, &meter).map_err(|error| with_line(1, error))?;
+    let unusable_reads = Rc::new(UnusableReads::new(context.params));
+    let dot = subject::to_value(context, &unusable_reads, &meter).map_err(|error| with_line(1, error))?;
     let variables = vec![(ROOT, dot.clone())];
     let mut interpreter = Interpreter {
         template,
         context,
         meter: &meter,
+        unusable_reads: &unusable_reads,
         variables,
         regex_cache: RegexCache::default(),
         printed: PrintedText::default(),
     };
-    interpreter.run_body(&template.body, &dot)?;
+    let result = interpreter.run_body(&template.body, &dot);
+    unusable_reads.check()?;
+    result?;
     Ok(interpreter.printed)
 }
 
@@ -36,6 +43,7 @@ struct Interpreter<'a> {
     template: &'a Template,
     context: &'a Context<'a>,
     meter: &'a Meter,
+    unusable_reads: &'a UnusableReads,
     /// The variables in scope, with the innermost last.
     variables: Vec<(Variable, Value)>,
     regex_cache: RegexCache,
@@ -301,6 +309,8 @@ impl Interpreter<'_> {
         if let Some(last) = last {
             values.push(last);
         }
+        // An unusable parameter reads as nil, and no lookup may be made with that stand-in.
+        self.unusable_reads.check()?;
         function(&Call {
             values: &values,
             written,

@@ -8,7 +8,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::value::{ANY_LIST, Bytes, Dict, DictType, Entries, List, TEXT_LIST, Value};
+use super::value::{ANY_LIST, Bytes, Dict, DictType, List, TEXT_LIST, Value};
 use super::{Result, fail};
 use crate::render::{Budget, Error};
 
@@ -190,11 +190,11 @@ impl Meter {
     }
 
     pub fn new_empty_dict(&self, dict_type: DictType) -> Result<Rc<Dict>> {
-        self.track_dict(Dict { entries: Entries::new().into(), dict_type, created_nil: false })
+        self.track_dict(Dict::new(dict_type, false))
     }
 
     pub fn new_nil_dict(&self, dict_type: DictType) -> Result<Rc<Dict>> {
-        self.track_dict(Dict { entries: Entries::new().into(), dict_type, created_nil: true })
+        self.track_dict(Dict::new(dict_type, true))
     }
 
     fn track_dict(&self, dict: Dict) -> Result<Rc<Dict>> {

@@ -1,12 +1,15 @@
 //! Converts a subject's JSON to the Go struct that the old operator passed to templates as dot.
 
+use std::rc::Rc;
+
 use serde_json::Value as Json;
 
 use super::meter::Meter;
 use super::subject_types::{GROUP, JsonKey, NAMESPACE, StructType, Type, USER};
 use super::value::{DictType, NamedString, TimeType, Value};
 use super::{Result, time};
-use crate::render::Context;
+use crate::render::unusable::UnusableReads;
+use crate::render::{Context, Params};
 
 pub struct Struct {
     struct_type: &'static StructType,
@@ -16,18 +19,26 @@ pub struct Struct {
 }
 
 /// What a template starts with as dot.
-pub fn to_value(context: &Context, meter: &Meter) -> Result<Value> {
+pub fn to_value(context: &Context, unusable_reads: &Rc<UnusableReads>, meter: &Meter) -> Result<Value> {
     let struct_type = match context.subject["kind"].as_str() {
         Some("Group") => &GROUP,
         Some("User") => &USER,
         _ => &NAMESPACE,
     };
-    let params = context
-        .params
-        .iter()
-        .map(|(name, value)| Ok((meter.new_bytes(name)?, meter.import_json(value, Value::int)?)));
-    let params = meter.new_dict(DictType::Any, params)?;
+    let params = params_dict(context.params, unusable_reads, meter)?;
     decode_struct(struct_type, context.subject, Some(params), meter)
+}
+
+fn params_dict(params: &Params, unusable_reads: &Rc<UnusableReads>, meter: &Meter) -> Result<Value> {
+    let dict = meter.new_empty_dict(DictType::Any)?;
+    for (name, value) in &params.values {
+        meter.insert(&dict, meter.new_bytes(name)?, meter.import_json(value, Value::int)?)?;
+    }
+    for name in params.unusable.keys() {
+        meter.insert(&dict, meter.new_bytes(name)?, Value::Nil)?;
+    }
+    dict.unusable_reads.get_or_init(|| unusable_reads.clone());
+    Ok(Value::Dict(dict))
 }
 
 fn decode_struct(

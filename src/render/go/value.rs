@@ -1,6 +1,6 @@
 //! The values that a Go template works with. Each keeps as much of its Go type as a template can observe.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, Ref, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -9,6 +9,7 @@ use super::Result;
 use super::functions::Version;
 use super::meter::Meter;
 use super::subject::Struct;
+use crate::render::unusable::UnusableReads;
 
 /// A Go string, which need not be UTF-8: `b64dec` and `trunc` deal in bytes.
 pub type Bytes = Arc<[u8]>;
@@ -69,10 +70,13 @@ pub struct List {
 
 /// A map with string keys. It is shared and mutable, as Go's maps are.
 pub struct Dict {
+    /// Values are read through [`Self::get`] and [`Self::read_all`], which notice an unusable parameter.
     pub entries: RefCell<Entries>,
     pub dict_type: DictType,
     /// Whether the dict started as a nil map. It stops being nil when it gets an entry.
     pub created_nil: bool,
+    /// This is set only in `.Params`.
+    pub unusable_reads: OnceCell<Rc<UnusableReads>>,
 }
 
 /// The Go type of a dict's values.
@@ -87,8 +91,22 @@ pub enum DictType {
 }
 
 impl Dict {
+    pub fn new(dict_type: DictType, created_nil: bool) -> Self {
+        Self { entries: RefCell::default(), dict_type, created_nil, unusable_reads: OnceCell::new() }
+    }
+
     pub fn get(&self, key: &[u8]) -> Option<Value> {
+        if let Some(reads) = self.unusable_reads.get() {
+            reads.record(&String::from_utf8_lossy(key));
+        }
         self.entries.borrow().get(key).cloned()
+    }
+
+    pub fn read_all(&self) -> Ref<'_, Entries> {
+        if let Some(reads) = self.unusable_reads.get() {
+            reads.record_all();
+        }
+        self.entries.borrow()
     }
 
     pub fn len(&self) -> usize {
@@ -104,7 +122,7 @@ impl Dict {
     /// Code that recurses uses this instead of [`Self::snapshot`]. Every level holds a copy at the same time,
     /// and the meter counts a list as memory in use.
     pub fn keys_and_values(&self, meter: &Meter) -> Result<Rc<List>> {
-        let entries = self.entries.borrow();
+        let entries = self.read_all();
         let items = entries.iter().flat_map(|(key, item)| [Value::Text(key.clone()), item.clone()]);
         meter.new_shared_list(ANY_LIST, items.map(Ok))
     }
@@ -112,7 +130,7 @@ impl Dict {
     /// A copy of the entries, which stays as it is while the dict changes.
     pub fn snapshot(&self, meter: &Meter) -> Result<Vec<(Bytes, Value)>> {
         meter.charge_steps(self.len())?;
-        Ok(self.entries.borrow().iter().map(|(key, value)| (key.clone(), value.clone())).collect())
+        Ok(self.read_all().iter().map(|(key, value)| (key.clone(), value.clone())).collect())
     }
 }
 

@@ -31,7 +31,7 @@ impl<'a> Inputs<'a> {
 
 fn collect_strings<'a>(context: &'a Context<'a>) -> HashSet<&'a str> {
     let mut pending = vec![context.subject];
-    pending.extend(context.params.values());
+    pending.extend(context.params.values.values());
     pending.extend(context.lookups.found());
     let mut strings = HashSet::new();
     while let Some(value) = pending.pop() {

@@ -11,6 +11,7 @@ mod filters;
 mod hooks;
 mod nesting;
 mod output;
+mod params;
 mod program;
 mod regex_filters;
 mod unsupported;
@@ -19,12 +20,13 @@ mod values;
 use std::collections::BTreeMap;
 use std::error::Error as _;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use minijinja::value::Serde;
 use minijinja::{AutoEscape, Environment, ErrorKind, State, UndefinedBehavior, Value, machinery};
 use serde_json::Value as Json;
 
+use super::unusable::UnusableReads;
 use super::{Budget, Context, Error, Query};
 use output::Output;
 use program::Program;
@@ -76,16 +78,18 @@ impl Template {
         // minijinja requires somewhere to print, although the hooks record the output in its state instead.
         let mut unused_text = String::new();
         let mut unused_output = machinery::make_string_output(&mut unused_text);
-        let variables = variables(context, program);
-        let (_, mut state) = machinery::eval(
+        let unusable_reads = Arc::new(UnusableReads::new(context.params));
+        let variables = variables(context, program, &unusable_reads);
+        let result = machinery::eval(
             environment,
             &instructions,
             variables,
             &blocks,
             &mut unused_output,
             AutoEscape::None,
-        )
-        .map_err(|error| to_render_error(&error, context.budget))?;
+        );
+        unusable_reads.check()?;
+        let (_, mut state) = result.map_err(|error| to_render_error(&error, context.budget))?;
         Output::take_from(&mut state, program)
     }
 }
@@ -107,13 +111,13 @@ fn environment(steps: u64) -> Environment<'static> {
 }
 
 /// Builds only the variables that `program` mentions, because converting a whole subject is costly.
-fn variables(context: &Context, program: &Program) -> Value {
+fn variables(context: &Context, program: &Program, unusable_reads: &Arc<UnusableReads>) -> Value {
     let metadata = &context.subject["metadata"];
     Value::from_pairs(program.names.iter().filter_map(|&name| {
         let value = match name {
             "name" => Serde(&metadata["name"]).into(),
             "labels" | "annotations" => map_or_empty(&metadata[name]),
-            "params" => Serde(context.params).into(),
+            "params" => params::to_value(context.params, unusable_reads.clone()),
             "subject" => Serde(context.subject).into(),
             "lookup" => lookup_function(context),
             _ => return None,

@@ -34,14 +34,16 @@ pub struct Parameters {
     parameters: Vec<CompiledParameter>,
     profile_key: Option<MetadataKey>,
     default_profile: Option<String>,
-    profiles: BTreeMap<String, Params>,
+    profiles: BTreeMap<String, ProfileValues>,
 }
+
+type ProfileValues = BTreeMap<String, Param>;
 
 /// A named set of parameter values, such as `small`, that a subject can choose.
 #[derive(Clone, Copy)]
 struct Profile<'a> {
     name: &'a str,
-    values: &'a Params,
+    values: &'a ProfileValues,
 }
 
 /// The parameters of one subject.
@@ -50,7 +52,7 @@ pub struct Resolved {
     pub params: Params,
     /// The messages of `InvalidParameter` warnings.
     pub warnings: Vec<String>,
-    /// The render fails if there is any error.
+    /// Why parameters have no usable value. [`Params::unusable`] has the same messages by parameter.
     pub errors: Vec<String>,
     /// Where each value came from, in the order in which the config declares the parameters.
     pub sources: Vec<Source>,
@@ -93,7 +95,7 @@ impl Parameters {
                     quote(profile)
                 ));
             }
-            let mut params = Params::new();
+            let mut params = ProfileValues::new();
             for (name, value) in values {
                 let value = self
                     .check_profile_value(name, value)
@@ -131,12 +133,18 @@ impl Parameters {
         let mut resolved = Resolved::default();
         let profile = self.choose_profile(subject, &mut resolved);
         for parameter in &self.parameters {
+            if resolved.params.unusable.contains_key(&parameter.name) {
+                continue;
+            }
             match parameter.resolve(subject, profile, &mut resolved.warnings) {
                 Ok(source) => {
-                    resolved.params.insert(source.name.clone(), source.value.clone());
+                    resolved.params.values.insert(source.name.clone(), source.value.clone());
                     resolved.sources.push(source);
                 }
-                Err(error) => resolved.errors.push(error),
+                Err(error) => {
+                    resolved.params.unusable.insert(parameter.name.clone(), error.clone());
+                    resolved.errors.push(error);
+                }
             }
         }
         resolved
@@ -155,7 +163,12 @@ impl Parameters {
         let known: Vec<&str> = self.profiles.keys().map(String::as_str).collect();
         let known = excerpt(&known.join(", "), MAX_LISTED_CHARACTERS);
         let problem = format!("{key} is {}: not one of the profiles {known}", quote(name));
-        if self.unknown_profile_is_an_error(subject) {
+        for parameter in &self.parameters {
+            if self.needs_known_profile(parameter, subject) {
+                resolved.params.unusable.insert(parameter.name.clone(), problem.clone());
+            }
+        }
+        if !resolved.params.unusable.is_empty() {
             resolved.errors.push(problem);
         } else if let Some(default) = default {
             resolved.warnings.push(format!("{problem}; using profile {}", quote(default.name)));
@@ -165,14 +178,12 @@ impl Parameters {
         default
     }
 
-    /// Whether a parameter with `onInvalid: Fail` would take its value from a profile. Falling back to the
+    /// Whether `parameter` has `onInvalid: Fail` and would take its value from a profile. Falling back to the
     /// default profile would give that parameter a value that the tenant did not ask for.
-    fn unknown_profile_is_an_error(&self, subject: &Value) -> bool {
-        self.parameters.iter().any(|parameter| {
-            !parameter.may_fall_back()
-                && !parameter.is_set_by(subject)
-                && self.profiles.values().any(|values| values.contains_key(&parameter.name))
-        })
+    fn needs_known_profile(&self, parameter: &CompiledParameter, subject: &Value) -> bool {
+        !parameter.may_fall_back()
+            && !parameter.is_set_by(subject)
+            && self.profiles.values().any(|values| values.contains_key(&parameter.name))
     }
 }
 

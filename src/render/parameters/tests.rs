@@ -33,7 +33,7 @@ fn values_are_read_by_type() {
         (json!({"type": "List"}), "", json!([])),
     ] {
         let resolved = resolve(fields, text);
-        assert_eq!((resolved.params.get("p"), &*resolved.warnings), (Some(&value), &[][..]), "{text}");
+        assert_eq!((resolved.params.values.get("p"), &*resolved.warnings), (Some(&value), &[][..]), "{text}");
     }
 }
 
@@ -51,7 +51,7 @@ fn a_tenants_mistake_still_leaves_a_quota() {
         (&"é".repeat(9000), "2", &format!("`{}…`: {malformed}", "é".repeat(60))),
     ] {
         let resolved = resolve(json!({"type": "Quantity", "min": 1, "max": "32", "default": 2}), text);
-        assert_eq!(resolved.params["p"], value);
+        assert_eq!(resolved.params.values["p"], value);
         assert_eq!(resolved.warnings, [format!("annotation a is {warning}")]);
         assert_eq!(resolved.sources[0].clamped, value != "2");
     }
@@ -81,7 +81,8 @@ fn a_mistake_fails_when_asked_to_or_without_a_fallback() {
     ] {
         let resolved = resolve(fields, text);
         assert_eq!(resolved.errors, [format!("annotation a is `{text}`: {error}")]);
-        assert!(resolved.params.is_empty() && resolved.warnings.is_empty());
+        assert_eq!(resolved.params.unusable["p"], resolved.errors[0]);
+        assert!(resolved.params.values.is_empty() && resolved.warnings.is_empty());
     }
 }
 
@@ -122,8 +123,10 @@ fn an_unknown_profile_fails_a_parameter_that_may_not_fall_back() {
         resolve(json!({"size": "xl"})).errors,
         ["annotation size is `xl`: not one of the profiles l, s"]
     );
+    let unknown = resolve(json!({"size": "xl"}));
+    assert_eq!((&unknown.params.unusable["p"], unknown.params.values.len()), (&unknown.errors[0], 0));
     let own = resolve(json!({"size": "xl", "a": "3"}));
-    assert_eq!((own.errors.len(), own.warnings.len(), &own.params["p"]), (0, 1, &json!("3")));
+    assert_eq!((own.errors.len(), own.warnings.len(), &own.params.values["p"]), (0, 1, &json!("3")));
 }
 
 #[test]

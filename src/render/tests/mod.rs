@@ -5,6 +5,7 @@ mod jinja;
 mod limits;
 mod objects;
 mod tenants;
+mod unusable;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -31,11 +32,11 @@ impl Scene {
     fn with(text: &str) -> Self {
         let metadata =
             json!({"name": "team", "labels": {"env": "dev", "n": "3"}, "annotations": {"x": text}});
+        let values = [("count", json!(2)), ("on", json!(true)), ("users", json!(["ann", "007"]))]
+            .map(|(name, value)| (name.to_owned(), value));
         Self {
             subject: json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}),
-            params: [("count", json!(2)), ("on", json!(true)), ("users", json!(["ann", "007"]))]
-                .map(|(name, value)| (name.to_owned(), value))
-                .into(),
+            params: Params { values: values.into(), ..Params::default() },
             answers: BTreeMap::new(),
             budget: Budget::Full,
             trust_input: false,

@@ -81,11 +81,15 @@ enum Keep {
 
 fn select(call: &Call, keep: Keep) -> Result<Value> {
     let named = BTreeSet::from_iter(call.arguments_from(1, Call::text)?);
-    let entries = call.dict(0)?.snapshot(call.meter)?;
-    let kept = entries.into_iter().filter(|(key, _)| match keep {
+    let dict = call.dict(0)?;
+    call.meter.charge_steps(dict.len())?;
+    let mut keys: Vec<_> = dict.entries.borrow().keys().cloned().collect();
+    keys.retain(|key| match keep {
         Keep::Named => named.contains(&**key),
         Keep::Others => !named.contains(&**key),
     });
+    // Only the kept values are read, so that leaving out an unusable parameter is no failure.
+    let kept = keys.into_iter().filter_map(|key| dict.get(&key).map(|value| (key, value)));
     call.meter.new_dict(DictType::Any, kept.map(Ok))
 }
 
@@ -155,7 +159,7 @@ fn deep_copy(value: &Value, meter: &Meter) -> Result<Value> {
             meter.new_typed_list(list.go_type, list.items.iter().map(|item| deep_copy(item, meter)))
         }
         Value::Dict(dict) => {
-            let entries = dict.entries.borrow();
+            let entries = dict.read_all();
             meter.new_dict(
                 dict.dict_type,
                 entries.iter().map(|(key, item)| Ok((key.clone(), deep_copy(item, meter)?))),

@@ -48,7 +48,7 @@ impl Writer<'_> {
             }
             Value::Dict(dict) if !dict.is_nil() => self.write_entries(
                 "{",
-                dict.entries.borrow().iter().map(|(key, item)| (Some(&**key), item)),
+                dict.read_all().iter().map(|(key, item)| (Some(&**key), item)),
                 "}",
                 depth,
             ),

@@ -57,7 +57,7 @@ impl Writer<'_> {
     ) -> Result<()> {
         let Value::Dict(dict) = dict else { return Ok(()) };
         for wants_tables in [false, true] {
-            for (key, item) in dict.entries.borrow().iter() {
+            for (key, item) in dict.read_all().iter() {
                 self.meter.charge_steps(1)?;
                 if !item.is_nil() && self.is_table(item)? == wants_tables {
                     write(self, key, item)?;

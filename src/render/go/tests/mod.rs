@@ -39,7 +39,8 @@ fn render_for(source: &str, subject: &Value, budget: Budget) -> Result<PrintedTe
         (query("missing"), Ok(Arc::new(json!({})))),
         (query("forbidden"), Err("access is denied".into())),
     ];
-    let params = Params::from([("count".into(), json!(2)), ("users".into(), json!(["ann", "bob"]))]);
+    let values = [("count".into(), json!(2)), ("users".into(), json!(["ann", "bob"]))];
+    let params = Params { values: values.into(), ..Params::default() };
     let context =
         Context { subject, params: &params, lookups: Lookups::new(Arc::new(answers.into())), budget };
     Template::parse(source)?.render(&context)
