@@ -6,6 +6,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::key::{ConfigKind, Kind};
 
+/// The result of API discovery.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Catalog {
     pub resources: BTreeMap<Kind, Resource>,
@@ -36,25 +37,32 @@ pub struct Endpoint {
 
 pub const UNSAFE_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
-/// The kinds whose changes change the catalog.
+/// The kinds that add and remove APIs. Discovery runs again when one of their objects changes.
 pub const API_KINDS: [&str; 2] = [Kind::CRD, Kind::API_SERVICE];
 
 impl Catalog {
-    /// Enough to watch for changes to the API before the first discovery, so that none is missed.
+    /// A catalog of only [`API_KINDS`]. It lets their watches start before the first discovery, so that no
+    /// change to the API is missed.
     pub fn before_discovery() -> Self {
-        let resource = |kind: Kind| {
-            let (plural, api_version) =
-                (format!("{}s", kind.short().to_lowercase()), format!("{}/v1", kind.group()));
-            (kind, Resource { plural, namespaced: false, api_versions: vec![api_version] })
-        };
-        Self { resources: API_KINDS.map(Kind::parse).map(resource).into(), ..Self::default() }
+        let mut catalog = Self::default();
+        for kind in API_KINDS.map(Kind::parse) {
+            let resource = Resource {
+                plural: format!("{}s", kind.short().to_lowercase()),
+                namespaced: false,
+                api_versions: vec![format!("{}/v1", kind.group())],
+            };
+            catalog.resources.insert(kind, resource);
+        }
+        catalog
     }
 
-    /// Configs are still served while their CRD is deleted, so that they can be finalized.
+    /// How `kind` is served. A kind whose CRD is being deleted counts as no longer served. The config kinds
+    /// are an exception, because the operator must still remove its finalizers from them.
     pub fn resource(&self, kind: &Kind) -> Option<&Resource> {
-        self.resources
-            .get(kind)
-            .filter(|_| !self.being_removed.contains(kind) || ConfigKind::of(kind).is_some())
+        if self.being_removed.contains(kind) && ConfigKind::of(kind).is_none() {
+            return None;
+        }
+        self.resources.get(kind)
     }
 
     /// Whether no object of this kind can exist.
@@ -90,11 +98,15 @@ impl Catalog {
     pub fn endpoint(&self, kind: &Kind, api_version: Option<&str>) -> Result<Endpoint, String> {
         let resource = self.resource(kind).ok_or_else(|| self.why_missing(kind))?;
         let served = &resource.api_versions;
-        let found = served.iter().find(|version| api_version.is_none_or(|wanted| wanted == *version));
-        let api_version = found.cloned().ok_or_else(|| {
-            let (wanted, served) = (api_version.unwrap_or_default(), served.join(", "));
-            format!("the cluster serves {} as {served}, and not as {wanted}", kind.short())
-        })?;
+        let found = match api_version {
+            Some(wanted) => served.iter().find(|version| *version == wanted),
+            None => served.first(),
+        };
+        let Some(api_version) = found.cloned() else {
+            let wanted = api_version.unwrap_or_default();
+            let served = served.join(", ");
+            return Err(format!("the cluster serves {} as {served}, and not as {wanted}", kind.short()));
+        };
         Ok(Endpoint {
             kind: kind.clone(),
             api_version,
@@ -105,21 +117,19 @@ impl Catalog {
 }
 
 impl Endpoint {
-    /// The path of an object, or of a collection if `name` is empty. No name can change its shape,
-    /// given [`check_name`].
+    /// The URL path of an object, or of a collection if `name` is empty. Names are percent-encoded, so a name
+    /// that has passed [`check_name`] cannot make the path lead anywhere else.
     pub fn path(&self, namespace: &str, name: &str) -> String {
-        let segment = |prefix: &str, text: &str| match text {
-            "" => String::new(),
-            _ => format!("{prefix}/{}", utf8_percent_encode(text, UNSAFE_IN_URI)),
-        };
         let root = if self.api_version.contains('/') { "apis" } else { "api" };
-        format!(
-            "/{root}/{}{}/{}{}",
-            self.api_version,
-            segment("/namespaces", namespace),
-            self.plural,
-            segment("", name)
-        )
+        let mut path = format!("/{root}/{}", self.api_version);
+        if !namespace.is_empty() {
+            path += &format!("/namespaces/{}", utf8_percent_encode(namespace, UNSAFE_IN_URI));
+        }
+        path += &format!("/{}", self.plural);
+        if !name.is_empty() {
+            path += &format!("/{}", utf8_percent_encode(name, UNSAFE_IN_URI));
+        }
+        path
     }
 }
 

@@ -20,7 +20,11 @@ pub fn name(text: &str) -> Name {
 
 /// The text at a path of plain keys, such as `/metadata/name`, or "". Unlike `Value::pointer`, it does not allocate.
 pub fn text<'a>(object: &'a Value, path: &str) -> &'a str {
-    path.split('/').skip(1).fold(object, |parent, key| &parent[key]).as_str().unwrap_or_default()
+    let mut value = object;
+    for key in path.split('/').skip(1) {
+        value = &value[key];
+    }
+    value.as_str().unwrap_or_default()
 }
 
 /// The items of a JSON list, or none if it is absent or no list.
@@ -163,7 +167,7 @@ impl ConfigKind {
 
     /// The kind of config whose subjects are of `kind`.
     pub fn selecting(kind: &Kind) -> Option<Self> {
-        Self::ALL.into_iter().find(|config| kind.as_str() == config.subject())
+        Self::ALL.into_iter().find(|config| kind.as_str() == config.subject_kind_name())
     }
 
     pub fn name(self) -> &'static str {
@@ -174,11 +178,12 @@ impl ConfigKind {
         }
     }
 
+    /// The kind of the config itself, such as `NamespaceConfig.redhatcop.redhat.io`.
     pub fn kind(self) -> Kind {
         Kind::new(CONFIG_GROUP, self.name())
     }
 
-    fn subject(self) -> &'static str {
+    fn subject_kind_name(self) -> &'static str {
         match self {
             Self::Namespace => Kind::NAMESPACE,
             Self::Group => Kind::GROUP,
@@ -187,12 +192,17 @@ impl ConfigKind {
     }
 
     pub fn subject_kind(self) -> Kind {
-        Kind::parse(self.subject())
+        Kind::parse(self.subject_kind_name())
     }
 
-    /// The kinds that selection reads.
+    /// The kinds that must be read to tell which subjects a config of this kind selects.
     pub fn inputs(self) -> impl Iterator<Item = Kind> {
-        [self.subject()].into_iter().chain((self == Self::User).then_some(Kind::IDENTITY)).map(Kind::parse)
+        let kinds: &[&str] = match self {
+            Self::Namespace => &[Kind::NAMESPACE],
+            Self::Group => &[Kind::GROUP],
+            Self::User => &[Kind::USER, Kind::IDENTITY],
+        };
+        kinds.iter().copied().map(Kind::parse)
     }
 }
 
@@ -204,10 +214,12 @@ pub struct ConfigKey {
 }
 
 impl ConfigKey {
+    /// The key of the config's own object in the cluster.
     pub fn object(&self) -> ObjectKey {
         ObjectKey::new(self.kind.kind(), "", &self.name)
     }
 
+    /// The pair of this config and `subject`.
     pub fn with(&self, subject: &Name) -> Pair {
         Pair { config: self.clone(), subject: subject.clone() }
     }

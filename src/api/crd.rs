@@ -33,7 +33,7 @@ fn crd(kind: ConfigKind) -> Value {
                 "served": true,
                 "storage": true,
                 "subresources": {"status": {}},
-                "additionalPrinterColumns": columns(),
+                "additionalPrinterColumns": printer_columns(),
                 "schema": {"openAPIV3Schema": {
                     "description": format!("Keeps objects in place for each {} that it selects.", subject.short()),
                     "type": "object",
@@ -50,22 +50,24 @@ fn crd(kind: ConfigKind) -> Value {
     })
 }
 
-fn columns() -> Vec<Value> {
-    [
-        ("Ready", "string", r#".status.conditions[?(@.type=="Ready")].status"#),
-        ("Selected", "integer", ".status.selected"),
-        ("Objects", "integer", ".status.objects"),
-        ("Failed", "integer", ".status.failed"),
-        ("Held", "integer", ".status.held"),
-        ("Age", "date", ".metadata.creationTimestamp"),
+fn printer_columns() -> Vec<Value> {
+    let column = |name: &str, value_type: &str, path: &str| json!({"name": name, "type": value_type, "jsonPath": path});
+    vec![
+        column("Ready", "string", r#".status.conditions[?(@.type=="Ready")].status"#),
+        column("Selected", "integer", ".status.selected"),
+        column("Objects", "integer", ".status.objects"),
+        column("Failed", "integer", ".status.failed"),
+        column("Held", "integer", ".status.held"),
+        column("Age", "date", ".metadata.creationTimestamp"),
     ]
-    .map(|(name, kind, path)| json!({"name": name, "type": kind, "jsonPath": path}))
-    .into()
 }
 
+/// All three kinds share one Rust type, but only a UserConfig has the fields that select by Identity.
 fn spec_schema(kind: ConfigKind) -> Value {
     let mut spec = schema::<Spec>();
-    if let Some(properties) = spec["properties"].as_object_mut().filter(|_| kind != ConfigKind::User) {
+    if kind != ConfigKind::User
+        && let Some(properties) = spec["properties"].as_object_mut()
+    {
         properties.remove("providerName");
         properties.remove("identityExtraFieldSelector");
     }
@@ -86,8 +88,9 @@ fn schema<T: JsonSchema>() -> Value {
     settings.into_generator().into_root_schema_for::<T>().to_value()
 }
 
-/// Without `nullable` the server drops a null field, which is what an empty YAML key means.
+/// Adapts one generated schema to what a CRD needs.
 fn make_structural(schema: &mut Schema) {
+    // A YAML key with no value is null. Without `nullable` the server drops it, as if it were not set.
     schema.remove("nullable");
     schema.remove("title");
     if let Some(Value::Array(values)) = schema.get_mut("enum") {
@@ -97,9 +100,10 @@ fn make_structural(schema: &mut Schema) {
         *description = description.replace('\n', " ");
     }
     // The server knows only the signed formats.
-    match schema.get("format").and_then(Value::as_str) {
-        Some("uint32") => schema.insert("format".into(), "int32".into()),
-        Some("uint" | "uint64") => schema.insert("format".into(), "int64".into()),
-        _ => None,
+    let signed_format = match schema.get("format").and_then(Value::as_str) {
+        Some("uint32") => "int32",
+        Some("uint" | "uint64") => "int64",
+        _ => return,
     };
+    schema.insert("format".into(), signed_format.into());
 }
