@@ -13,21 +13,23 @@ use crate::process::{Health, Metrics, release_free_memory};
 
 const APPLY_CRDS: &str =
     "apply ours with `nsconfig crds | kubectl apply --server-side --force-conflicts -f -`";
-/// Gauges are rebuilt whole and memory is released this long after an input, and so not for each.
+/// Rebuilding the gauges and releasing memory cost too much to do for every input. Both happen once, this
+/// long after the first input of a burst.
 const GAUGE_INTERVAL: Duration = Duration::from_millis(250);
 
 pub struct Report {
     metrics: Metrics,
     health: Health,
+    /// The core's totals when the counters were last updated.
     counts: Counts,
-    was_synced: bool,
+    has_ever_synced: bool,
     gauges_due: Option<Instant>,
-    /// What was last said about the CRDs.
-    crds: Crds,
+    /// The state of the CRDs that was last logged. Only a change is logged again.
+    crds: CrdState,
 }
 
 #[derive(PartialEq)]
-enum Crds {
+enum CrdState {
     Ours,
     Old,
     Missing,
@@ -39,12 +41,13 @@ impl Report {
             metrics,
             health,
             counts: Counts::default(),
-            was_synced: false,
+            has_ever_synced: false,
             gauges_due: None,
-            crds: Crds::Ours,
+            crds: CrdState::Ours,
         }
     }
 
+    /// Records an input that the core is about to get. `took` is the duration of its request.
     pub fn input(&mut self, input: &Input, took: Duration) {
         self.gauges_due.get_or_insert_with(|| Instant::now() + GAUGE_INTERVAL);
         match input {
@@ -52,27 +55,29 @@ impl Report {
                 self.metrics.reconciles.inc();
                 self.metrics.reconcile_duration.observe(took.as_secs_f64());
             }
-            Input::Discovered(Some(catalog)) => self.check_crds(catalog),
+            Input::Discovered(Some(catalog)) => self.log_crd_changes(catalog),
             _ => {}
         }
     }
 
-    fn check_crds(&mut self, catalog: &Catalog) {
+    fn log_crd_changes(&mut self, catalog: &Catalog) {
         let is_missing = ConfigKind::ALL.iter().all(|kind| catalog.is_gone(&kind.kind()));
         let crds = if catalog.has_old_crds {
-            Crds::Old
+            CrdState::Old
         } else if is_missing {
-            Crds::Missing
+            CrdState::Missing
         } else {
-            Crds::Ours
+            CrdState::Ours
         };
+        if crds == self.crds {
+            return;
+        }
         match crds {
-            _ if crds == self.crds => {}
-            Crds::Old => error!(
+            CrdState::Old => error!(
                 "the CRDs are the old operator's and cannot store our status, so nothing is written: {APPLY_CRDS}"
             ),
-            Crds::Missing => warn!("the CRDs are not installed: {APPLY_CRDS}"),
-            Crds::Ours => info!("the CRDs are in place"),
+            CrdState::Missing => warn!("the CRDs are not installed: {APPLY_CRDS}"),
+            CrdState::Ours => info!("the CRDs are in place"),
         }
         self.crds = crds;
     }
@@ -82,17 +87,20 @@ impl Report {
         self.gauges_due
     }
 
+    /// Updates the probes and the metrics after a turn of the operator's loop.
     pub fn state<S>(&mut self, driver: &Driver<S>) {
-        let (core, counts) = (&driver.core, driver.core.counts());
-        self.health.beat();
-        // A kind that a config brings later does not make the process unready.
-        self.was_synced = self.was_synced || core.is_synced();
-        self.health.set_synced(self.was_synced);
+        let core = &driver.core;
+        let counts = core.counts();
+        self.health.record_heartbeat();
+        // The process stays ready once it has synced, even while it lists a kind that a new config needs.
+        self.has_ever_synced = self.has_ever_synced || core.is_synced();
+        self.health.set_synced(self.has_ever_synced);
         self.metrics.reconcile_errors.inc_by(counts.errors - self.counts.errors);
         self.metrics.repairs.inc_by(counts.repairs - self.counts.repairs);
         self.counts = counts;
-        self.metrics.informers.set(gauge(driver.informers.count()));
-        if self.gauges_due.take_if(|due| *due <= Instant::now()).is_some() {
+        self.metrics.informers.set(gauge_value(driver.informers.count()));
+        if self.gauges_due.is_some_and(|due| due <= Instant::now()) {
+            self.gauges_due = None;
             self.set_gauges(core);
             release_free_memory();
         }
@@ -101,22 +109,25 @@ impl Report {
     fn set_gauges(&self, core: &Core) {
         let Metrics { queue_depth, objects, config_ready, config_failures, config_held_steps, .. } =
             &self.metrics;
-        [objects, config_ready, config_failures, config_held_steps].iter().for_each(|gauges| gauges.reset());
+        // Resetting drops the series of kinds and configs that no longer exist.
+        for gauges in [objects, config_ready, config_failures, config_held_steps] {
+            gauges.reset();
+        }
         for (queue, depth) in core.queue_depths() {
-            queue_depth.with_label_values(&[queue]).set(gauge(depth));
+            queue_depth.with_label_values(&[queue]).set(gauge_value(depth));
         }
         for (kind, count) in core.inspect().objects_by_kind() {
-            objects.with_label_values(&[kind.as_str()]).set(gauge(count));
+            objects.with_label_values(&[kind.as_str()]).set(gauge_value(count));
         }
         for (key, status) in core.inspect().statuses() {
             let labels = [key.kind.name(), key.name.as_str()];
             config_ready.with_label_values(&labels).set((status.ready() == Some("True")).into());
-            config_failures.with_label_values(&labels).set(gauge(status.failed.unwrap_or_default()));
-            config_held_steps.with_label_values(&labels).set(gauge(status.held.unwrap_or_default()));
+            config_failures.with_label_values(&labels).set(gauge_value(status.failed.unwrap_or_default()));
+            config_held_steps.with_label_values(&labels).set(gauge_value(status.held.unwrap_or_default()));
         }
     }
 }
 
-fn gauge(count: usize) -> i64 {
+fn gauge_value(count: usize) -> i64 {
     count.try_into().unwrap_or(i64::MAX)
 }

@@ -45,10 +45,12 @@ where
     }
 
     fn call(&mut self, request: Request<Body>) -> Self::Future {
-        let (verb, requests) = (verb(request.method(), request.uri()), self.requests.clone());
+        let verb = verb(request.method(), request.uri());
+        let requests = self.requests.clone();
         let count = move |reply: &Result<S::Response, S::Error>| {
             let status = reply.as_ref().map(Response::status);
-            requests.with_label_values(&[verb, status.as_ref().map_or("error", StatusCode::as_str)]).inc();
+            let code = status.as_ref().map_or("error", StatusCode::as_str);
+            requests.with_label_values(&[verb, code]).inc();
         };
         self.inner.call(request).inspect(count).boxed()
     }
@@ -61,16 +63,25 @@ fn verb(method: &Method, uri: &Uri) -> &'static str {
         Method::PUT => "update",
         Method::PATCH => "patch",
         Method::DELETE => "delete",
-        _ if uri.query().is_some_and(|query| query.split('&').any(|pair| pair == "watch=true")) => "watch",
-        _ => match Vec::from_iter(uri.path().split('/').skip(1)).as_slice() {
-            ["api", _, resource @ ..] | ["apis", _, _, resource @ ..]
-                if matches!(resource, [_] | ["namespaces", _, _]) =>
-            {
-                "list"
-            }
-            _ => "get",
-        },
+        _ if is_watch(uri) => "watch",
+        _ if is_collection(uri) => "list",
+        _ => "get",
     }
+}
+
+fn is_watch(uri: &Uri) -> bool {
+    uri.query().is_some_and(|query| query.split('&').any(|parameter| parameter == "watch=true"))
+}
+
+/// Whether the path ends with a resource's plural, as `/api/v1/namespaces/shop/secrets` does.
+fn is_collection(uri: &Uri) -> bool {
+    let segments: Vec<&str> = uri.path().split('/').skip(1).collect();
+    let after_version = match segments.as_slice() {
+        ["api", _version, rest @ ..] => rest,
+        ["apis", _group, _version, rest @ ..] => rest,
+        _ => return false,
+    };
+    matches!(after_version, [_] | ["namespaces", _, _])
 }
 
 #[cfg(test)]

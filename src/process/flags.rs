@@ -9,7 +9,7 @@ use tracing::Level;
 
 use super::logs::Format;
 
-const SYNC_PERIOD: u32 = 10 * 3600;
+const DEFAULT_SYNC_PERIOD_SECONDS: u32 = 10 * 3600;
 
 /// How the operator runs.
 #[derive(Args)]
@@ -25,7 +25,7 @@ pub struct Flags {
     #[arg(long, value_name = "ADDRESS", default_value = ":8081")]
     pub(super) health_probe_bind_address: String,
     /// Work only while holding the Lease, so that several replicas can run
-    #[arg(long, value_name = "BOOL", value_parser = switch)]
+    #[arg(long, value_name = "BOOL", value_parser = parse_bool)]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub(super) leader_elect: bool,
     /// The Lease's namespace [default: the pod's, or the context's]
@@ -35,8 +35,8 @@ pub struct Flags {
     #[arg(long, value_name = "N", default_value_t = 16, value_parser = value_parser!(u16).range(1..=1024))]
     concurrency: u16,
     /// How often to list everything again
-    #[arg(long, env = "SYNC_PERIOD_SECONDS", value_name = "SECONDS", default_value_t = SYNC_PERIOD)]
-    #[arg(value_parser = period)]
+    #[arg(long, env = "SYNC_PERIOD_SECONDS", value_name = "SECONDS", default_value_t = DEFAULT_SYNC_PERIOD_SECONDS)]
+    #[arg(value_parser = parse_sync_period)]
     sync_period_seconds: u32,
     #[command(flatten)]
     pub(super) logs: LogFlags,
@@ -74,7 +74,7 @@ pub struct Cluster {
 #[derive(Args)]
 pub struct Selection {
     /// Let configs select default, kube-* and openshift-*
-    #[arg(long, env = "ALLOW_SYSTEM_NAMESPACES", value_name = "BOOL", value_parser = switch)]
+    #[arg(long, env = "ALLOW_SYSTEM_NAMESPACES", value_name = "BOOL", value_parser = parse_bool)]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub allow_system_namespaces: bool,
 }
@@ -82,12 +82,12 @@ pub struct Selection {
 #[derive(Args)]
 pub(super) struct LogFlags {
     /// error, warn, info or debug [default: info]
-    #[arg(long, alias = "zap-log-level", value_name = "LEVEL", value_parser = level)]
+    #[arg(long, alias = "zap-log-level", value_name = "LEVEL", value_parser = parse_log_level)]
     log_level: Option<Level>,
     /// How log lines are written [default: text]
     #[arg(long, alias = "zap-encoder", value_name = "FORMAT", ignore_case = true)]
     log_format: Option<Format>,
-    #[arg(long, hide = true, value_parser = switch)]
+    #[arg(long, hide = true, value_parser = parse_bool)]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     zap_devel: Option<bool>,
     /// Accepted and unused: there are no stack traces, and one way to write the time.
@@ -106,12 +106,12 @@ impl LogFlags {
 }
 
 /// An empty variable counts as unset.
-fn period(text: &str) -> Result<u32, ParseIntError> {
-    if text.is_empty() { Ok(SYNC_PERIOD) } else { text.parse().map(NonZeroU32::get) }
+fn parse_sync_period(text: &str) -> Result<u32, ParseIntError> {
+    if text.is_empty() { Ok(DEFAULT_SYNC_PERIOD_SECONDS) } else { text.parse().map(NonZeroU32::get) }
 }
 
 /// A boolean as Go spells it. An empty environment variable is off.
-fn switch(text: &str) -> Result<bool, &'static str> {
+fn parse_bool(text: &str) -> Result<bool, &'static str> {
     match text.to_ascii_lowercase().as_str() {
         "true" | "t" | "1" => Ok(true),
         "false" | "f" | "0" | "" => Ok(false),
@@ -120,7 +120,7 @@ fn switch(text: &str) -> Result<bool, &'static str> {
 }
 
 /// A level by name, or zap's verbosity, where every number is a degree of debug.
-fn level(text: &str) -> Result<Level, &'static str> {
+fn parse_log_level(text: &str) -> Result<Level, &'static str> {
     match text.to_ascii_lowercase().as_str() {
         "error" | "panic" => Ok(Level::ERROR),
         "warn" => Ok(Level::WARN),

@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
 
-/// A leader that has not beaten for this long is stuck.
-const PATIENCE: Duration = Duration::from_secs(60);
+/// The liveness probe fails once a leader has recorded no heartbeat for this long.
+const MAX_HEARTBEAT_AGE: Duration = Duration::from_secs(60);
 
 /// Whether the process is alive and ready. Clones share one state.
 #[derive(Clone, Default)]
@@ -13,22 +13,22 @@ pub struct Health(watch::Sender<State>);
 
 #[derive(Clone, Copy, Default)]
 enum State {
-    /// The Lease has not been read yet, so a replica that lacks the right to it never becomes ready.
+    /// The Lease has not been read yet, and a replica that may not read it stays unready here.
     #[default]
     Starting,
     Standby,
     Leading {
-        beat: Instant,
+        last_heartbeat: Instant,
         synced: bool,
     },
 }
 
 impl Health {
-    /// Says that the operator's loop is turning.
-    pub fn beat(&self) {
+    /// Records that the operator's loop is still running.
+    pub fn record_heartbeat(&self) {
         self.0.send_modify(|state| {
-            if let State::Leading { beat, .. } = state {
-                *beat = Instant::now();
+            if let State::Leading { last_heartbeat, .. } = state {
+                *last_heartbeat = Instant::now();
             }
         });
     }
@@ -43,7 +43,7 @@ impl Health {
     }
 
     pub(super) fn lead(&self) {
-        self.0.send_replace(State::Leading { beat: Instant::now(), synced: false });
+        self.0.send_replace(State::Leading { last_heartbeat: Instant::now(), synced: false });
     }
 
     pub(super) fn stand_by(&self) {
@@ -51,7 +51,10 @@ impl Health {
     }
 
     pub(super) fn is_alive(&self, now: Instant) -> bool {
-        !matches!(*self.0.borrow(), State::Leading { beat, .. } if now.duration_since(beat) > PATIENCE)
+        match *self.0.borrow() {
+            State::Leading { last_heartbeat, .. } => now.duration_since(last_heartbeat) <= MAX_HEARTBEAT_AGE,
+            State::Starting | State::Standby => true,
+        }
     }
 
     pub(super) fn is_ready(&self) -> bool {
@@ -76,8 +79,8 @@ mod tests {
     }
 
     #[test]
-    fn only_a_leader_has_to_beat() {
-        let (health, later) = (Health::default(), Instant::now() + 2 * PATIENCE);
+    fn only_a_leader_needs_a_heartbeat() {
+        let (health, later) = (Health::default(), Instant::now() + 2 * MAX_HEARTBEAT_AGE);
         health.lead();
         assert!(health.is_alive(Instant::now()));
         assert!(!health.is_alive(later));

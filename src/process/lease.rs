@@ -1,9 +1,10 @@
 //! Leader election on a Lease, compatible with client-go's.
 //!
-//! Every write names the resourceVersion that it read, so of two contenders one wins. Nobody compares
-//! clocks: a standby counts the lease's duration from when it saw the last change, and the leader counts
-//! a shorter time from when it sent that change. The difference gives the last write 5 s to land, and
-//! one that is slower still has its own preconditions.
+//! Every write carries the resourceVersion that was read, so only one of two competing replicas succeeds.
+//!
+//! Replicas never compare their clocks. A standby waits 15 s from when it saw the Lease change, and the leader
+//! starts writes for only 10 s from when it sent that change. That leaves the leader's last write 5 s to
+//! arrive. A write that takes even longer is still guarded by its own preconditions.
 
 use std::pin::pin;
 use std::time::Duration;
@@ -22,17 +23,17 @@ use tracing::{debug, info, warn};
 use crate::text::one_line;
 
 /// The old operator's Lease, so that the two never lead at once.
-const NAME: &str = "b0b2f089.redhat.io";
+const LEASE_NAME: &str = "b0b2f089.redhat.io";
 const LEASE_SECONDS: i32 = 15;
 /// How long after sending its last successful renewal the leader may start a write.
-const PERMIT: Duration = Duration::from_secs(10);
+const PERMIT_DURATION: Duration = Duration::from_secs(10);
 const RENEW_EVERY: Duration = Duration::from_secs(2);
 const RETRY_AFTER: Duration = Duration::from_secs(1);
 /// Short enough for a second try within the permit when a connection goes silent.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(4);
 const RELEASE_TIMEOUT: Duration = Duration::from_millis(1500);
 
-/// Leave to write, which lapses by itself unless the lease is renewed.
+/// Permission to write to the cluster, which expires unless the lease is renewed.
 #[derive(Clone)]
 pub struct Permit(Option<watch::Receiver<Instant>>);
 
@@ -42,13 +43,14 @@ impl Permit {
         Self(None)
     }
 
-    /// Whether a write may start now. It reads the clock, so it is right even straight after a freeze.
+    /// Whether a write may start now. It reads the clock, so it is right even if the process
+    /// has just been frozen.
     pub fn may_write(&self) -> bool {
         self.0.as_ref().is_none_or(|deadline| Instant::now() < *deadline.borrow())
     }
 }
 
-/// One spell as leader.
+/// The time from taking the lease to losing it.
 pub struct Term {
     lease: Lease,
     deadline: watch::Sender<Instant>,
@@ -60,12 +62,19 @@ impl Term {
     }
 }
 
+#[derive(PartialEq)]
+enum Renewal {
+    Renewed,
+    LeaseLost,
+}
+
 /// This process's part in the election.
 pub struct Election {
     api: Api<Lease>,
     identity: String,
-    /// The last record seen, and when its holder must have stopped writing.
+    /// The Lease as this process last saw it.
     seen: Option<LeaseSpec>,
+    /// When the holder of that Lease must have stopped writing, so that the lease may be taken.
     free_at: Instant,
 }
 
@@ -77,11 +86,11 @@ impl Election {
         Self { api: Api::namespaced(client, namespace), identity, seen: None, free_at: Instant::now() }
     }
 
-    /// Returns once this process leads. Calls `standing_by` when it finds that it has to wait.
-    pub async fn acquire(&mut self, standing_by: impl Fn()) -> Term {
-        let mut last_complaint = String::new();
+    /// Returns once this process leads. Calls `on_standby` when it finds that it has to wait.
+    pub async fn acquire(&mut self, on_standby: impl Fn()) -> Term {
+        let mut last_warning = String::new();
         loop {
-            let outcome = match self.wait_until_free(&standing_by).await {
+            let outcome = match self.wait_until_free(&on_standby).await {
                 Ok(lease) => self.take(lease).await,
                 Err(error) => Err(error),
             };
@@ -89,10 +98,10 @@ impl Election {
                 Ok(Some(term)) => return term,
                 Ok(None) => debug!("another replica took the lease first"),
                 Err(error) => {
-                    let complaint = one_line(error.as_ref());
-                    if complaint != last_complaint {
-                        warn!(error = complaint, "cannot take part in the election; trying again");
-                        last_complaint = complaint;
+                    let warning = one_line(error.as_ref());
+                    if warning != last_warning {
+                        warn!(error = warning, "cannot take part in the election; trying again");
+                        last_warning = warning;
                     }
                 }
             }
@@ -101,21 +110,23 @@ impl Election {
     }
 
     /// Watches the Lease until it may be taken, and returns it as last seen.
-    async fn wait_until_free(&mut self, standing_by: impl Fn()) -> anyhow::Result<Option<Lease>> {
-        let mut changes = pin!(watch_object(self.api.clone(), NAME).map_err(cause));
+    async fn wait_until_free(&mut self, on_standby: impl Fn()) -> anyhow::Result<Option<Lease>> {
+        let mut changes = pin!(watch_object(self.api.clone(), LEASE_NAME).map_err(unwrap_watcher_error));
         let mut change =
             timeout(REQUEST_TIMEOUT, changes.try_next()).await.context("reading the lease")??;
         loop {
             let lease = change.context("the watch on the lease ended")?;
-            // A deleted Lease frees nothing early: its holder goes on until its next renewal.
+            // Deleting the Lease does not shorten the wait, because its holder keeps writing until it next
+            // tries to renew.
             if let Some(lease) = &lease {
                 self.observe(lease);
             }
             if self.free_at <= Instant::now() {
                 return Ok(lease);
             }
-            standing_by();
-            // Behind a silent watch the time runs out too. Then `take` meets a conflict, and we watch anew.
+            on_standby();
+            // If the watch has gone silent, the lease seems to expire although it is being renewed. That is
+            // safe: `take` then gets a conflict, and `acquire` starts a new watch.
             tokio::select! {
                 biased;
                 next = changes.try_next() => change = next?,
@@ -124,6 +135,7 @@ impl Election {
         }
     }
 
+    /// Restarts the wait for the lease whenever its spec has changed.
     fn observe(&mut self, lease: &Lease) {
         if lease.spec == self.seen {
             return;
@@ -142,8 +154,8 @@ impl Election {
     /// Writes our name into the Lease. `None` means that someone else changed it first.
     async fn take(&self, lease: Option<Lease>) -> anyhow::Result<Option<Term>> {
         let mut lease = lease.unwrap_or_default();
-        lease.metadata.name = Some(NAME.to_owned());
-        if !self.holds(&lease) {
+        lease.metadata.name = Some(LEASE_NAME.to_owned());
+        if !self.is_ours(&lease) {
             let transitions = lease.spec.and_then(|spec| spec.lease_transitions);
             lease.spec = Some(LeaseSpec {
                 holder_identity: Some(self.identity.clone()),
@@ -153,7 +165,7 @@ impl Election {
                 ..Default::default()
             });
         }
-        let deadline = watch::Sender::new(Instant::now() + PERMIT);
+        let deadline = watch::Sender::new(Instant::now() + PERMIT_DURATION);
         match timeout(REQUEST_TIMEOUT, self.write(lease)).await.context("taking the lease")? {
             Ok(lease) => {
                 info!(identity = self.identity, "leading");
@@ -164,33 +176,38 @@ impl Election {
         }
     }
 
-    /// Renews the lease, and returns when it is lost.
-    pub async fn hold(&self, mut term: Term) {
+    pub async fn renew_until_lost(&self, mut term: Term) {
         loop {
             let deadline = *term.deadline.borrow();
-            tokio::select! {
+            let renewal = tokio::select! {
                 biased;
-                () = sleep_until(deadline) => break warn!("no longer leading: the lease was not renewed in time"),
-                still_ours = self.renew(&mut term) => if !still_ours {
-                    term.deadline.send_replace(Instant::now());
-                    break warn!("no longer leading: the lease was taken or deleted");
-                },
+                () = sleep_until(deadline) => {
+                    warn!("no longer leading: the lease was not renewed in time");
+                    return;
+                }
+                renewal = self.renew(&mut term) => renewal,
+            };
+            if renewal == Renewal::LeaseLost {
+                // Moving the deadline to now revokes every permit at once.
+                term.deadline.send_replace(Instant::now());
+                warn!("no longer leading: the lease was taken or deleted");
+                return;
             }
         }
     }
 
     /// Tries until one renewal succeeds, or the Lease turns out not to be ours.
-    async fn renew(&self, term: &mut Term) -> bool {
+    async fn renew(&self, term: &mut Term) -> Renewal {
         sleep(RENEW_EVERY).await;
         loop {
             let sent = Instant::now();
             match timeout(REQUEST_TIMEOUT, self.write_if_ours(term.lease.clone(), |_| {})).await {
                 Ok(Ok(Some(lease))) => {
                     term.lease = lease;
-                    term.deadline.send_replace(sent + PERMIT);
-                    return true;
+                    term.deadline.send_replace(sent + PERMIT_DURATION);
+                    return Renewal::Renewed;
                 }
-                Ok(Ok(None)) => return false,
+                Ok(Ok(None)) => return Renewal::LeaseLost,
                 Ok(Err(error)) => debug!(error = one_line(&error), "cannot renew the lease"),
                 Err(_) => debug!("cannot renew the lease: no reply"),
             }
@@ -214,7 +231,8 @@ impl Election {
         }
     }
 
-    /// A conflict need not mean a new holder: a write of ours whose reply was lost causes one too.
+    /// Edits and writes the Lease, or returns `None` if it is no longer ours. After a conflict the Lease is
+    /// read again, because the cause may be an earlier write of ours whose reply was lost.
     async fn write_if_ours(&self, lease: Lease, edit: fn(&mut LeaseSpec)) -> kube::Result<Option<Lease>> {
         let write = |mut lease: Lease| {
             edit(lease.spec.get_or_insert_default());
@@ -232,18 +250,18 @@ impl Election {
     }
 
     async fn read_if_ours(&self) -> kube::Result<Option<Lease>> {
-        Ok(self.api.get_opt(NAME).await?.filter(|lease| self.holds(lease)))
+        Ok(self.api.get_opt(LEASE_NAME).await?.filter(|lease| self.is_ours(lease)))
     }
 
     async fn write(&self, mut lease: Lease) -> kube::Result<Lease> {
         lease.spec.get_or_insert_default().renew_time = Some(MicroTime(Timestamp::now()));
         match lease.metadata.resource_version {
-            Some(_) => self.api.replace(NAME, &PostParams::default(), &lease).await,
+            Some(_) => self.api.replace(LEASE_NAME, &PostParams::default(), &lease).await,
             None => self.api.create(&PostParams::default(), &lease).await,
         }
     }
 
-    fn holds(&self, lease: &Lease) -> bool {
+    fn is_ours(&self, lease: &Lease) -> bool {
         holder(lease.spec.as_ref()) == Some(&self.identity)
     }
 }
@@ -254,7 +272,7 @@ fn holder(spec: Option<&LeaseSpec>) -> Option<&str> {
 }
 
 /// Drops the watcher's wrapping, which repeats the cause at length.
-fn cause(error: watcher::Error) -> anyhow::Error {
+fn unwrap_watcher_error(error: watcher::Error) -> anyhow::Error {
     use watcher::Error::{InitialListFailed, WatchFailed, WatchStartFailed};
     match error {
         InitialListFailed(cause) | WatchStartFailed(cause) | WatchFailed(cause) => cause.into(),

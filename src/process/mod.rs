@@ -35,10 +35,11 @@ pub use metrics::Metrics;
 
 use lease::Election;
 
-/// How long requests in flight get after a signal. With the release of the lease it stays under 5 s.
-const GRACE: Duration = Duration::from_secs(3);
+/// How long requests in flight get after a signal. Together with releasing the lease, a shutdown takes
+/// less than 5 s.
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);
 
-/// The operator's ties to the process around it.
+/// What the process gives the operator: permission to write, probes, metrics and the signal to stop.
 #[derive(Clone)]
 pub struct Links {
     pub permit: Permit,
@@ -51,7 +52,8 @@ pub struct Links {
 pub async fn run(flags: Flags, operator: impl AsyncFn(kube::Client, Settings, Links)) -> anyhow::Result<()> {
     logs::start(flags.logs.level(), flags.logs.format());
     let stop = stop_on_signal()?;
-    let (health, metrics) = (Health::default(), Metrics::new()?);
+    let health = Health::default();
+    let metrics = Metrics::new()?;
     let client = client::connect_counted(&flags.cluster, &metrics).await?;
     server::serve_probes(&flags.health_probe_bind_address, health.clone()).await?;
     server::serve_metrics(&flags.metrics_bind_address, metrics.clone()).await?;
@@ -59,7 +61,7 @@ pub async fn run(flags: Flags, operator: impl AsyncFn(kube::Client, Settings, Li
 
     let process = Process { operator, flags, client, health, metrics, stop };
     if process.flags.leader_elect {
-        process.take_turns().await;
+        process.run_with_election().await;
     } else {
         process.lead(Permit::unlimited(), std::future::pending()).await;
     }
@@ -78,23 +80,23 @@ struct Process<Operator> {
 
 impl<Operator: AsyncFn(kube::Client, Settings, Links)> Process<Operator> {
     /// Alternates between standing by and leading, until the process is told to stop.
-    async fn take_turns(&self) {
+    async fn run_with_election(&self) {
         let namespace = self.flags.leader_election_namespace.as_deref();
         let namespace = namespace.unwrap_or(self.client.default_namespace());
         let mut election = Election::new(self.client.clone(), namespace);
         loop {
             let term = tokio::select! {
                 biased;
-                () = self.stopping() => break,
+                () = self.stop_requested() => break,
                 term = election.acquire(|| self.health.stand_by()) => term,
             };
-            self.lead(term.permit(), election.hold(term)).await;
+            self.lead(term.permit(), election.renew_until_lost(term)).await;
         }
         election.release().await;
     }
 
-    /// Runs the operator until it has stopped or `lost` completes.
-    async fn lead(&self, permit: Permit, lost: impl Future<Output = ()>) {
+    /// Runs the operator until it has stopped or `lease_lost` completes.
+    async fn lead(&self, permit: Permit, lease_lost: impl Future<Output = ()>) {
         self.health.lead();
         self.metrics.start_leading();
         let links = Links {
@@ -103,29 +105,31 @@ impl<Operator: AsyncFn(kube::Client, Settings, Links)> Process<Operator> {
             metrics: self.metrics.clone(),
             stop: self.stop.clone(),
         };
-        let overdue = async {
-            self.stopping().await;
-            sleep(GRACE).await;
+        let grace_expired = async {
+            self.stop_requested().await;
+            sleep(SHUTDOWN_GRACE).await;
         };
         tokio::select! {
-            // A process that wakes up after its lease has ended must not run the operator once more.
+            // The lease is checked first, so that a process which was frozen past the end of its lease does not
+            // poll the operator again.
             biased;
-            () = lost => {}
-            () = overdue => warn!("stopping with requests still in flight"),
+            () = lease_lost => {}
+            () = grace_expired => warn!("stopping with requests still in flight"),
             () = (self.operator)(self.client.clone(), self.flags.settings(), links) => {}
         }
         self.metrics.stop_leading();
         self.health.stand_by();
     }
 
-    async fn stopping(&self) {
-        // The sender goes away only after it has said stop.
+    async fn stop_requested(&self) {
+        // An error means that the sender was dropped, which happens only after it has sent `true`.
         let _ = self.stop.clone().wait_for(|stop| *stop).await;
     }
 }
 
 fn stop_on_signal() -> std::io::Result<watch::Receiver<bool>> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     let (sender, stop) = watch::channel(false);
     tokio::spawn(async move {
         tokio::select! {

@@ -17,8 +17,8 @@ use super::{Health, Metrics};
 pub async fn serve_probes(address: &str, health: Health) -> anyhow::Result<()> {
     let readiness = health.clone();
     let routes = Router::new()
-        .route("/healthz", get(async move || verdict(health.is_alive(Instant::now()), "stuck\n")))
-        .route("/readyz", get(async move || verdict(readiness.is_ready(), "not synced\n")));
+        .route("/healthz", get(async move || probe_response(health.is_alive(Instant::now()), "stuck\n")))
+        .route("/readyz", get(async move || probe_response(readiness.is_ready(), "not synced\n")));
     serve("probes", address, routes).await
 }
 
@@ -31,8 +31,8 @@ pub async fn serve_metrics(address: &str, metrics: Metrics) -> anyhow::Result<()
     serve("metrics", address, Router::new().route("/metrics", get(page))).await
 }
 
-fn verdict(passes: bool, otherwise: &'static str) -> (StatusCode, &'static str) {
-    if passes { (StatusCode::OK, "ok\n") } else { (StatusCode::SERVICE_UNAVAILABLE, otherwise) }
+fn probe_response(passes: bool, failure_body: &'static str) -> (StatusCode, &'static str) {
+    if passes { (StatusCode::OK, "ok\n") } else { (StatusCode::SERVICE_UNAVAILABLE, failure_body) }
 }
 
 async fn serve(what: &str, address: &str, routes: Router) -> anyhow::Result<()> {
