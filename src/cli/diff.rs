@@ -1,5 +1,6 @@
 //! `nsconfig diff`: what the operator would do to the live cluster.
 
+mod group;
 mod print;
 mod report;
 
@@ -11,9 +12,9 @@ use anyhow::{Result, bail};
 use serde_json::Value;
 
 use super::screen::{self, Format};
-use super::{fields, files};
+use super::{connection, files, schema};
 use crate::key::{ConfigKey, ConfigKind, Kind, name, text};
-use crate::preview::{Configs, Extent, Hold, Preview, Reader};
+use crate::preview::{Configs, Coverage, HoldKind, Preview, Reader};
 use crate::process;
 use report::Report;
 
@@ -44,67 +45,87 @@ pub struct Diff {
     selection: process::Selection,
 }
 
+/// A config from one of the user's files.
+struct FileConfig {
+    key: ConfigKey,
+    object: Value,
+}
+
 impl Diff {
     pub async fn run(self) -> Result<ExitCode> {
-        let files = self.read_files()?;
-        let report = self.preview(files).await?;
+        let file_configs = self.read_files()?;
+        let report = self.preview(&file_configs).await?;
         match self.output {
             Format::Text => print::page(&report, self.all).print()?,
             Format::Json => screen::print_json(&report)?,
         }
-        report.notes.iter().for_each(screen::warn);
+        for note in &report.notes {
+            screen::warn(note);
+        }
         if !report.unknown.is_empty() {
             bail!("the diff is incomplete: {}", report.unknown.join("; "));
         }
-        Ok(u8::from(report.has_differences()).into())
+        Ok(if report.has_differences() { ExitCode::from(1) } else { ExitCode::SUCCESS })
     }
 
-    fn read_files(&self) -> Result<Vec<(ConfigKey, Value)>> {
+    fn read_files(&self) -> Result<Vec<FileConfig>> {
         let documents = files::read(&self.paths)?;
-        let (total, mut configs) = (documents.len(), Vec::new());
+        let document_count = documents.len();
+        let mut configs = Vec::new();
         for files::Document { file, mut object } in documents {
             let Some(kind) = ConfigKind::of(&Kind::of(&object)) else { continue };
-            let check = fields::prune(kind, &mut object);
-            check.warnings.iter().for_each(|warning| screen::warn(format!("{file}: {warning}")));
-            if let Some(error) = check.errors.first() {
+            let findings = schema::prune_and_check(kind, &mut object);
+            for warning in &findings.warnings {
+                screen::warn(format!("{file}: {warning}"));
+            }
+            if let Some(error) = findings.errors.first() {
                 bail!("{file}: {error}");
             }
-            match text(&object, "/metadata/name") {
-                "" => bail!("{file}: a {} has no metadata.name", kind.name()),
-                config => configs.push((ConfigKey { kind, name: name(config) }, object)),
+            let key = ConfigKey { kind, name: name(text(&object, "/metadata/name")) };
+            if key.name.is_empty() {
+                bail!("{file}: a {} has no metadata.name", kind.name());
             }
+            configs.push(FileConfig { key, object });
         }
         if configs.is_empty() && !self.paths.is_empty() {
             bail!("the files hold no NamespaceConfig, GroupConfig or UserConfig");
         }
-        if configs.len() < total {
-            screen::warn(format!(
-                "only configs are previewed, and not the other {}",
-                screen::count(total - configs.len(), "object")
-            ));
+        if configs.len() < document_count {
+            let others = screen::count(document_count - configs.len(), "object");
+            screen::warn(format!("only configs are previewed, and not the other {others}"));
         }
         Ok(configs)
     }
 
-    async fn preview(&self, files: Vec<(ConfigKey, Value)>) -> Result<Report> {
-        let (client, progress) = (screen::connect(&self.cluster).await?, screen::progress()?);
-        let reader = if files.is_empty() {
-            screen::reader(client, ConfigKind::Namespace, &progress).await?
+    async fn preview(&self, file_configs: &[FileConfig]) -> Result<Report> {
+        let client = connection::connect(&self.cluster).await?;
+        let progress = screen::progress()?;
+        // Configs from files can be previewed before nsconfig and its CRDs are installed.
+        let reader = if file_configs.is_empty() {
+            connection::reader_requiring_crd(client, ConfigKind::Namespace, &progress).await?
         } else {
-            Reader::new(client, progress).await?.into()
+            Rc::new(Reader::new(client, progress).await?)
         };
         let mut configs = Configs::read(&reader, ConfigKind::Namespace).await?;
-        files.iter().for_each(|(key, file)| configs.apply(key.clone(), file));
+        for config in file_configs {
+            configs.apply(config.key.clone(), &config.object);
+        }
         let configs = Rc::new(configs);
 
         let allow_system = self.selection.allow_system_namespaces;
-        let mut preview = Preview::run(reader.clone(), configs.clone(), Extent::Fleet, allow_system).await?;
+        let mut preview =
+            Preview::run(reader.clone(), configs.clone(), Coverage::WholeCluster, allow_system).await?;
         let mut report = Report::new(preview.core.inspect(), &configs);
-        files.iter().for_each(|(key, _)| report.note_if_idle(key));
-        report.add(preview.take_changes(), None, preview.core.inspect());
-        for hold in Hold::ALL {
+        for config in file_configs {
+            report.note_if_selects_nothing(&config.key);
+        }
+        report.add_changes(preview.take_changes(), None);
+        report.add_problems(preview.core.inspect());
+        // Whatever is written after a hold is lifted is what that hold keeps back.
+        for hold in HoldKind::ALL {
             preview.lift(hold).await?;
-            report.add(preview.take_changes(), Some(hold), preview.core.inspect());
+            report.add_changes(preview.take_changes(), Some(hold));
+            report.add_problems(preview.core.inspect());
         }
         Ok(report.finish(&reader))
     }

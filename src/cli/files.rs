@@ -1,4 +1,4 @@
-//! Reads manifests from files, folders or standard input, as people save them.
+//! Reads manifests from files, folders or standard input, in YAML or JSON.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail};
 use serde_json::Value;
 use walkdir::WalkDir;
 
+use crate::key::text;
 use crate::render::yaml;
 
 /// One object, and the file that it came from.
@@ -20,19 +21,21 @@ pub struct Document {
 pub fn read(paths: &[PathBuf]) -> Result<Vec<Document>> {
     let mut documents = Vec::new();
     for path in paths {
-        for path in files(path)? {
-            let file =
-                if path == Path::new("-") { "standard input".into() } else { path.display().to_string() };
-            let objects = bytes(&path).and_then(|bytes| objects(&bytes)).with_context(|| file.clone())?;
-            documents.extend(objects.into_iter().map(|object| Document { file: file.clone(), object }));
+        for path in manifest_files(path)? {
+            let file = if is_stdin(&path) { "standard input".into() } else { path.display().to_string() };
+            let bytes = read_bytes(&path).with_context(|| file.clone())?;
+            let objects = parse_objects(&bytes).with_context(|| file.clone())?;
+            for object in objects {
+                documents.push(Document { file: file.clone(), object });
+            }
         }
     }
     Ok(documents)
 }
 
 /// `path` itself, or the manifests below it. Hidden files and folders, such as `.github`, are left out.
-fn files(path: &Path) -> Result<Vec<PathBuf>> {
-    if path == Path::new("-") || !path.is_dir() {
+fn manifest_files(path: &Path) -> Result<Vec<PathBuf>> {
+    if is_stdin(path) || !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
     let mut files = Vec::new();
@@ -40,8 +43,8 @@ fn files(path: &Path) -> Result<Vec<PathBuf>> {
     for entry in entries.filter_entry(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")) {
         let file = entry?.into_path();
         let extension = file.extension().unwrap_or_default();
-        if ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known)) && !file.is_dir()
-        {
+        let is_manifest = ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known));
+        if is_manifest && !file.is_dir() {
             files.push(file);
         }
     }
@@ -51,8 +54,12 @@ fn files(path: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-fn bytes(path: &Path) -> Result<Vec<u8>> {
-    if path != Path::new("-") {
+fn is_stdin(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+fn read_bytes(path: &Path) -> Result<Vec<u8>> {
+    if !is_stdin(path) {
         return Ok(std::fs::read(path)?);
     }
     let mut bytes = Vec::new();
@@ -60,47 +67,64 @@ fn bytes(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn objects(bytes: &[u8]) -> Result<Vec<Value>> {
+fn parse_objects(bytes: &[u8]) -> Result<Vec<Value>> {
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
     if is_malformed {
         bail!("not UTF-8 text, nor UTF-16 with a byte order mark");
     }
     // As in kubectl, JSON may be several values in a row, as `jq` prints them, which YAML cannot read.
     let json = serde_json::Deserializer::from_str(&text).into_iter().collect::<Result<Vec<Value>, _>>();
+    let documents = match json {
+        Ok(documents) => documents,
+        Err(_) => yaml::read(&text)?,
+    };
     let mut objects = Vec::new();
-    for (index, document) in json.or_else(|_| yaml::read(&text))?.into_iter().enumerate() {
-        add(document, &mut objects).with_context(|| format!("document {}", index + 1))?;
+    for (index, document) in documents.into_iter().enumerate() {
+        collect_objects(document, &mut objects).with_context(|| format!("document {}", index + 1))?;
     }
     Ok(objects)
 }
 
-fn add(mut value: Value, objects: &mut Vec<Value>) -> Result<()> {
-    let item_kind = value["kind"].as_str().and_then(|kind| kind.strip_suffix("List")).map(str::to_owned);
-    match (item_kind, &mut value) {
-        (_, Value::Null) => {}
-        (_, Value::Array(items)) => items.drain(..).try_for_each(|item| add(item, objects))?,
-        (Some(kind), list) if list["metadata"]["name"].is_null() => {
-            let mut items = list["items"].take();
-            // In a list straight from the API server, the items do not repeat their type.
-            for item in items.as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut) {
-                if !kind.is_empty() {
-                    item.entry("kind").or_insert_with(|| kind.as_str().into());
-                    item.entry("apiVersion").or_insert_with(|| list["apiVersion"].clone());
-                }
+/// Adds `value` to `objects`, or its items if it is an array or a Kubernetes list.
+fn collect_objects(value: Value, objects: &mut Vec<Value>) -> Result<()> {
+    match value {
+        Value::Null => {}
+        Value::Array(items) => {
+            for item in items {
+                collect_objects(item, objects)?;
             }
-            add(items, objects)?;
         }
-        (_, Value::Object(object)) => {
-            if let Some(field) =
-                ["apiVersion", "kind"].iter().find(|field| !object.get(**field).is_some_and(Value::is_string))
-            {
-                bail!("an object has no `{field}`");
+        Value::Object(_) if is_list(&value) => collect_objects(list_items(value), objects)?,
+        Value::Object(_) => {
+            for field in ["apiVersion", "kind"] {
+                if !value[field].is_string() {
+                    bail!("an object has no `{field}`");
+                }
             }
             objects.push(value);
         }
         _ => bail!("expected a Kubernetes object, found a single value"),
     }
     Ok(())
+}
+
+/// A custom kind's name may end in `List` too, but its objects have names.
+fn is_list(object: &Value) -> bool {
+    text(object, "/kind").ends_with("List") && object["metadata"]["name"].is_null()
+}
+
+/// In a list straight from the API server the items do not repeat their type, so they get it from the list.
+fn list_items(mut list: Value) -> Value {
+    let mut items = list["items"].take();
+    let item_kind = text(&list, "/kind").strip_suffix("List").unwrap_or_default();
+    if item_kind.is_empty() {
+        return items;
+    }
+    for item in items.as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut) {
+        item.entry("kind").or_insert_with(|| item_kind.into());
+        item.entry("apiVersion").or_insert_with(|| list["apiVersion"].clone());
+    }
+    items
 }
 
 #[cfg(test)]
@@ -131,7 +155,7 @@ mod tests {
             format!("apiVersion: v1\nkind: List\nitems:\n- {}\n", namespace()).into(),
             json!({"apiVersion": "v1", "kind": "NamespaceList", "items": [untyped]}).to_string().into(),
         ] {
-            assert_eq!(objects(&bytes).unwrap(), [namespace()], "{}", String::from_utf8_lossy(&bytes));
+            assert_eq!(parse_objects(&bytes).unwrap(), [namespace()], "{}", String::from_utf8_lossy(&bytes));
         }
     }
 

@@ -5,13 +5,15 @@
 //! `writeln!(io::stdout(), ..)?`, because `println!` panics on a closed pipe.
 
 mod completions;
+mod connection;
 mod crds;
 mod diff;
 mod explain;
-mod fields;
 mod files;
 mod render;
+mod schema;
 mod screen;
+mod subject;
 mod tree;
 mod wait;
 
@@ -20,7 +22,7 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use clap::{Arg, CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::text::one_line;
 use crate::{operator, process};
@@ -57,7 +59,7 @@ enum Command {
 async fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
     match cli.command {
         // Someone who types `kubectl nsconfig` wants the list of commands, and not a second operator.
-        None if is_plugin() => anyhow::bail!("name a command: see `kubectl nsconfig --help`"),
+        None if is_kubectl_plugin() => anyhow::bail!("name a command: see `kubectl nsconfig --help`"),
         None => process::run(cli.operator, operator::run).await.map(|()| ExitCode::SUCCESS),
         Some(Command::Render(command)) => command.run(),
         Some(Command::Diff(command)) => command.run().await,
@@ -72,7 +74,7 @@ async fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
 /// Runs `nsconfig` with this process's arguments.
 pub fn run() -> ExitCode {
     let cli = Cli::parse_from(with_two_dashes(std::env::args_os()));
-    match block_on(cli) {
+    match run_in_runtime(cli) {
         Ok(code) => code,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
@@ -83,11 +85,11 @@ pub fn run() -> ExitCode {
     }
 }
 
-fn is_plugin() -> bool {
+fn is_kubectl_plugin() -> bool {
     std::env::args_os().next().is_some_and(|program| Path::new(&program).ends_with("kubectl-nsconfig"))
 }
 
-fn block_on(cli: Cli) -> anyhow::Result<ExitCode> {
+fn run_in_runtime(cli: Cli) -> anyhow::Result<ExitCode> {
     // One thread is enough to keep the API server busy, and each further one costs an allocator arena.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let result = runtime.block_on(dispatch(cli));
@@ -96,7 +98,8 @@ fn block_on(cli: Cli) -> anyhow::Result<ExitCode> {
     result
 }
 
-/// Looks at the error itself and not at its causes: a broken connection to the cluster is a failure.
+/// Whether the reader of our output has gone, as in `nsconfig crds | head`. The error's causes are not
+/// checked, because a broken pipe among them may be the connection to the cluster, which is a real failure.
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
     let direct = error.downcast_ref().map(io::Error::kind);
     let through_json = error.downcast_ref().and_then(serde_json::Error::io_error_kind);
@@ -106,13 +109,18 @@ fn is_closed_pipe(error: &anyhow::Error) -> bool {
 /// Turns `-leader-elect` into `--leader-elect`. The old operator is a Go program, and takes both.
 fn with_two_dashes(args: impl Iterator<Item = OsString>) -> Vec<OsString> {
     let command = Cli::command();
-    let names = |flag| Arg::get_all_aliases(flag).into_iter().flatten().chain(flag.get_long());
-    let is_flag = |name: &str| command.get_arguments().flat_map(names).any(|known| known == name);
-    let respell = |arg: OsString| match arg.to_str().and_then(|arg| arg.strip_prefix('-')) {
-        Some(rest) if rest.split('=').next().is_some_and(is_flag) => format!("--{rest}").into(),
-        _ => arg,
-    };
-    args.map(respell).collect()
+    let mut long_flags = Vec::new();
+    for flag in command.get_arguments() {
+        long_flags.extend(flag.get_long());
+        long_flags.extend(flag.get_all_aliases().unwrap_or_default());
+    }
+    args.map(|arg| add_second_dash(arg, &long_flags)).collect()
+}
+
+fn add_second_dash(arg: OsString, long_flags: &[&str]) -> OsString {
+    let Some(after_dash) = arg.to_str().and_then(|text| text.strip_prefix('-')) else { return arg };
+    let flag_name = after_dash.split('=').next().unwrap_or_default();
+    if long_flags.contains(&flag_name) { format!("--{after_dash}").into() } else { arg }
 }
 
 #[cfg(test)]

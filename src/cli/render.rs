@@ -11,6 +11,7 @@ use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
 use super::files::{self, Document};
+use super::schema;
 use crate::core::{
     Contestant, Placing, Problem, Reason, Renderer, Revision, Subject, Time, contest, creation_time,
 };
@@ -53,43 +54,50 @@ enum Format {
 impl Render {
     pub fn run(self) -> Result<ExitCode> {
         let mut report = Report::default();
-        let inputs = Inputs::new(read(&self.paths, &mut report)?, &mut report)?;
-        let configs = compile(&inputs, &mut report);
+        let documents = read_documents(&self.paths, &mut report)?;
+        let inputs = Inputs::new(documents, &mut report)?;
+        let configs = compile_configs(&inputs, &mut report);
         if configs.is_empty() {
             let paths: Vec<_> = self.paths.iter().map(|path| path.display().to_string()).collect();
             bail!("no NamespaceConfig, GroupConfig or UserConfig in {}", paths.join(", "));
         }
-        if report.exit_code == INVALID {
-            return Ok(INVALID.into());
+        if report.exit_code == EXIT_INVALID_INPUT {
+            return Ok(EXIT_INVALID_INPUT.into());
         }
-        let mut text = String::new();
+        print(&self.render(&configs, &inputs, &mut report))?;
+        Ok(report.exit_code.into())
+    }
+
+    /// Renders every config for each subject that it selects, and returns the text to print.
+    fn render(&self, configs: &[Config], inputs: &Inputs, report: &mut Report) -> String {
+        let mut raw_text = String::new();
         let mut objects = Vec::new();
-        for config in &configs {
-            for subject in config.select(&inputs, self.selection.allow_system_namespaces, &mut report) {
+        for config in configs {
+            for subject in config.select(inputs, self.selection.allow_system_namespaces, report) {
                 let mut problems = Vec::new();
                 if self.raw {
-                    text += &config.text(&subject.to_json(), &inputs, &mut problems);
+                    raw_text += &config.render_text(&subject.to_json(), inputs, &mut problems);
                 } else {
-                    objects.extend(config.objects(subject, &inputs, &mut problems));
+                    objects.extend(config.render_objects(subject, inputs, &mut problems));
                 }
                 for problem in &problems {
                     report.problem(config, Some(&subject.name), problem);
                 }
             }
         }
-        if !self.raw {
-            text = format_objects(&distinct_bodies(objects, &configs, &mut report), self.output);
+        if self.raw {
+            return raw_text;
         }
-        print(&text)?;
-        Ok(report.exit_code.into())
+        let bodies = distinct_bodies(objects, configs, report);
+        format_objects(&bodies, self.output)
     }
 }
 
-fn read(paths: &[PathBuf], report: &mut Report) -> Result<Vec<Document>> {
+fn read_documents(paths: &[PathBuf], report: &mut Report) -> Result<Vec<Document>> {
     let mut documents = Vec::new();
     for path in paths {
         let found = files::read(std::slice::from_ref(path))?;
-        // That is what a failed export leaves.
+        // An empty input is often the result of a `kubectl get` that failed, so it gets a warning.
         if found.is_empty() {
             report.warn(format!("{} holds no object", path.display()));
         }
@@ -101,26 +109,33 @@ fn read(paths: &[PathBuf], report: &mut Report) -> Result<Vec<Document>> {
 struct Config {
     key: ConfigKey,
     /// Its file and its name, for messages.
-    place: String,
+    location: String,
     created: Time,
     revision: Revision,
 }
 
-fn compile(inputs: &Inputs, report: &mut Report) -> Vec<Config> {
+fn compile_configs(inputs: &Inputs, report: &mut Report) -> Vec<Config> {
     let mut configs = Vec::new();
     for (key, document) in inputs.configs() {
-        let (place, mut object) = (format!("{}: {key}", document.file), document.object.clone());
-        let check = super::fields::prune(key.kind, &mut object);
-        check.warnings.iter().for_each(|warning| report.warn(format!("{place}: {warning}")));
-        check.errors.iter().for_each(|error| report.say(INVALID, format!("{place}: {error}")));
+        let location = format!("{}: {key}", document.file);
+        let mut object = document.object.clone();
+        let findings = schema::prune_and_check(key.kind, &mut object);
+        for warning in &findings.warnings {
+            report.warn(format!("{location}: {warning}"));
+        }
+        for error in &findings.errors {
+            report.print_message(EXIT_INVALID_INPUT, format!("{location}: {error}"));
+        }
         let config = Config {
             revision: Revision::compile(key.kind, &object["spec"]),
             created: creation_time(&object),
             key,
-            place,
+            location,
         };
-        if check.errors.is_empty() {
-            config.revision.mistakes.iter().for_each(|fault| report.problem(&config, None, fault));
+        if findings.errors.is_empty() {
+            for mistake in &config.revision.mistakes {
+                report.problem(&config, None, mistake);
+            }
         }
         configs.push(config);
     }
@@ -128,7 +143,7 @@ fn compile(inputs: &Inputs, report: &mut Report) -> Vec<Config> {
 }
 
 impl Config {
-    /// The selected subjects. If there are none, the output would be empty for no visible reason, so it says why.
+    /// The selected subjects. If there are none, a warning says why the output is empty.
     fn select<'a>(&self, inputs: &'a Inputs, allow_system: bool, report: &mut Report) -> Vec<&'a Subject> {
         let Some(selection) = &self.revision.selection else { return Vec::new() };
         let mismatch = |subject| selection.mismatch(subject, &inputs.identities(subject), allow_system);
@@ -136,18 +151,28 @@ impl Config {
         let selected: Vec<_> = all.iter().filter(|subject| mismatch(subject).is_none()).collect();
         if selected.is_empty() {
             let kind = self.key.kind.subject_kind();
-            let example =
-                all.first().and_then(|first| Some(format!("for {}, {}", first.name, mismatch(first)?)));
-            let why = example.unwrap_or_else(|| "the files hold none".into());
-            report.warn(format!("{} selects no {}: {why}", self.place, kind.short()));
+            let why = if let Some(first) = all.first()
+                && let Some(reason) = mismatch(first)
+            {
+                format!("for {}, {reason}", first.name)
+            } else {
+                "the files hold none".into()
+            };
+            report.warn(format!("{} selects no {}: {why}", self.location, kind.short()));
         }
         selected
     }
 
-    fn objects(&self, subject: &Subject, inputs: &Inputs, problems: &mut Vec<Problem>) -> Vec<Contestant> {
+    fn render_objects(
+        &self,
+        subject: &Subject,
+        inputs: &Inputs,
+        problems: &mut Vec<Problem>,
+    ) -> Vec<Contestant> {
         let is_namespaced = &|kind: &Kind, _: &str| Ok(inputs.is_namespaced(kind));
         let output = inputs.answering(|answers| {
-            let (revision, subject) = (&self.revision, &subject.to_json());
+            let revision = &self.revision;
+            let subject = &subject.to_json();
             let output =
                 Renderer { revision, subject, answers, budget: Budget::Full, is_namespaced }.render(None);
             (output.asked.clone(), output)
@@ -162,7 +187,8 @@ impl Config {
         output.objects.into_iter().map(contestant).collect()
     }
 
-    fn text(&self, subject: &Value, inputs: &Inputs, problems: &mut Vec<Problem>) -> String {
+    /// The text that the template engine produces, for `--raw`.
+    fn render_text(&self, subject: &Value, inputs: &Inputs, problems: &mut Vec<Problem>) -> String {
         let Some(params) = &self.revision.params(subject, problems) else { return String::new() };
         let mut all = String::new();
         for (index, rule) in self.revision.usable_templates() {
@@ -184,7 +210,8 @@ impl Config {
     }
 }
 
-/// The bodies in the order in which they were rendered. One that several claims share is there once.
+/// The bodies in the order in which they were rendered. An object that several subjects or configs render
+/// identically appears once. If they render it differently, every version appears, with a warning.
 fn distinct_bodies(objects: Vec<Contestant>, configs: &[Config], report: &mut Report) -> Vec<Value> {
     let mut bodies = Vec::new();
     for (placing, Contestant { pair, object, .. }) in contest(&objects).into_iter().zip(objects) {
@@ -216,14 +243,19 @@ fn print(text: &str) -> io::Result<()> {
     if !out.is_terminal() {
         return out.write_all(text.as_bytes());
     }
-    let escape = |line: &str| line.split('\t').map(escape_controls).collect::<Vec<_>>().join("\t");
-    out.write_all(text.split('\n').map(escape).collect::<Vec<_>>().join("\n").as_bytes())
+    let mut lines = Vec::new();
+    for line in text.split('\n') {
+        let between_tabs: Vec<String> = line.split('\t').map(escape_controls).collect();
+        lines.push(between_tabs.join("\t"));
+    }
+    out.write_all(lines.join("\n").as_bytes())
 }
 
-const FAILED: u8 = 1;
-const INVALID: u8 = 2;
+const EXIT_SUCCESS: u8 = 0;
+const EXIT_RENDER_FAILED: u8 = 1;
+const EXIT_INVALID_INPUT: u8 = 2;
 
-/// Prints messages, and keeps the exit code of the worst.
+/// Prints warnings and errors to stderr, and remembers the highest exit code among them.
 #[derive(Default)]
 struct Report {
     exit_code: u8,
@@ -231,21 +263,24 @@ struct Report {
 
 impl Report {
     fn warn(&mut self, message: String) {
-        self.say(0, message);
+        self.print_message(EXIT_SUCCESS, message);
     }
 
     fn problem(&mut self, config: &Config, subject: Option<&Name>, problem: &Problem) {
         let exit_code = match problem.reason {
-            _ if !problem.is_failure => 0,
-            Reason::InvalidConfig | Reason::InvalidSelector => INVALID,
-            _ => FAILED,
+            _ if !problem.is_failure => EXIT_SUCCESS,
+            Reason::InvalidConfig | Reason::InvalidSelector => EXIT_INVALID_INPUT,
+            _ => EXIT_RENDER_FAILED,
         };
-        self.say(exit_code, format!("{}: {}", config.place, problem.finding(subject, None).message));
+        self.print_message(
+            exit_code,
+            format!("{}: {}", config.location, problem.finding(subject, None).message),
+        );
     }
 
-    fn say(&mut self, exit_code: u8, message: String) {
+    fn print_message(&mut self, exit_code: u8, message: String) {
         self.exit_code = self.exit_code.max(exit_code);
-        let level = if exit_code == 0 { "warning" } else { "error" };
+        let level = if exit_code == EXIT_SUCCESS { "warning" } else { "error" };
         // With stderr closed, the objects and the exit code are still worth having.
         let _ = writeln!(io::stderr(), "{level}: {}", escape_controls(&message));
     }

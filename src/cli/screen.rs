@@ -1,21 +1,18 @@
-//! What the commands that read a cluster share: their flags, and how they print.
+//! How the commands that read a cluster print their results.
 //!
 //! Tenants write some of the text, so all of it is escaped before it is painted. Colour, wrapping and
-//! progress are for a terminal alone.
+//! the progress spinner are used only on a terminal.
 
 use std::io::{self, Write};
-use std::rc::Rc;
 use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
-use anyhow::{Result, bail};
+use anyhow::Result;
 use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 use tabwriter::TabWriter;
 
 use crate::key::{ConfigKind, ObjectKey};
-use crate::preview::Reader;
-use crate::process;
 use crate::text::escape_controls;
 
 pub const PLAIN: Style = Style::new();
@@ -40,22 +37,7 @@ pub fn progress() -> Result<ProgressBar> {
     Ok(progress)
 }
 
-pub async fn connect(cluster: &process::Cluster) -> Result<kube::Client> {
-    process::connect(cluster.kubeconfig.as_deref(), cluster.context.as_deref()).await
-}
-
-/// A reader of a cluster that must serve configs of `kind`.
-pub async fn reader(client: kube::Client, kind: ConfigKind, progress: &ProgressBar) -> Result<Rc<Reader>> {
-    let reader = Reader::new(client, progress.clone()).await?;
-    if reader.catalog.resource(&kind.kind()).is_none() {
-        bail!(
-            "the cluster has no {} CRD: nsconfig is not installed (`nsconfig diff -f` works without)",
-            kind.name()
-        );
-    }
-    Ok(reader.into())
-}
-
+/// Escapes control characters in `text`, and wraps it in the codes for `style`.
 pub fn paint(style: Style, text: impl ToString) -> String {
     let text = escape_controls(&text.to_string());
     if text.is_empty() { text } else { format!("{style}{text}{style:#}") }
@@ -66,30 +48,30 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{} {noun}{}", HumanCount(number as u64), if number == 1 { "" } else { "s" })
 }
 
-/// What a config of this kind selects, as a common noun.
-pub fn noun(kind: ConfigKind) -> String {
+/// What a config of this kind selects, as a word: `namespace`, `group` or `user`.
+pub fn subject_noun(kind: ConfigKind) -> String {
     kind.subject_kind().short().to_lowercase()
 }
 
 /// An object's kind and name, with its namespace unless that is the subject.
-pub fn seen_from(kind: ConfigKind, subject: &str, key: &ObjectKey) -> String {
-    let is_home = kind == ConfigKind::Namespace && *key.namespace == subject;
-    if is_home { format!("{} {}", key.kind.short(), key.name) } else { key.to_string() }
+pub fn object_label(kind: ConfigKind, subject: &str, key: &ObjectKey) -> String {
+    let is_in_subject = kind == ConfigKind::Namespace && *key.namespace == subject;
+    if is_in_subject { format!("{} {}", key.kind.short(), key.name) } else { key.to_string() }
 }
 
 pub fn warn(message: impl ToString) {
-    // A closed stderr must not cost the result.
+    // The error is ignored so that the command still prints its result when stderr is closed.
     let _ = writeln!(anstream::stderr(), "{} {}", paint(YELLOW, "warning:"), paint(PLAIN, message));
 }
 
 pub fn print_json(value: &impl Serialize) -> Result<()> {
     let json = serde_json::to_string_pretty(value)?;
-    // JSON leaves DEL and the C1 controls as they are.
+    // serde_json does not escape DEL or the C1 control characters, which a terminal would act on.
     let lines: Vec<String> = json.lines().map(escape_controls).collect();
     Ok(writeln!(io::stdout(), "{}", lines.join("\n"))?)
 }
 
-/// Painted lines, on their way to stdout.
+/// Lines of styled text, collected to be printed at once.
 #[derive(Default)]
 pub struct Page(Vec<String>);
 
@@ -99,33 +81,43 @@ impl Page {
         self.0.push(line.into());
     }
 
-    /// One empty line between two parts.
-    pub fn gap(&mut self) {
+    /// Adds an empty line, unless the page is empty or already ends with one.
+    pub fn blank_line(&mut self) {
         if self.0.last().is_some_and(|last| !last.is_empty()) {
             self.line("");
         }
     }
 
-    /// Text that wraps under itself, after `lead`.
-    pub fn prose(&mut self, lead: &str, text: &str) {
+    /// Adds `prefix` and `text`, wrapped to the terminal's width. Further lines are indented past the prefix.
+    pub fn wrapped(&mut self, prefix: &str, text: &str) {
         let size = terminal_size::terminal_size_of(io::stdout());
         let width = size.map_or(usize::MAX, |(width, _)| width.0.into());
-        let hanging = " ".repeat(textwrap::core::display_width(lead));
-        let options = textwrap::Options::new(width).initial_indent(lead).subsequent_indent(&hanging);
+        let hanging = " ".repeat(textwrap::core::display_width(prefix));
+        let options = textwrap::Options::new(width).initial_indent(prefix).subsequent_indent(&hanging);
         let options = options.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation);
         self.0.extend(textwrap::wrap(text, options).into_iter().map(String::from));
     }
 
-    /// Rows in columns. The last cell of a row wraps under itself.
+    /// Adds rows with aligned columns. Only the last cell of a row is wrapped.
     pub fn table(&mut self, indent: &str, rows: &[Vec<String>]) -> Result<()> {
-        let mut columns = TabWriter::new(Vec::new()).ansi(true).minwidth(0);
-        for (_, leading) in rows.iter().filter_map(|row| row.split_last()) {
-            writeln!(columns, "{}", leading.iter().map(|cell| format!("{cell}\t")).collect::<String>())?;
+        let mut aligner = TabWriter::new(Vec::new()).ansi(true).minwidth(0);
+        let mut last_cells = Vec::new();
+        for row in rows {
+            let Some((last_cell, leading_cells)) = row.split_last() else { continue };
+            for cell in leading_cells {
+                write!(aligner, "{cell}\t")?;
+            }
+            writeln!(aligner)?;
+            last_cells.push(last_cell);
         }
-        let leads = String::from_utf8(columns.into_inner()?)?;
-        for (lead, last) in leads.lines().zip(rows.iter().filter_map(|row| row.last())) {
-            let lead = format!("{indent}{lead}");
-            if last.is_empty() { self.line(lead) } else { self.prose(&lead, last) }
+        let aligned = String::from_utf8(aligner.into_inner()?)?;
+        for (leading_cells, last_cell) in aligned.lines().zip(last_cells) {
+            let prefix = format!("{indent}{leading_cells}");
+            if last_cell.is_empty() {
+                self.line(prefix);
+            } else {
+                self.wrapped(&prefix, last_cell);
+            }
         }
         Ok(())
     }
@@ -135,6 +127,11 @@ impl Page {
     }
 
     pub fn write(&self, mut out: impl Write) -> io::Result<()> {
-        out.write_all(self.0.iter().flat_map(|line| [line.trim_end(), "\n"]).collect::<String>().as_bytes())
+        let mut text = String::new();
+        for line in &self.0 {
+            text.push_str(line.trim_end());
+            text.push('\n');
+        }
+        out.write_all(text.as_bytes())
     }
 }

@@ -1,4 +1,4 @@
-//! `nsconfig tree`: a config's subjects and objects, as their marks name them.
+//! `nsconfig tree`: a config's subjects and objects, read from the marks on the live objects.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::process::ExitCode;
@@ -7,7 +7,8 @@ use anyhow::{Result, bail};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::screen::{self, BOLD, CYAN, DIM, Format, PLAIN, Page, RED, count, noun, paint};
+use super::connection;
+use super::screen::{self, BOLD, CYAN, DIM, Format, PLAIN, Page, RED, count, paint, subject_noun};
 use crate::api::Status;
 use crate::catalog::check_name;
 use crate::core::Scope;
@@ -35,119 +36,184 @@ pub struct Tree {
     cluster: process::Cluster,
 }
 
-/// By subject, each object with whether the config only patches it.
-type Branches = BTreeMap<Name, BTreeSet<(ObjectKey, bool)>>;
+/// The objects that bear one config's marks, by the name of their subject.
+type ObjectsBySubject = BTreeMap<Name, BTreeSet<ManagedObject>>;
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct ManagedObject {
+    key: ObjectKey,
+    /// The config only patches the object, and does not own it.
+    is_patched: bool,
+}
+
+/// The result of listing every kind in a config's `status.kinds`.
+#[derive(Default)]
+struct Inventory {
+    subjects: ObjectsBySubject,
+    /// For each kind that could not be listed, the reason.
+    list_failures: Vec<String>,
+}
 
 impl Tree {
     pub async fn run(self) -> Result<ExitCode> {
-        let (client, progress) = (screen::connect(&self.cluster).await?, screen::progress()?);
-        let reader = screen::reader(client, ConfigKind::Namespace, &progress).await?;
-        let (config, status) = self.find(&reader).await?;
-        let (branches, gaps) = branches(&reader, &config, &status).await;
+        let client = connection::connect(&self.cluster).await?;
+        let progress = screen::progress()?;
+        let reader = connection::reader_requiring_crd(client, ConfigKind::Namespace, &progress).await?;
+        let (config, status) = self.find_config(&reader).await?;
+        let inventory = read_inventory(&reader, &config, &status).await;
         progress.finish_and_clear();
         match self.output {
-            Format::Text => page(&config, &status, &branches).print()?,
-            Format::Json => screen::print_json(&to_json(&config, &status, &branches))?,
+            Format::Text => page(&config, &status, &inventory.subjects).print()?,
+            Format::Json => screen::print_json(&to_json(&config, &status, &inventory.subjects))?,
         }
         if status.kinds.is_none() {
             screen::warn(
                 "the operator has not served this config yet; `nsconfig diff` shows what it would do",
             );
         }
-        if !gaps.is_empty() {
-            bail!("the tree is incomplete: {}", gaps.join("; "));
+        if !inventory.list_failures.is_empty() {
+            bail!("the tree is incomplete: {}", inventory.list_failures.join("; "));
         }
         Ok(ExitCode::SUCCESS)
     }
 
-    async fn find(&self, reader: &Reader) -> Result<(ConfigKey, Status)> {
-        let (wanted, config) = self.config.split_once('/').unwrap_or(("", &self.config));
-        // kubectl prints `namespaceconfig.redhatcop.redhat.io/quota`, and takes the plural too.
-        let wanted = wanted.split('.').next().unwrap_or_default().trim_end_matches('s');
-        let kinds = ConfigKind::ALL
-            .into_iter()
-            .filter(|kind| wanted.is_empty() || kind.name().eq_ignore_ascii_case(wanted));
-        let is_name = !config.is_empty() && check_name("name", config).is_ok();
-        let (mut found, mut refused) = (Vec::new(), None);
-        for key in kinds.filter(|_| is_name).map(|kind| ConfigKey { kind, name: name(config) }) {
+    async fn find_config(&self, reader: &Reader) -> Result<(ConfigKey, Status)> {
+        let mut found = Vec::new();
+        let mut first_refusal = None;
+        for key in candidate_keys(&self.config) {
             let Ok(endpoint) = reader.catalog.endpoint(&key.kind.kind(), None) else { continue };
             match reader.get(&endpoint, &key.object()).await {
                 Ok(object) => found.push((key, Status::deserialize(&object["status"]).unwrap_or_default())),
                 Err(Refusal { code: 404, .. }) => {}
-                Err(refusal) => refused = refused.or(Some(refusal.message)),
+                Err(refusal) => {
+                    first_refusal.get_or_insert(refusal.message);
+                }
             }
         }
-        match (found.pop(), refused) {
-            (Some(only), _) if found.is_empty() => Ok(only),
-            (Some((last, _)), _) => bail!(
-                "several kinds of config have that name: say which, as in {}/{config}",
-                last.kind.name().to_lowercase()
-            ),
-            (None, Some(cause)) => bail!(cause),
-            (None, None) => bail!("there is no config {:?}", self.config),
+        let Some((key, status)) = found.pop() else {
+            match first_refusal {
+                Some(cause) => bail!(cause),
+                None => bail!("there is no config {:?}", self.config),
+            }
+        };
+        if !found.is_empty() {
+            let kind = key.kind.name().to_lowercase();
+            bail!("several kinds of config have that name: say which, as in {kind}/{}", key.name);
         }
+        Ok((key, status))
     }
 }
 
-/// Also gives the reasons why kinds could not be listed.
-async fn branches(reader: &Reader, config: &ConfigKey, status: &Status) -> (Branches, Vec<String>) {
-    let (mut branches, mut gaps) = (Branches::new(), Vec::new());
-    let kinds = status.kinds.iter().flatten().map(|kind| Kind::parse(kind));
-    for kind in kinds.filter(|kind| !reader.catalog.is_gone(kind)) {
+/// The configs that `NAME` or `KIND/NAME` may mean. There are none if the name is invalid.
+fn candidate_keys(argument: &str) -> Vec<ConfigKey> {
+    let (resource, config_name) = argument.split_once('/').unwrap_or(("", argument));
+    if config_name.is_empty() || check_name("name", config_name).is_err() {
+        return Vec::new();
+    }
+    // kubectl prints `namespaceconfig.redhatcop.redhat.io/quota`, and takes the plural too.
+    let wanted_kind = resource.split('.').next().unwrap_or_default().trim_end_matches('s');
+    let mut keys = Vec::new();
+    for kind in ConfigKind::ALL {
+        if wanted_kind.is_empty() || kind.name().eq_ignore_ascii_case(wanted_kind) {
+            keys.push(ConfigKey { kind, name: name(config_name) });
+        }
+    }
+    keys
+}
+
+async fn read_inventory(reader: &Reader, config: &ConfigKey, status: &Status) -> Inventory {
+    let mut inventory = Inventory::default();
+    for kind in status.kinds.iter().flatten() {
+        let kind = Kind::parse(kind);
+        if reader.catalog.is_gone(&kind) {
+            continue;
+        }
         let Ok(endpoint) = reader.catalog.endpoint(&kind, None) else {
-            gaps.push(format!("the API server of {kind} does not answer"));
+            inventory.list_failures.push(format!("the API server of {kind} does not answer"));
             continue;
         };
-        let objects = reader.list(&endpoint, "", Scope::Metadata).await;
-        for object in objects.map_err(|refusal| gaps.push(refusal.message)).unwrap_or_default() {
+        let objects = match reader.list(&endpoint, "", Scope::Metadata).await {
+            Ok(objects) => objects,
+            Err(refusal) => {
+                inventory.list_failures.push(refusal.message);
+                continue;
+            }
+        };
+        for object in objects {
             let key = ObjectKey::of(&endpoint.kind, &object);
             let Some(marks) = Marks::read(&key, &object) else { continue };
             if let Some(claim) = marks.claims().into_iter().find(|claim| claim.pair.config == *config) {
-                branches.entry(claim.pair.subject).or_default().insert((key, claim.mode == Mode::Patch));
+                let managed = ManagedObject { key, is_patched: claim.mode == Mode::Patch };
+                inventory.subjects.entry(claim.pair.subject).or_default().insert(managed);
             }
         }
     }
-    (branches, gaps)
+    inventory
 }
 
-fn page(config: &ConfigKey, status: &Status, branches: &Branches) -> Page {
+fn page(config: &ConfigKey, status: &Status, subjects: &ObjectsBySubject) -> Page {
     let mut page = Page::default();
     page.line(paint(BOLD, config));
-    let fork = |is_last| if is_last { "└── " } else { "├── " };
-    for (at, (subject, objects)) in branches.iter().enumerate() {
-        let is_last = at + 1 == branches.len();
-        page.line(paint(DIM, fork(is_last)) + &paint(CYAN, subject));
-        for (at, (key, is_patch)) in objects.iter().enumerate() {
-            let lead = format!("{}{}", if is_last { "    " } else { "│   " }, fork(at + 1 == objects.len()));
-            let notes = [(key.namespace.is_empty(), " (cluster-scoped)"), (*is_patch, " (patched)")];
-            let notes: String =
-                notes.iter().filter(|(holds, _)| *holds).map(|(_, note)| paint(DIM, note)).collect();
-            page.line(
-                paint(DIM, lead) + &paint(PLAIN, screen::seen_from(config.kind, subject, key)) + &notes,
-            );
+    for (subject_index, (subject, objects)) in subjects.iter().enumerate() {
+        let is_last_subject = subject_index + 1 == subjects.len();
+        page.line(paint(DIM, branch(is_last_subject)) + &paint(CYAN, subject));
+        let indent = if is_last_subject { "    " } else { "│   " };
+        for (object_index, object) in objects.iter().enumerate() {
+            let is_last_object = object_index + 1 == objects.len();
+            let prefix = format!("{indent}{}", branch(is_last_object));
+            page.line(paint(DIM, prefix) + &describe_object(config.kind, subject, object));
         }
     }
-    page.gap();
-    let objects = count(branches.values().map(BTreeSet::len).sum(), "object");
-    let (selected, held) = (status.selected.unwrap_or_default(), status.held.unwrap_or_default());
-    let mut sum = format!("{objects} for {}", count(branches.len(), &noun(config.kind)));
-    sum.extend((selected != branches.len()).then(|| format!(", of {selected} selected")));
-    sum.extend((held > 0).then(|| format!(". {} held", count(held, "step"))));
-    page.line(sum + ".");
+    page.blank_line();
+    page.line(summary(config.kind, status, subjects));
     for failure in status.failures.iter().flatten() {
-        page.prose(&format!("{} ", paint(RED, "✗")), &paint(PLAIN, &failure.message));
+        page.wrapped(&format!("{} ", paint(RED, "✗")), &paint(PLAIN, &failure.message));
     }
     page
 }
 
-fn to_json(config: &ConfigKey, status: &Status, branches: &Branches) -> Value {
-    let object = |(key, is_patch): &(ObjectKey, bool)| {
-        let ObjectKey { kind, namespace, name } = key;
-        json!({"kind": kind.as_str(), "namespace": namespace, "name": name, "patched": is_patch})
-    };
-    let subjects = branches.iter().map(
-        |(name, objects)| json!({"name": name, "objects": objects.iter().map(object).collect::<Vec<_>>()}),
-    );
+fn branch(is_last: bool) -> &'static str {
+    if is_last { "└── " } else { "├── " }
+}
+
+fn describe_object(kind: ConfigKind, subject: &str, object: &ManagedObject) -> String {
+    let mut text = paint(PLAIN, screen::object_label(kind, subject, &object.key));
+    if object.key.namespace.is_empty() {
+        text += &paint(DIM, " (cluster-scoped)");
+    }
+    if object.is_patched {
+        text += &paint(DIM, " (patched)");
+    }
+    text
+}
+
+/// Such as `6 objects for 2 namespaces, of 3 selected. 1 step held.`
+fn summary(kind: ConfigKind, status: &Status, subjects: &ObjectsBySubject) -> String {
+    let object_count = subjects.values().map(BTreeSet::len).sum();
+    let mut text =
+        format!("{} for {}", count(object_count, "object"), count(subjects.len(), &subject_noun(kind)));
+    let selected = status.selected.unwrap_or_default();
+    if selected != subjects.len() {
+        text += &format!(", of {selected} selected");
+    }
+    let held = status.held.unwrap_or_default();
+    if held > 0 {
+        text += &format!(". {} held", count(held, "step"));
+    }
+    text + "."
+}
+
+fn to_json(config: &ConfigKey, status: &Status, subjects: &ObjectsBySubject) -> Value {
+    let mut subjects_json = Vec::new();
+    for (subject, objects) in subjects {
+        let objects: Vec<Value> = objects.iter().map(object_json).collect();
+        subjects_json.push(json!({"name": subject, "objects": objects}));
+    }
     let failures = status.failures.as_deref().unwrap_or_default();
-    json!({"kind": config.kind, "name": config.name, "subjects": subjects.collect::<Vec<_>>(), "failures": failures})
+    json!({"kind": config.kind, "name": config.name, "subjects": subjects_json, "failures": failures})
+}
+
+fn object_json(object: &ManagedObject) -> Value {
+    let key = &object.key;
+    json!({"kind": key.kind.as_str(), "namespace": key.namespace, "name": key.name, "patched": object.is_patched})
 }

@@ -9,10 +9,11 @@ use indicatif::ProgressBar;
 use jiff::SignedDuration;
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::explain::{self, SubjectKind};
-use super::screen::{self, BOLD, PLAIN, Page, count, noun, paint};
-use crate::key::ConfigKind;
-use crate::preview::{Account, Focus, ObjectState, State};
+use super::connection;
+use super::explain::one_subject::{write_object, write_problem};
+use super::screen::{self, BOLD, PLAIN, Page, count, paint, subject_noun};
+use super::subject::{SubjectKind, get_subject};
+use crate::preview::{ConfigExplanation, ObjectExplanation, ObjectState, Reader, SingleSubject};
 use crate::process;
 use crate::text::one_line;
 
@@ -21,11 +22,15 @@ Example:
   kubectl create namespace pr-42 && kubectl label namespace pr-42 tenant=true
   nsconfig wait namespace pr-42 --timeout 2m";
 
-/// How long something may stay unreadable. The right to read it may be among the objects that are awaited.
-const PATIENCE: Duration = Duration::from_secs(15);
+/// How long the command keeps trying while something cannot be read. It does not give up at once, because
+/// the RoleBinding that grants the right to read may be among the objects that it waits for.
+const MAX_UNREADABLE_TIME: Duration = Duration::from_secs(15);
 
-/// A shorter timeout still allows one look.
-const FIRST_LOOK: Duration = Duration::from_secs(10);
+/// The first check gets at least this long, so that `--timeout 0` still checks once.
+const MIN_FIRST_CHECK_TIME: Duration = Duration::from_secs(10);
+
+const MIN_POLL_INTERVAL: Duration = Duration::from_millis(200);
+const MAX_POLL_INTERVAL: Duration = Duration::from_secs(3);
 
 /// Wait until every object for a subject is in place
 #[derive(clap::Args)]
@@ -36,7 +41,7 @@ pub struct Wait {
     /// The subject's name
     name: String,
     /// How long to wait, such as 30s or 5m; 0 looks once
-    #[arg(long, value_name = "TIME", default_value = "60s", value_parser = duration)]
+    #[arg(long, value_name = "TIME", default_value = "60s", value_parser = parse_timeout)]
     timeout: Duration,
     #[command(flatten)]
     cluster: process::Cluster,
@@ -44,121 +49,162 @@ pub struct Wait {
     selection: process::Selection,
 }
 
-/// What one look at the cluster found.
-enum Sight {
-    Absent,
-    Unselected,
-    /// Something that is needed could not be read.
+/// What one check of the cluster found.
+enum SubjectState {
+    NotFound,
+    NotSelected,
+    /// Something that is needed could not be read, for this reason.
     Unreadable(String),
-    /// The accounts of the configs that select the subject.
-    Selected(Vec<Account>),
+    /// Holds an explanation for each config that selects the subject.
+    Selected(Vec<ConfigExplanation>),
 }
 
-impl Sight {
-    fn is_served(&self) -> bool {
-        matches!(self, Self::Selected(accounts) if accounts.iter().all(is_served))
+impl SubjectState {
+    fn is_ready(&self) -> bool {
+        matches!(self, Self::Selected(configs) if configs.iter().all(is_config_ready))
     }
 }
 
-fn duration(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.parse::<u32>().ok().map(|seconds| Duration::from_secs(seconds.into()));
-    let parsed = seconds.or_else(|| text.parse::<SignedDuration>().ok()?.try_into().ok());
-    parsed.filter(|time| time.as_secs() <= u32::MAX.into()).ok_or("expected a time such as 30s or 5m")
+/// Takes a number of seconds, or a time with units such as `1m30s`.
+fn parse_timeout(text: &str) -> Result<Duration, &'static str> {
+    const EXPECTED: &str = "expected a time such as 30s or 5m";
+    if let Ok(seconds) = text.parse::<u32>() {
+        return Ok(Duration::from_secs(seconds.into()));
+    }
+    let signed: SignedDuration = text.parse().map_err(|_| EXPECTED)?;
+    let timeout = Duration::try_from(signed).map_err(|_| EXPECTED)?;
+    // Without a limit, adding the timeout to the current time could overflow.
+    if timeout.as_secs() > u32::MAX.into() {
+        return Err(EXPECTED);
+    }
+    Ok(timeout)
 }
 
-/// The objects that templates render and that are not as rendered.
-fn lacking(account: &Account) -> impl Iterator<Item = &ObjectState> {
-    account.objects.iter().filter(|object| object.template.is_some() && object.state != State::InPlace)
+fn rendered_objects(config: &ConfigExplanation) -> impl Iterator<Item = &ObjectExplanation> {
+    config.objects.iter().filter(|object| object.template.is_some())
 }
 
-fn is_served(account: &Account) -> bool {
-    lacking(account).next().is_none() && account.problems.iter().all(|problem| !problem.is_failure)
+/// The objects that the config renders and that are not yet in place.
+fn pending_objects(config: &ConfigExplanation) -> impl Iterator<Item = &ObjectExplanation> {
+    rendered_objects(config).filter(|object| object.state != ObjectState::InPlace)
+}
+
+fn is_config_ready(config: &ConfigExplanation) -> bool {
+    pending_objects(config).next().is_none() && !config.has_failure()
+}
+
+/// A failed read that one of `configs` is waiting on. A kind that only other configs use need not be readable.
+fn blocking_read_failure(reader: &Reader, configs: &[ConfigExplanation]) -> Option<String> {
+    let mut messages: Vec<&str> = Vec::new();
+    for config in configs {
+        messages.extend(pending_objects(config).map(|object| object.detail.as_str()));
+        messages.extend(config.problems.iter().map(|problem| problem.message.as_str()));
+    }
+    reader.gaps().into_iter().find(|failure| messages.iter().any(|message| message.contains(failure)))
 }
 
 impl Wait {
     pub async fn run(self) -> Result<ExitCode> {
-        let began = Instant::now();
-        let (client, progress) = (screen::connect(&self.cluster).await?, screen::progress()?);
+        let started = Instant::now();
+        let client = connection::connect(&self.cluster).await?;
+        let progress = screen::progress()?;
         progress.set_message(paint(PLAIN, format!("while waiting for {}", self.name)));
-        let first = timeout_at(began + self.timeout.max(FIRST_LOOK), self.look(&client, &progress)).await;
-        let mut sight = first.context("timed out: the API server does not answer")??;
-        let mut last_read = began;
-        while !sight.is_served() {
-            if !matches!(sight, Sight::Unreadable(_)) {
-                last_read = Instant::now();
-            } else if last_read.elapsed() > PATIENCE {
+        let state = self.poll(&client, &progress, started).await?;
+        progress.finish_and_clear();
+        self.print_result(state)
+    }
+
+    /// Checks the subject until it is ready or the time is up, and returns the last state found.
+    async fn poll(
+        &self,
+        client: &kube::Client,
+        progress: &ProgressBar,
+        started: Instant,
+    ) -> Result<SubjectState> {
+        let first_deadline = started + self.timeout.max(MIN_FIRST_CHECK_TIME);
+        let first_check = timeout_at(first_deadline, self.check(client, progress)).await;
+        let mut state = first_check.context("timed out: the API server does not answer")??;
+        let mut last_readable = started;
+        while !state.is_ready() {
+            if !matches!(state, SubjectState::Unreadable(_)) {
+                last_readable = Instant::now();
+            } else if last_readable.elapsed() > MAX_UNREADABLE_TIME {
                 break;
             }
-            let again = async {
-                sleep((began.elapsed() / 5).clamp(Duration::from_millis(200), Duration::from_secs(3))).await;
-                self.look(&client, &progress).await
+            let interval = (started.elapsed() / 5).clamp(MIN_POLL_INTERVAL, MAX_POLL_INTERVAL);
+            let next_check = async {
+                sleep(interval).await;
+                self.check(client, progress).await
             };
-            // The first look has shown that the cluster is there, so a later error may pass.
-            let Ok(seen) = timeout_at(began + self.timeout, again).await else { break };
-            sight = seen.unwrap_or_else(|error| Sight::Unreadable(one_line(error.as_ref())));
+            state = match timeout_at(started + self.timeout, next_check).await {
+                Ok(Ok(state)) => state,
+                // The first check reached the cluster, so a later error may be temporary.
+                Ok(Err(error)) => SubjectState::Unreadable(one_line(error.as_ref())),
+                Err(_timed_out) => break,
+            };
         }
-        progress.finish_and_clear();
-        self.conclude(sight)
+        Ok(state)
     }
 
-    async fn look(&self, client: &kube::Client, progress: &ProgressBar) -> Result<Sight> {
+    async fn check(&self, client: &kube::Client, progress: &ProgressBar) -> Result<SubjectState> {
         let kind = self.kind.into();
-        let reader = screen::reader(client.clone(), kind, progress).await?;
-        match explain::subject(&reader, kind, &self.name).await {
+        // A reader caches its answers, so each check needs a new one.
+        let reader = connection::reader_requiring_crd(client.clone(), kind, progress).await?;
+        match get_subject(&reader, kind, &self.name).await {
             Ok(Some(_)) => {}
-            Ok(None) => return Ok(Sight::Absent),
-            Err(error) => return reader.gaps().pop().map(Sight::Unreadable).ok_or(error),
+            Ok(None) => return Ok(SubjectState::NotFound),
+            // A failed request is worth another try. Any other error, such as an invalid name, is final.
+            Err(error) => match reader.gaps().pop() {
+                Some(failure) => return Ok(SubjectState::Unreadable(failure)),
+                None => return Err(error),
+            },
         }
-        let mut accounts =
-            Focus::new(kind, &self.name).accounts(&reader, self.selection.allow_system_namespaces).await?;
-        accounts.retain(|account| account.mismatch.is_none());
-        // A kind that only other configs use need not be readable.
-        let failures =
-            accounts.iter().flat_map(|account| &account.problems).map(|problem| problem.message.as_str());
-        let details: Vec<_> =
-            accounts.iter().flat_map(lacking).map(|object| object.detail.as_str()).chain(failures).collect();
-        if let Some(gap) =
-            reader.gaps().into_iter().find(|gap| details.iter().any(|detail| detail.contains(gap)))
-        {
-            return Ok(Sight::Unreadable(gap));
+        let subject = SingleSubject::new(kind, &self.name);
+        let mut configs = subject.explain(&reader, self.selection.allow_system_namespaces).await?;
+        configs.retain(ConfigExplanation::is_selected);
+        if let Some(failure) = blocking_read_failure(&reader, &configs) {
+            return Ok(SubjectState::Unreadable(failure));
         }
-        Ok(if accounts.is_empty() { Sight::Unselected } else { Sight::Selected(accounts) })
+        Ok(if configs.is_empty() { SubjectState::NotSelected } else { SubjectState::Selected(configs) })
     }
 
-    fn conclude(&self, sight: Sight) -> Result<ExitCode> {
-        let subject = format!("{} {}", noun(ConfigKind::from(self.kind)), self.name);
-        let accounts = match sight {
-            Sight::Absent => bail!("timed out: there is no {subject}"),
-            Sight::Unselected => {
+    fn print_result(&self, state: SubjectState) -> Result<ExitCode> {
+        let subject = format!("{} {}", subject_noun(self.kind.into()), self.name);
+        let configs = match state {
+            SubjectState::NotFound => bail!("timed out: there is no {subject}"),
+            SubjectState::NotSelected => {
                 bail!("timed out: no config selects {subject}; `nsconfig explain {subject}` says why")
             }
-            Sight::Unreadable(cause) => bail!("cannot tell whether {subject} has its objects: {cause}"),
-            Sight::Selected(accounts) => accounts,
+            SubjectState::Unreadable(cause) => {
+                bail!("cannot tell whether {subject} has its objects: {cause}")
+            }
+            SubjectState::Selected(configs) => configs,
         };
-        if accounts.iter().all(is_served) {
-            let objects = accounts
-                .iter()
-                .flat_map(|account| &account.objects)
-                .filter(|object| object.template.is_some());
-            let line = format!("{subject} has {} in place", count(objects.count(), "object"));
+        if configs.iter().all(is_config_ready) {
+            let object_count = configs.iter().flat_map(rendered_objects).count();
+            let line = format!("{subject} has {} in place", count(object_count, "object"));
             writeln!(io::stdout(), "{}", paint(PLAIN, line))?;
             return Ok(ExitCode::SUCCESS);
         }
+        // With stderr closed, the exit code must still say that the wait failed.
+        let _ = self.timeout_page(&subject, &configs).write(anstream::stderr());
+        Ok(ExitCode::FAILURE)
+    }
+
+    /// Lists the failures and the pending objects of each config that is not ready.
+    fn timeout_page(&self, subject: &str, configs: &[ConfigExplanation]) -> Page {
         let mut page = Page::default();
         page.line(paint(PLAIN, format!("error: timed out: {subject} lacks objects")));
-        for account in accounts.iter().filter(|account| !is_served(account)) {
-            page.line(paint(BOLD, &account.config));
-            account
-                .problems
-                .iter()
-                .filter(|problem| problem.is_failure)
-                .for_each(|problem| explain::write_problem(&mut page, problem));
-            lacking(account)
-                .for_each(|object| explain::write_object(&mut page, account.config.kind, &self.name, object));
+        for explanation in configs.iter().filter(|config| !is_config_ready(config)) {
+            page.line(paint(BOLD, &explanation.config));
+            for failure in explanation.problems.iter().filter(|problem| problem.is_failure) {
+                write_problem(&mut page, failure);
+            }
+            for object in pending_objects(explanation) {
+                write_object(&mut page, explanation.config.kind, &self.name, object);
+            }
         }
-        // With stderr closed, the exit code must still say that the wait failed.
-        let _ = page.write(anstream::stderr());
-        Ok(ExitCode::FAILURE)
+        page
     }
 }
 
@@ -176,7 +222,7 @@ mod tests {
             ("soon", None),
             ("9999999999h", None),
         ] {
-            assert_eq!(duration(text).ok(), seconds.map(Duration::from_secs), "{text}");
+            assert_eq!(parse_timeout(text).ok(), seconds.map(Duration::from_secs), "{text}");
         }
     }
 }

@@ -1,13 +1,13 @@
-//! What in a change deserves a second look.
+//! Finds the risky parts of a change, which a diff lists under "Check these first".
 
 use serde_json::Value;
 
 use super::mask::{Mask, Side};
 use crate::api::Enforcement;
 use crate::drift::{Desired, changed_paths};
-use crate::key::{Kind, text};
+use crate::key::{Kind, items, text};
 
-/// In the order in which they are shown.
+/// A risk in a change. Alerts are shown in the order of these variants.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Alert {
     Deletion,
@@ -19,71 +19,91 @@ pub enum Alert {
     Tracked(&'static str),
 }
 
-fn items<'a>(object: &'a Value, field: &str) -> &'a [Value] {
-    object[field].as_array().map_or(&[], Vec::as_slice)
-}
-
 /// What a binding or a role allows that it did not before.
-pub fn grants(kind: &Kind, before: &Value, after: &Value, mask: &Mask) -> Vec<Alert> {
+pub fn new_grants(kind: &Kind, before: &Value, after: &Value, mask: &Mask) -> Vec<Alert> {
     let field = match kind.as_str() {
         _ if kind.is_binding() => "subjects",
         Kind::ROLE | Kind::CLUSTER_ROLE => "rules",
         _ => return Vec::new(),
     };
-    let shown = mask.object(kind, Side::New, after, &Value::Null);
-    let named = |reference: &Value| {
-        let name = format!("{}/{}", text(reference, "/namespace"), text(reference, "/name"));
-        format!("{} {}", text(reference, "/kind"), name.trim_start_matches('/'))
-    };
-    let words = |rule: &Value, field| {
-        items(rule, field).iter().filter_map(Value::as_str).collect::<Vec<_>>().join(", ")
-    };
-    let describe = |item: &Value| match field {
-        "subjects" => format!("{} to {}", named(&shown["roleRef"]), named(item)),
-        _ => format!(
-            "{} on {}{}",
-            words(item, "verbs"),
-            words(item, "resources"),
-            words(item, "nonResourceURLs")
-        ),
-    };
-    let is_new = |item: &Value| before["roleRef"] != after["roleRef"] || !items(before, field).contains(item);
-    let new = items(after, field).iter().zip(items(&shown, field)).filter(|(item, _)| is_new(item));
-    new.map(|(_, item)| Alert::Grant(describe(item))).collect()
+    // Entries are compared as they are, but described from the masked copy, as they may hold a Secret's value.
+    let masked = mask.apply(kind, Side::New, after, &Value::Null);
+    let role_changed = before["roleRef"] != after["roleRef"];
+    let mut grants = Vec::new();
+    for (entry, masked_entry) in items(&after[field]).iter().zip(items(&masked[field])) {
+        if !role_changed && items(&before[field]).contains(entry) {
+            continue;
+        }
+        let grant = if kind.is_binding() {
+            format!("{} to {}", describe_reference(&masked["roleRef"]), describe_reference(masked_entry))
+        } else {
+            describe_rule(masked_entry)
+        };
+        grants.push(Alert::Grant(grant));
+    }
+    grants
 }
 
-/// The fields that `Declared` would have left. `changed` leaves out the defaults that the server puts back.
-pub fn stripped(desired: &Desired, live: &Value, changed: &[String], mask: &Mask) -> Option<Alert> {
-    let mut base =
-        desired.base().filter(|base| base.enforcement == Enforcement::Exact && !changed.is_empty())?.clone();
-    base.enforcement = Enforcement::Declared;
-    let mut lenient = desired.clone();
-    lenient.set_base(base);
+/// A binding's role or subject, such as `Group devs` or `ServiceAccount shop/builder`.
+fn describe_reference(reference: &Value) -> String {
+    let name = format!("{}/{}", text(reference, "/namespace"), text(reference, "/name"));
+    format!("{} {}", text(reference, "/kind"), name.trim_start_matches('/'))
+}
+
+/// A role's rule, such as `get, list on pods`.
+fn describe_rule(rule: &Value) -> String {
+    let joined = |field: &str| {
+        let words: Vec<&str> = items(&rule[field]).iter().filter_map(Value::as_str).collect();
+        words.join(", ")
+    };
+    format!("{} on {}{}", joined("verbs"), joined("resources"), joined("nonResourceURLs"))
+}
+
+/// The fields that `Exact` enforcement removes and `Declared` would have left.
+pub fn stripped_by_exact(desired: &Desired, live: &Value, changed: &[String], mask: &Mask) -> Option<Alert> {
+    let base = desired.base()?;
+    if base.enforcement != Enforcement::Exact || changed.is_empty() {
+        return None;
+    }
+    let mut declared_base = base.clone();
+    declared_base.enforcement = Enforcement::Declared;
+    let mut declared = desired.clone();
+    declared.set_base(declared_base);
+
     let mut paths =
-        changed_paths(&desired.key.kind, &lenient.merge(live, false), &desired.merge(live, false));
+        changed_paths(&desired.key.kind, &declared.merge(live, false), &desired.merge(live, false));
+    // The server puts its defaults back, so a field is lost only if it is also among those that `changed`.
     paths.retain(|path| changed.contains(path));
-    (!paths.is_empty()).then(|| Alert::Strip(mask.secrets.hide(&paths.join(", "))))
+    if paths.is_empty() {
+        return None;
+    }
+    Some(Alert::Strip(mask.secrets.hide(&paths.join(", "))))
 }
 
 /// The deployment tool that would go on writing to the object, or prune it.
-pub fn tracked(live: &Value) -> Option<Alert> {
+pub fn tracked_by_other_tool(live: &Value) -> Option<Alert> {
     let metadata = &live["metadata"];
-    let has = |prefix: &str| {
-        let keys = ["labels", "annotations"].into_iter().filter_map(|field| metadata[field].as_object());
-        keys.flat_map(|map| map.keys()).any(|key| key.starts_with(prefix))
+    let has_key = |prefix: &str| {
+        let maps = ["labels", "annotations"].into_iter().filter_map(|field| metadata[field].as_object());
+        maps.flat_map(|map| map.keys()).any(|key| key.starts_with(prefix))
     };
-    // Argo CD's older tracking label is one that many others set too.
-    let is_argos =
-        items(metadata, "managedFields").iter().any(|entry| text(entry, "/manager").starts_with("argocd"));
-    let tools = [
-        ("Argo CD", is_argos || has("argocd.argoproj.io/tracking-id") || has("argocd.argoproj.io/instance")),
-        ("Flux", has("kustomize.toolkit.fluxcd.io/name") || has("helm.toolkit.fluxcd.io/name")),
-        (
-            "Helm",
-            has("meta.helm.sh/release-name") || metadata["labels"]["app.kubernetes.io/managed-by"] == "Helm",
-        ),
-    ];
-    tools.into_iter().find(|(_, tracks)| *tracks).map(|(tool, _)| Alert::Tracked(tool))
+    // Argo CD's older tracking label, `app.kubernetes.io/instance`, is set by many other tools too. So the
+    // field managers are checked in its place.
+    let is_written_by_argo =
+        items(&metadata["managedFields"]).iter().any(|entry| text(entry, "/manager").starts_with("argocd"));
+    if is_written_by_argo
+        || has_key("argocd.argoproj.io/tracking-id")
+        || has_key("argocd.argoproj.io/instance")
+    {
+        return Some(Alert::Tracked("Argo CD"));
+    }
+    if has_key("kustomize.toolkit.fluxcd.io/name") || has_key("helm.toolkit.fluxcd.io/name") {
+        return Some(Alert::Tracked("Flux"));
+    }
+    if has_key("meta.helm.sh/release-name") || metadata["labels"]["app.kubernetes.io/managed-by"] == "Helm" {
+        return Some(Alert::Tracked("Helm"));
+    }
+    None
 }
 
 #[cfg(test)]
@@ -107,7 +127,7 @@ mod tests {
             (Kind::ROLE, role, Value::Null, None),
         ] {
             let expected = Vec::from_iter(expected.map(|text| Alert::Grant(text.into())));
-            assert_eq!(grants(&Kind::parse(kind), &before, &after, &Mask::default()), expected);
+            assert_eq!(new_grants(&Kind::parse(kind), &before, &after, &Mask::default()), expected);
         }
     }
 
@@ -123,7 +143,7 @@ mod tests {
             (json!({"annotations": {"meta.helm.sh/release-name": "a"}}), Some("Helm")),
             (json!({"labels": {"app.kubernetes.io/instance": "a"}}), None),
         ] {
-            assert_eq!(tracked(&json!({"metadata": metadata})), tool.map(Alert::Tracked));
+            assert_eq!(tracked_by_other_tool(&json!({"metadata": metadata})), tool.map(Alert::Tracked));
         }
     }
 }

@@ -1,15 +1,14 @@
-//! The configs of a preview: those that are stored, with the user's files in their place.
+//! The configs of a preview: those stored in the cluster, overridden by those in the user's files.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
-use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Reader;
 use crate::api::APPROVE;
 use crate::core::Scope;
-use crate::key::{ConfigKey, ConfigKind, ObjectKey, name, text};
+use crate::key::{ConfigKey, ConfigKind, ObjectKey, items, name, text};
 
 #[derive(Default)]
 pub struct Configs {
@@ -18,17 +17,9 @@ pub struct Configs {
     former_secret_readers: BTreeSet<ConfigKey>,
 }
 
-/// What holds a step back, in the order in which a preview lifts them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Hold {
-    Takeover,
-    MaxDeletions,
-    PausedSelector,
-}
-
 impl Configs {
-    /// Reads the stored configs. Those of kind `needed` must be readable, and the others are gaps if not.
+    /// Reads the stored configs. It is an error if those of kind `needed` cannot be listed. For the other
+    /// kinds, the reader only records the failure.
     pub async fn read(reader: &Reader, needed: ConfigKind) -> Result<Self> {
         let mut configs = Self::default();
         for kind in ConfigKind::ALL {
@@ -37,8 +28,10 @@ impl Configs {
                 Err(refusal) if kind == needed => bail!(refusal.message),
                 other => other.unwrap_or_default(),
             };
-            let key = |config: &Value| ConfigKey { kind, name: name(text(config, "/metadata/name")) };
-            configs.objects.extend(stored.into_iter().map(|config| (key(&config), config)));
+            for config in stored {
+                let key = ConfigKey { kind, name: name(text(&config, "/metadata/name")) };
+                configs.objects.insert(key, config);
+            }
         }
         Ok(configs)
     }
@@ -50,7 +43,8 @@ impl Configs {
             json!({"name": key.name, "uid": "preview", "resourceVersion": "2", "creationTimestamp": created});
         let new = json!({"apiVersion": file["apiVersion"], "kind": file["kind"], "metadata": metadata});
         let config = self.objects.entry(key.clone()).or_insert(new);
-        if templates(config).any(|old| reads_secret(old) && templates(file).all(|new| new != old)) {
+        let is_in_file = |stored: &str| templates(file).any(|template| template == stored);
+        if templates(config).any(|stored| reads_secret(stored) && !is_in_file(stored)) {
             self.former_secret_readers.insert(key);
         }
         if let Some(id) = file["metadata"]["annotations"][APPROVE].as_str() {
@@ -85,53 +79,26 @@ impl Configs {
     }
 }
 
+/// The text of each of a config's templates.
 fn templates(config: &Value) -> impl Iterator<Item = &str> {
-    config["spec"]["templates"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .map(|template| text(template, "/objectTemplate"))
+    items(&config["spec"]["templates"]).iter().map(|template| text(template, "/objectTemplate"))
 }
 
-/// Judged by its text, which works as well for a template that is no longer rendered.
+/// Whether a template may look up a Secret. This searches the text, and does not ask what a render read,
+/// because it must also work for a template that is no longer rendered.
 pub fn reads_secret(template: &str) -> bool {
     template.contains("lookup") && template.contains("Secret")
 }
 
-fn approve(config: &mut Value, id: &str) {
+pub(super) fn approve(config: &mut Value, id: &str) {
     json_patch::merge(config, &json!({"metadata": {"annotations": {APPROVE: id}}}));
 }
 
-fn set_spec(config: &mut Value, spec: Value) {
+/// Replaces the spec, and raises the generation as the API server would.
+pub(super) fn set_spec(config: &mut Value, spec: Value) {
     let generation = config["metadata"]["generation"].as_i64().unwrap_or_default();
     if config["spec"] != spec || generation == 0 {
         config["metadata"]["generation"] = generation.saturating_add(1).into();
         config["spec"] = spec;
-    }
-}
-
-impl Hold {
-    pub const ALL: [Self; 3] = [Self::Takeover, Self::MaxDeletions, Self::PausedSelector];
-
-    /// The `status.hold.reason` of a hold that an approval ends.
-    pub fn reason(self) -> Option<&'static str> {
-        match self {
-            Self::Takeover => Some("TakeoverHeld"),
-            Self::MaxDeletions => Some("DeletionsHeld"),
-            Self::PausedSelector => None,
-        }
-    }
-
-    /// Edits a config as its author would to let the held steps go.
-    pub(super) fn lift(self, config: &mut Value) {
-        let hold = config["status"]["hold"].clone();
-        if self.reason() == Some(text(&hold, "/reason")) {
-            approve(config, text(&hold, "/id"));
-        }
-        if self == Self::PausedSelector && !config["spec"]["pausedSelector"].is_null() {
-            let mut spec = config["spec"].clone();
-            json_patch::merge(&mut spec, &json!({"pausedSelector": null, "maxDeletions": null}));
-            set_spec(config, spec);
-        }
     }
 }

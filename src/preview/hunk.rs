@@ -14,35 +14,39 @@ use crate::drift::{difference, strip_marks};
 use crate::key::Kind;
 
 /// How many equal lines are kept at each end of a longer run.
-const CONTEXT: usize = 4;
+const CONTEXT_LINES: usize = 4;
 /// The key that stands for the entries left out of a map. Its line is not shown.
-const ELIDED: &str = "nsconfig.io/elided";
+const PLACEHOLDER_KEY: &str = "nsconfig.io/elided";
 
+/// The lines of the diff, each with `+`, `-` or a space in front.
 pub fn lines(kind: &Kind, before: &Value, after: &Value, mask: &Mask) -> Vec<String> {
-    let (old, new) = narrow(kind, "", &content(before), &content(after));
-    let [old, new] =
-        [mask.object(kind, Side::Old, &old, &new), mask.object(kind, Side::New, &new, &old)].map(yaml);
-    let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(&old, &new);
+    let (old, new) = differing_parts(kind, "", &content(before), &content(after));
+    let old_yaml = to_yaml(mask.apply(kind, Side::Old, &old, &new));
+    let new_yaml = to_yaml(mask.apply(kind, Side::New, &new, &old));
+    let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(&old_yaml, &new_yaml);
+    let placeholder_line = format!("{PLACEHOLDER_KEY}: null");
     let mut lines = Vec::new();
     for operation in diff.ops() {
-        let line = |change: similar::Change<&str>| {
-            format!("{}{}", change.tag(), change.value().trim_end_matches('\n'))
-        };
-        let is_equal = diff.iter_changes(operation).all(|change| change.tag() == ChangeTag::Equal);
-        let mut run: Vec<String> = diff.iter_changes(operation).map(line).collect();
-        if is_equal && run.len() > 2 * CONTEXT + 1 {
-            run.splice(CONTEXT..run.len() - CONTEXT, [" ...".to_owned()]);
+        let mut run = Vec::new();
+        for change in diff.iter_changes(operation) {
+            run.push(format!("{}{}", change.tag(), change.value().trim_end_matches('\n')));
         }
-        lines.extend(run.into_iter().filter(|line| !line.ends_with(&format!("{ELIDED}: null"))));
+        let is_unchanged = diff.iter_changes(operation).all(|change| change.tag() == ChangeTag::Equal);
+        if is_unchanged && run.len() > 2 * CONTEXT_LINES + 1 {
+            run.splice(CONTEXT_LINES..run.len() - CONTEXT_LINES, [" ...".to_owned()]);
+        }
+        run.retain(|line| !line.ends_with(&placeholder_line));
+        lines.extend(run);
     }
     lines
 }
 
-fn yaml(value: Value) -> String {
+fn to_yaml(value: Value) -> String {
     if value.as_object().is_none_or(Map::is_empty) {
         return String::new();
     }
-    // Where a line is folded would depend on the length of a subject's name, and split equal changes.
+    // Lines are never folded. The place of a fold would depend on the length of a subject's name, so the
+    // same change in two namespaces would no longer be shown once.
     let options = serde_saphyr::ser_options! { folded_wrap_chars: usize::MAX };
     serde_saphyr::to_string_with_options(&value, options).unwrap_or_default()
 }
@@ -63,43 +67,69 @@ fn content(object: &Value) -> Value {
     fields.into()
 }
 
-/// Both values of `field`, without the entries in which they agree.
-fn narrow(kind: &Kind, field: &str, old: &Value, new: &Value) -> (Value, Value) {
+/// The old and the new value of `field`, without the entries in which they agree.
+fn differing_parts(kind: &Kind, field: &str, old: &Value, new: &Value) -> (Value, Value) {
     match (old, new) {
-        (Value::Object(old_map), Value::Object(new_map)) => {
-            let (mut old_rest, mut new_rest) = (Map::new(), Map::new());
-            for key in old_map.keys().chain(new_map.keys()).collect::<BTreeSet<_>>() {
-                let (was, is) = (&old[key], &new[key]);
-                // The server stores `4000m` as `4`, and an empty list as none.
-                if was == is
-                    || difference(kind, &json!({field: {key: was}}), &json!({field: {key: is}})).is_none()
-                {
-                    continue;
-                }
-                let (was, is) = narrow(kind, key, was, is);
-                old_rest.extend((!was.is_null()).then(|| (key.clone(), was)));
-                new_rest.extend((!is.is_null()).then(|| (key.clone(), is)));
-            }
-            // A map that has only lost or gained entries must not read as `{}` on the other side.
-            let rest = |rest: Map<_, _>, whole: &Map<_, _>| {
-                if rest.is_empty() && !whole.is_empty() { json!({ELIDED: null}) } else { rest.into() }
-            };
-            (rest(old_rest, old_map), rest(new_rest, new_map))
-        }
+        (Value::Object(old_map), Value::Object(new_map)) => differing_entries(kind, field, old_map, new_map),
         (Value::Array(old_items), Value::Array(new_items)) if has_same_names(old_items, new_items) => {
-            let item = |(old, new): (&Value, &Value)| {
-                let (mut was, mut is) = narrow(kind, field, old, new);
-                for side in [&mut was, &mut is] {
-                    json_patch::merge(side, &json!({"name": old["name"], ELIDED: null}));
-                }
-                (was, is)
-            };
-            let (old, new): (Vec<_>, Vec<_>) =
-                old_items.iter().zip(new_items).filter(|(old, new)| old != new).map(item).unzip();
-            (old.into(), new.into())
+            differing_named_items(kind, field, old_items, new_items)
         }
         _ => (old.clone(), new.clone()),
     }
+}
+
+fn differing_entries(
+    kind: &Kind,
+    field: &str,
+    old: &Map<String, Value>,
+    new: &Map<String, Value>,
+) -> (Value, Value) {
+    let mut old_entries = Map::new();
+    let mut new_entries = Map::new();
+    let keys: BTreeSet<&String> = old.keys().chain(new.keys()).collect();
+    for key in keys {
+        let old_value = old.get(key).unwrap_or(&Value::Null);
+        let new_value = new.get(key).unwrap_or(&Value::Null);
+        // Unequal values can mean the same: the server stores `4000m` as `4`, and an empty list as none.
+        let is_equivalent = old_value == new_value
+            || difference(kind, &json!({field: {key: old_value}}), &json!({field: {key: new_value}}))
+                .is_none();
+        if is_equivalent {
+            continue;
+        }
+        let (old_part, new_part) = differing_parts(kind, key, old_value, new_value);
+        if !old_part.is_null() {
+            old_entries.insert(key.clone(), old_part);
+        }
+        if !new_part.is_null() {
+            new_entries.insert(key.clone(), new_part);
+        }
+    }
+    (entries_or_placeholder(old_entries, old), entries_or_placeholder(new_entries, new))
+}
+
+/// A map whose entries are all left out must not be printed as `{}`, which would say that it is empty.
+fn entries_or_placeholder(entries: Map<String, Value>, whole: &Map<String, Value>) -> Value {
+    if entries.is_empty() && !whole.is_empty() { json!({PLACEHOLDER_KEY: null}) } else { entries.into() }
+}
+
+/// For lists such as `containers`. Each item that differs keeps its name, so that the reader can find it.
+fn differing_named_items(kind: &Kind, field: &str, old: &[Value], new: &[Value]) -> (Value, Value) {
+    let mut old_parts = Vec::new();
+    let mut new_parts = Vec::new();
+    for (old_item, new_item) in old.iter().zip(new) {
+        if old_item == new_item {
+            continue;
+        }
+        let (mut old_part, mut new_part) = differing_parts(kind, field, old_item, new_item);
+        // The null in this merge patch removes the placeholder, which an item with a name does not need.
+        let add_name = json!({"name": old_item["name"], PLACEHOLDER_KEY: null});
+        json_patch::merge(&mut old_part, &add_name);
+        json_patch::merge(&mut new_part, &add_name);
+        old_parts.push(old_part);
+        new_parts.push(new_part);
+    }
+    (old_parts.into(), new_parts.into())
 }
 
 fn has_same_names(old: &[Value], new: &[Value]) -> bool {
@@ -162,8 +192,12 @@ mod tests {
 
     #[test]
     fn of_a_template_that_reads_a_secret_only_its_own_text_is_shown() {
-        let mask =
-            Mask { templates: vec!["mode: fast"], doubts_old: true, doubts_new: true, ..Mask::default() };
+        let mask = Mask {
+            templates: vec!["mode: fast"],
+            old_may_hold_secrets: true,
+            new_may_hold_secrets: true,
+            ..Mask::default()
+        };
         let (before, after) =
             (json!({"data": {"dropped": "rotated"}}), json!({"data": {"mode": "fast", "pin": 1234}}));
         let expected = " data:\n-  dropped: \"[hidden]\"\n+  mode: fast\n+  pin: \"[hidden]\"";

@@ -1,9 +1,10 @@
 //! Keeps the values of Secrets out of a diff.
 //!
 //! Searching for the values is not enough. A template may encode what it looks up, and an object may hold
-//! a value that its Secret has since lost. So of a template that reads a Secret, only its own text is shown.
+//! a value that its Secret has since lost. So if a template reads a Secret, a value is shown only if it
+//! appears literally in the template's text.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::key::Kind;
 use crate::render::Secrets;
@@ -21,77 +22,111 @@ pub struct Mask<'a> {
     pub secrets: Secrets,
     /// The text of the templates that render the object.
     pub templates: Vec<&'a str>,
-    /// Whether any value on that side may come from a Secret.
-    pub doubts_old: bool,
-    pub doubts_new: bool,
+    /// Whether any value in the live object may come from a Secret.
+    pub old_may_hold_secrets: bool,
+    /// Whether any value in the changed object may come from a Secret.
+    pub new_may_hold_secrets: bool,
 }
 
-/// One walk over one side of a change.
-struct Pass<'a> {
+/// The rules for masking one side of a change.
+struct SideMask<'a> {
     side: Side,
+    /// `None` if neither side contains a known Secret's value, so that no search is needed.
     secrets: Option<&'a Secrets>,
-    /// If values are in doubt, the only texts that they may be shown from.
-    sources: Option<&'a [&'a str]>,
+    /// If set, a value is shown only if it appears in one of these templates.
+    only_text_from: Option<&'a [&'a str]>,
 }
 
 impl Mask<'_> {
-    /// One side of a change. `other` is the other side, so that a hidden value still shows whether it differs.
-    pub fn object(&self, kind: &Kind, side: Side, object: &Value, other: &Value) -> Value {
+    /// Masks `object`, which is one side of a change. `other` is the other side, which is needed to say
+    /// whether a hidden value differs.
+    pub fn apply(&self, kind: &Kind, side: Side, object: &Value, other: &Value) -> Value {
         let Some(fields) = object.as_object() else { return Value::Null };
-        let is_doubted = if side == Side::Old { self.doubts_old } else { self.doubts_new };
-        // A search costs as much as the Secrets are long, and mostly finds nothing. So first search once.
-        let all = format!("{}\n{}", words(object), words(other));
-        let secrets = Some(&self.secrets).filter(|secrets| !secrets.is_empty() && secrets.hide(&all) != all);
-        let pass = Pass { side, secrets, sources: is_doubted.then_some(&self.templates) };
-        let is_secret = |field: &str| {
-            kind.as_str() == Kind::SECRET && !matches!(field, "metadata" | "type" | "immutable")
+        let mut mask = SideMask { side, secrets: None, only_text_from: None };
+        // Searching each value for Secrets is slow and mostly finds nothing, so both objects are first
+        // searched as one text.
+        let both_sides = format!("{}\n{}", plain_text(object), plain_text(other));
+        if !self.secrets.is_empty() && self.secrets.hide(&both_sides) != both_sides {
+            mask.secrets = Some(&self.secrets);
+        }
+        let may_hold_secrets = match side {
+            Side::Old => self.old_may_hold_secrets,
+            Side::New => self.new_may_hold_secrets,
         };
-        fields
-            .iter()
-            .map(|(field, value)| (field.clone(), pass.value(value, &other[field], is_secret(field))))
-            .collect()
+        if may_hold_secrets {
+            mask.only_text_from = Some(&self.templates);
+        }
+
+        let mut masked = Map::new();
+        for (field, value) in fields {
+            let is_secret_data =
+                kind.as_str() == Kind::SECRET && !matches!(field.as_str(), "metadata" | "type" | "immutable");
+            masked.insert(field.clone(), mask.mask_value(value, &other[field], is_secret_data));
+        }
+        masked.into()
     }
 }
 
-impl Pass<'_> {
-    fn value(&self, value: &Value, other: &Value, is_secret: bool) -> Value {
+impl SideMask<'_> {
+    fn mask_value(&self, value: &Value, other: &Value, always_hide: bool) -> Value {
         match value {
             Value::Object(map) => {
-                let entry = |(key, value): (&String, _)| {
-                    (self.hide(key), self.value(value, &other[key], is_secret || key == LAST_APPLIED))
-                };
-                map.iter().map(entry).collect()
+                let mut masked = Map::new();
+                for (key, entry) in map {
+                    // kubectl's annotation holds a copy of the whole object, with any secret values in it.
+                    let hide_entry = always_hide || key == LAST_APPLIED;
+                    masked.insert(self.hide_secrets(key), self.mask_value(entry, &other[key], hide_entry));
+                }
+                masked.into()
             }
-            Value::Array(items) => {
-                items.iter().enumerate().map(|(at, item)| self.value(item, &other[at], is_secret)).collect()
-            }
+            Value::Array(items) => items
+                .iter()
+                .enumerate()
+                .map(|(index, item)| self.mask_value(item, &other[index], always_hide))
+                .collect(),
             Value::Null => Value::Null,
-            _ if !is_secret && self.may_show(&words(value), &words(other)) => value.clone(),
+            _ if !always_hide && self.may_show(&plain_text(value), &plain_text(other)) => value.clone(),
             _ if other.is_null() || other == value => "[hidden]".into(),
             _ if self.side == Side::Old => "[hidden, old]".into(),
             _ => "[hidden, new]".into(),
         }
     }
 
-    /// What a Secret's value replaces may be the value that it had before.
     fn may_show(&self, text: &str, other: &str) -> bool {
-        self.hide(text) == text
-            && (self.side == Side::New || self.hide(other) == other)
-            && self.sources.is_none_or(|templates| templates.iter().any(|template| template.contains(text)))
+        if self.contains_secret(text) {
+            return false;
+        }
+        // If the new value comes from a Secret, the old one may be what that Secret held before a rotation.
+        if self.side == Side::Old && self.contains_secret(other) {
+            return false;
+        }
+        match self.only_text_from {
+            Some(templates) => templates.iter().any(|template| template.contains(text)),
+            None => true,
+        }
     }
 
-    fn hide(&self, text: &str) -> String {
-        self.secrets.map_or_else(|| text.into(), |secrets| secrets.hide(text))
+    fn contains_secret(&self, text: &str) -> bool {
+        self.hide_secrets(text) != text
+    }
+
+    fn hide_secrets(&self, text: &str) -> String {
+        match self.secrets {
+            Some(secrets) => secrets.hide(text),
+            None => text.into(),
+        }
     }
 }
 
 /// Every key and scalar in a value, with no escapes.
-fn words(value: &Value) -> String {
+fn plain_text(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
         Value::String(text) => text.clone(),
-        Value::Array(items) => items.iter().map(|item| words(item) + "\n").collect(),
-        Value::Object(map) => map.iter().map(|(key, item)| format!("{key}\n{}\n", words(item))).collect(),
+        Value::Array(items) => items.iter().map(|item| plain_text(item) + "\n").collect(),
+        Value::Object(map) => {
+            map.iter().map(|(key, item)| format!("{key}\n{}\n", plain_text(item))).collect()
+        }
         scalar => scalar.to_string(),
     }
 }

@@ -1,4 +1,5 @@
-//! What the operator would do, found by running its own core and writer on a pretended cluster.
+//! What the operator would do, found by running its own core and writer against a sandbox that only
+//! pretends to write.
 //!
 //! ```text
 //! core ─▶ writer ─▶ sandbox ─▶ reader ─▶ API server
@@ -7,16 +8,18 @@
 //! ```
 //!
 //! Each watch is one list, and the clock jumps to the core's next timer whenever nothing else is left
-//! to do. So a preview waits for the API server alone, and it ends.
+//! to do. So a preview waits only for the API server, and always comes to an end.
 
 mod alerts;
 mod change;
 mod configs;
-mod focus;
+mod explanation;
+mod hold;
 mod hunk;
 mod mask;
 mod reader;
 mod sandbox;
+mod single_subject;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -25,94 +28,104 @@ use anyhow::{Result, bail};
 use serde_json::Value;
 
 pub use alerts::Alert;
-pub use change::{Change, Deed};
-pub use configs::{Configs, Hold};
-pub use focus::{Account, Focus, ObjectState, State};
+pub use change::{Change, ChangeKind};
+pub use configs::Configs;
+pub use explanation::{ConfigExplanation, ObjectExplanation, ObjectState};
+pub use hold::HoldKind;
 pub use reader::Reader;
+pub use single_subject::SingleSubject;
 
 use crate::catalog::Endpoint;
 use crate::core::{Core, Effect, Input, Request, Scope, Time, WatchEvent, WatchKey};
 use crate::key::{ConfigKind, Kind, ObjectKey};
 use crate::refusal::Refusal;
 use crate::writer::Writer;
-use change::Intent;
+use change::StepContext;
 use sandbox::Sandbox;
 
 const CONCURRENCY: usize = 16;
-/// How far the clock may jump in all. By then the core has reported what it goes on retrying.
-const HORIZON: Time = 20_000;
+/// How far the simulated clock may advance in one run, in milliseconds. The core retries some failures
+/// for ever, but has reported them by then.
+const MAX_SIMULATED_TIME: Time = 20_000;
 
 /// How much of the cluster a preview reads.
 #[derive(Clone)]
-pub enum Extent {
-    Fleet,
-    /// Every subject of one kind, and no object.
-    Subjects(ConfigKind),
-    Subject(Focus),
+pub enum Coverage {
+    /// Every subject and every managed object.
+    WholeCluster,
+    /// Every subject of one kind, and no managed object.
+    SubjectsOnly(ConfigKind),
+    SingleSubject(SingleSubject),
 }
 
+/// The operator's core and writer, connected to a sandbox in place of the API server.
 pub struct Preview {
     pub core: Core,
     reader: Rc<Reader>,
     sandbox: Rc<Sandbox>,
     writer: Writer<Sandbox>,
     configs: Rc<Configs>,
-    extent: Extent,
-    /// What the last step for each object was after.
-    intents: BTreeMap<ObjectKey, Intent>,
+    coverage: Coverage,
+    /// The context of the latest step for each object.
+    step_contexts: BTreeMap<ObjectKey, StepContext>,
     now: Time,
 }
 
 impl Preview {
-    /// Runs the core until it is at rest.
+    /// Runs the core until it has nothing left to do.
     pub async fn run(
         reader: Rc<Reader>,
         configs: Rc<Configs>,
-        extent: Extent,
-        allow_system: bool,
+        coverage: Coverage,
+        allow_system_namespaces: bool,
     ) -> Result<Self> {
         let sandbox = Rc::new(Sandbox::new(reader.clone(), configs.all()));
         let mut preview = Self {
-            core: Core::new(allow_system),
+            core: Core::new(allow_system_namespaces),
             writer: Writer::new(sandbox.clone(), CONCURRENCY),
-            intents: BTreeMap::new(),
+            step_contexts: BTreeMap::new(),
             now: jiff::Timestamp::now().as_millisecond(),
             reader,
             sandbox,
             configs,
-            extent,
+            coverage,
         };
-        preview.settle().await?;
+        preview.run_until_idle().await?;
         Ok(preview)
     }
 
-    /// Lifts one kind of hold from every config, and runs on.
-    pub async fn lift(&mut self, hold: Hold) -> Result<()> {
+    /// Lifts one kind of hold from every config, and runs the core until the released steps are done.
+    pub async fn lift(&mut self, hold: HoldKind) -> Result<()> {
         for (key, _) in self.core.inspect().statuses() {
             self.sandbox.edit(&key.object(), |config| hold.lift(config));
         }
-        self.settle().await
+        self.run_until_idle().await
     }
 
-    /// What has been written since this was last called.
+    /// The changes that have been written to the sandbox since the previous call.
     pub fn take_changes(&mut self) -> Vec<Change> {
-        let (writes, secrets) = (self.sandbox.take_writes(), self.sandbox.secrets_by_namespace());
-        let change = |(key, write): (ObjectKey, _)| {
-            let intent = self.intents.remove(&key)?;
-            let nearby = secrets.get(&key.namespace).map_or(&[][..], Vec::as_slice);
-            Change::new(key, &write, intent, &self.configs, nearby)
-        };
-        writes.into_iter().filter_map(change).collect()
+        let writes = self.sandbox.take_writes();
+        let secrets = self.sandbox.secrets_by_namespace();
+        let mut changes = Vec::new();
+        for (key, write) in writes {
+            // A write that came from no step, such as a config's status, is not a change to show.
+            let Some(step) = self.step_contexts.remove(&key) else { continue };
+            let namespace_secrets = secrets.get(&key.namespace).map(Vec::as_slice).unwrap_or_default();
+            if let Some(change) = Change::new(key, &write, step, &self.configs, namespace_secrets) {
+                changes.push(change);
+            }
+        }
+        changes
     }
 
-    async fn settle(&mut self) -> Result<()> {
-        let horizon = self.now + HORIZON;
+    async fn run_until_idle(&mut self) -> Result<()> {
+        let time_limit = self.now + MAX_SIMULATED_TIME;
         loop {
             for (watch, event) in self.sandbox.take_events() {
                 self.core.handle(self.now, Input::Watched(watch, event));
             }
             while self.core.advance(self.now, self.writer.has_room()) {
-                if matches!(self.extent, Extent::Subjects(_)) && self.core.is_synced() {
+                if matches!(self.coverage, Coverage::SubjectsOnly(_)) && self.core.is_synced() {
                     return Ok(());
                 }
                 while let Some(effect) = self.core.take_effect() {
@@ -121,18 +134,21 @@ impl Preview {
             }
             self.reader.check_connection()?;
             if !self.writer.is_idle() {
-                let (input, _) = self.writer.next().await;
-                input.into_iter().for_each(|input| self.core.handle(self.now, input));
-            } else if let Some(at) = self.core.wake_at().filter(|&at| at <= horizon) {
-                self.now = at;
-            } else {
-                self.core
-                    .inspect()
-                    .unsettled()
-                    .for_each(|key| self.reader.note_gap(format!("{} objects do not settle", key.kind)));
-                return Ok(());
+                let (outcome, _duration) = self.writer.next().await;
+                if let Some(input) = outcome {
+                    self.core.handle(self.now, input);
+                }
+                continue;
+            }
+            match self.core.wake_at() {
+                Some(next_timer) if next_timer <= time_limit => self.now = next_timer,
+                _ => break,
             }
         }
+        for key in self.core.inspect().unsettled() {
+            self.reader.note_gap(format!("{} objects do not settle", key.kind));
+        }
+        Ok(())
     }
 
     async fn carry_out(&mut self, effect: Effect) -> Result<()> {
@@ -140,11 +156,11 @@ impl Preview {
             Effect::Discover(_) => {
                 self.core.handle(self.now, Input::Discovered(Some(self.sandbox.catalog())))
             }
-            Effect::Watch(watch, endpoint) => self.watch(&watch, &endpoint).await?,
+            Effect::Watch(watch, endpoint) => self.simulate_watch(&watch, &endpoint).await?,
             Effect::Unwatch(_) => {}
             Effect::Request(request) => {
                 if let Request::Step(step) = &*request {
-                    self.intents.insert(step.key.clone(), Intent::new(step, self.core.inspect()));
+                    self.step_contexts.insert(step.key.clone(), StepContext::new(step, self.core.inspect()));
                 }
                 self.writer.send(*request);
             }
@@ -152,37 +168,44 @@ impl Preview {
         Ok(())
     }
 
-    async fn watch(&mut self, watch: &WatchKey, endpoint: &Endpoint) -> Result<()> {
-        let events = match self.list(watch, endpoint).await {
+    /// Gives the core the result of one list, as an informer does when it starts.
+    async fn simulate_watch(&mut self, watch: &WatchKey, endpoint: &Endpoint) -> Result<()> {
+        let mut events = Vec::new();
+        match self.list(watch, endpoint).await {
             Ok(objects) => {
-                let objects = self.sandbox.overlay(&watch.kind, "", objects).into_iter();
-                objects.map(WatchEvent::Applied).chain([WatchEvent::Listed]).collect()
+                for object in self.sandbox.overlay(&watch.kind, "", objects) {
+                    events.push(WatchEvent::Applied(object));
+                }
+                events.push(WatchEvent::Listed);
             }
-            Err(refusal) if self.needs(&watch.kind) => bail!(refusal.message),
-            Err(refusal) => vec![WatchEvent::ListFailed(refusal.message)],
-        };
-        events.into_iter().for_each(|event| self.core.handle(self.now, Input::Watched(watch.clone(), event)));
+            Err(refusal) if self.is_needed_for_selection(&watch.kind) => bail!(refusal.message),
+            Err(refusal) => events.push(WatchEvent::ListFailed(refusal.message)),
+        }
+        for event in events {
+            self.core.handle(self.now, Input::Watched(watch.clone(), event));
+        }
         Ok(())
     }
 
-    /// Whether nothing can be said without the objects of this kind.
-    fn needs(&self, kind: &Kind) -> bool {
-        let subjects = match &self.extent {
-            Extent::Fleet => ConfigKind::Namespace,
-            Extent::Subjects(kind) => *kind,
-            Extent::Subject(focus) => focus.kind,
+    /// Whether selecting the subjects reads this kind. Without such a kind the preview has nothing to show.
+    fn is_needed_for_selection(&self, kind: &Kind) -> bool {
+        let config_kind = match &self.coverage {
+            Coverage::WholeCluster => ConfigKind::Namespace,
+            Coverage::SubjectsOnly(kind) => *kind,
+            Coverage::SingleSubject(subject) => subject.kind,
         };
-        subjects.inputs().any(|input| input == *kind)
+        config_kind.inputs().any(|input| input == *kind)
     }
 
     async fn list(&self, watch: &WatchKey, endpoint: &Endpoint) -> Result<Vec<Value>, Refusal> {
-        // A metadata watch only tells of changes, and the sandbox has the configs.
+        // The core uses a metadata watch only to hear of later changes, and the sandbox already holds the
+        // configs. So neither needs a request.
         if watch.scope == Scope::Metadata || ConfigKind::of(&watch.kind).is_some() {
             return Ok(Vec::new());
         }
-        match &self.extent {
-            Extent::Subject(focus) => focus.list(&self.reader, watch, endpoint).await,
-            Extent::Subjects(_) if !self.needs(&watch.kind) => Ok(Vec::new()),
+        match &self.coverage {
+            Coverage::SingleSubject(subject) => subject.list(&self.reader, watch, endpoint).await,
+            Coverage::SubjectsOnly(_) if !self.is_needed_for_selection(&watch.kind) => Ok(Vec::new()),
             _ => self.reader.list(endpoint, "", watch.scope).await,
         }
     }

@@ -1,125 +1,152 @@
-//! A diff as people read it: what deserves a second look, then each config, then the sum.
+//! A diff as text: first the alerts, then each config's problems and changes, then a summary line.
 
 use std::collections::BTreeMap;
 
 use anstyle::Style;
 use indicatif::HumanCount;
 
-use super::report::{Config, Edit, Group, Owner, Report, Trouble};
-use crate::cli::screen::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW, count, noun, paint};
-use crate::preview::{Deed, Hold};
+use super::group::{ConfigRef, Group};
+use super::report::{ChangeEntry, ConfigSummary, ProblemEntry, Report};
+use crate::cli::screen::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW, count, paint, subject_noun};
+use crate::preview::{ChangeKind, HoldKind};
 
 /// How many subjects of a change are named without `--all`.
-const NAMED: usize = 5;
+const DEFAULT_MAX_NAMES: usize = 5;
 
-pub fn page(report: &Report, names_all: bool) -> Page {
+pub fn page(report: &Report, name_all_subjects: bool) -> Page {
+    let max_names = if name_all_subjects { usize::MAX } else { DEFAULT_MAX_NAMES };
     let mut page = Page::default();
-    let named = if names_all { usize::MAX } else { NAMED };
-    alerts(&mut page, report);
+    write_alerts(&mut page, report);
     for config in &report.configs {
-        let changes: Vec<_> = report.changes.iter().filter(|change| change.config == config.key).collect();
-        let problems: Vec<_> =
-            report.problems.iter().filter(|problem| problem.config == config.key).collect();
-        if changes.is_empty() && problems.is_empty() {
-            continue;
-        }
-        page.gap();
-        let selected = format!("selects {}", count(config.selected, &noun(config.key.kind)));
-        page.prose("", &format!("{} {}", paint(BOLD, title(&config.key)), paint(DIM, selected)));
-        problems.iter().rev().for_each(|group| problem(&mut page, group, named));
-        for run in changes.chunk_by(|a, b| a.what.held_by == b.what.held_by) {
-            run.iter()
-                .take(1)
-                .filter_map(|first| first.what.held_by)
-                .for_each(|hold| held(&mut page, config, hold));
-            run.iter().for_each(|group| change(&mut page, group, named));
-        }
+        write_config(&mut page, report, config, max_names);
     }
-    page.gap();
-    summary(&mut page, report);
+    page.blank_line();
+    write_summary(&mut page, report);
     page
 }
 
-fn title(config: &Owner) -> String {
+fn write_config(page: &mut Page, report: &Report, config: &ConfigSummary, max_names: usize) {
+    let changes: Vec<_> = report.changes.iter().filter(|change| change.config == config.key).collect();
+    let problems: Vec<_> = report.problems.iter().filter(|problem| problem.config == config.key).collect();
+    if changes.is_empty() && problems.is_empty() {
+        return;
+    }
+    page.blank_line();
+    let selected = format!("selects {}", count(config.selected, &subject_noun(config.key.kind)));
+    page.wrapped("", &format!("{} {}", paint(BOLD, config_title(&config.key)), paint(DIM, selected)));
+    // Warnings sort before failures, and failures are to be shown first.
+    for problem in problems.iter().rev() {
+        write_problem(page, problem, max_names);
+    }
+    // Changes are sorted by their hold, so each hold gets one heading.
+    for with_same_hold in changes.chunk_by(|a, b| a.entry.held_by == b.entry.held_by) {
+        if let Some(hold) = with_same_hold[0].entry.held_by {
+            write_hold_heading(page, config, hold);
+        }
+        for change in with_same_hold {
+            write_change(page, change, max_names);
+        }
+    }
+}
+
+fn config_title(config: &ConfigRef) -> String {
     format!("{} {}", config.kind.name(), config.name)
 }
 
-fn alerts(page: &mut Page, report: &Report) {
+fn write_alerts(page: &mut Page, report: &Report) {
     let mut alerts: Vec<_> = report.alerts.iter().collect();
-    alerts.sort_by_key(|alert| &alert.what);
+    alerts.sort_by_key(|alert| &alert.entry);
     let mut lines: Vec<String> = Vec::new();
     for alert in alerts {
-        let held = alert.what.held_by.map_or("", |_| ", held");
-        let what = format!("{} {}", alert.object.as_deref().unwrap_or_default(), alert.what.message);
-        lines.push(format!("{} {}", paint(PLAIN, what), paint(DIM, format!("({}{held})", reach(alert)))));
+        let message = format!("{} {}", alert.object.as_deref().unwrap_or_default(), alert.entry.message);
+        let held = if alert.entry.held_by.is_some() { ", held" } else { "" };
+        let subjects = format!("({}{held})", describe_subjects(alert));
+        lines.push(format!("{} {}", paint(PLAIN, message), paint(DIM, subjects)));
     }
-    let is_changing = |config: &&Config| report.changes.iter().any(|change| change.config == config.key);
-    for config in report.configs.iter().filter(|config| !config.has_selector).filter(is_changing) {
-        lines.push(paint(
-            PLAIN,
-            format!("{} has no selector, so it selects every {}", title(&config.key), noun(config.key.kind)),
-        ));
+    for config in &report.configs {
+        let has_changes = report.changes.iter().any(|change| change.config == config.key);
+        if has_changes && !config.has_selector {
+            let title = config_title(&config.key);
+            let noun = subject_noun(config.key.kind);
+            lines.push(paint(PLAIN, format!("{title} has no selector, so it selects every {noun}")));
+        }
     }
-    if !lines.is_empty() {
-        page.line(paint(BOLD, "Check these first"));
-        lines.iter().for_each(|line| page.prose(&format!("  {} ", paint(RED.bold(), "!")), line));
+    if lines.is_empty() {
+        return;
+    }
+    page.line(paint(BOLD, "Check these first"));
+    for line in &lines {
+        page.wrapped(&format!("  {} ", paint(RED.bold(), "!")), line);
     }
 }
 
-fn subjects<T>(group: &Group<T>) -> Vec<&str> {
-    let mut subjects: Vec<_> =
-        group.places.iter().filter_map(|place| Some(place.subject.as_ref()?.as_str())).collect();
-    subjects.dedup();
-    subjects
+fn subject_names<T>(group: &Group<T>) -> Vec<&str> {
+    let subjects = group.places.iter().filter_map(|place| place.subject.as_ref());
+    let mut names: Vec<&str> = subjects.map(|subject| subject.as_str()).collect();
+    names.dedup();
+    names
 }
 
 /// Such as `namespace shop` or `12 namespaces`.
-fn reach<T>(group: &Group<T>) -> String {
-    match subjects(group).as_slice() {
-        [only] => format!("{} {only}", noun(group.config.kind)),
-        all => count(all.len(), &noun(group.config.kind)),
+fn describe_subjects<T>(group: &Group<T>) -> String {
+    let noun = subject_noun(group.config.kind);
+    match subject_names(group).as_slice() {
+        [only] => format!("{noun} {only}"),
+        all => count(all.len(), &noun),
     }
 }
 
-fn heading<T>(page: &mut Page, sign: &str, title: &str, group: &Group<T>, named: usize) {
-    let subjects = subjects(group);
-    let reach = if subjects.is_empty() { String::new() } else { format!(" for {}", reach(group)) };
-    page.gap();
-    page.prose(&format!("  {sign} "), &format!("{title}{}", paint(PLAIN, reach)));
+/// Writes a group's title, and under it the names of its subjects if there are several.
+fn write_heading<T>(page: &mut Page, sign: &str, title: &str, group: &Group<T>, max_names: usize) {
+    let subjects = subject_names(group);
+    let mut heading = title.to_owned();
+    if !subjects.is_empty() {
+        heading += &paint(PLAIN, format!(" for {}", describe_subjects(group)));
+    }
+    page.blank_line();
+    page.wrapped(&format!("  {sign} "), &heading);
     if subjects.len() > 1 {
-        let (first, rest) = subjects.split_at(subjects.len().min(named));
-        let more = if rest.is_empty() {
-            String::new()
-        } else {
-            format!(" and {} more", HumanCount(rest.len() as u64))
-        };
-        page.prose("    ", &paint(DIM, first.join(", ") + &more));
+        let (named, unnamed) = subjects.split_at(subjects.len().min(max_names));
+        let mut names = named.join(", ");
+        if !unnamed.is_empty() {
+            names += &format!(" and {} more", HumanCount(unnamed.len() as u64));
+        }
+        page.wrapped("    ", &paint(DIM, names));
     }
 }
 
-fn look(deed: Deed) -> (&'static str, &'static str, Style) {
-    match deed {
-        Deed::Delete => ("-", "delete", RED),
-        Deed::Recreate => ("±", "recreate", RED),
-        Deed::Create => ("+", "create", GREEN),
-        Deed::Change => ("~", "change", YELLOW),
-        Deed::Adopt => ("=", "adopt", CYAN),
-        Deed::Retain => ("=", "retain", CYAN),
+/// How one kind of change is printed.
+struct ChangeLabel {
+    sign: &'static str,
+    verb: &'static str,
+    style: Style,
+}
+
+fn change_label(kind: ChangeKind) -> ChangeLabel {
+    match kind {
+        ChangeKind::Delete => ChangeLabel { sign: "-", verb: "delete", style: RED },
+        ChangeKind::Recreate => ChangeLabel { sign: "±", verb: "recreate", style: RED },
+        ChangeKind::Create => ChangeLabel { sign: "+", verb: "create", style: GREEN },
+        ChangeKind::Change => ChangeLabel { sign: "~", verb: "change", style: YELLOW },
+        ChangeKind::Adopt => ChangeLabel { sign: "=", verb: "adopt", style: CYAN },
+        ChangeKind::Retain => ChangeLabel { sign: "=", verb: "retain", style: CYAN },
     }
 }
 
-fn change(page: &mut Page, group: &Group<Edit>, named: usize) {
-    let (sign, word, style) = look(group.what.action);
-    let title =
-        format!("{} {}", paint(style, word), paint(BOLD, group.object.as_deref().unwrap_or_default()));
-    heading(page, &paint(style, sign), &title, group, named);
-    if group.what.action == Deed::Change && group.what.diff.is_empty() {
-        page.prose(
+fn write_change(page: &mut Page, group: &Group<ChangeEntry>, max_names: usize) {
+    let change = &group.entry;
+    let label = change_label(change.action);
+    let object = group.object.as_deref().unwrap_or_default();
+    let title = format!("{} {}", paint(label.style, label.verb), paint(BOLD, object));
+    write_heading(page, &paint(label.style, label.sign), &title, group, max_names);
+    if change.action == ChangeKind::Change && change.diff.is_empty() {
+        page.wrapped(
             "    ",
             &paint(DIM, "only its marks change: the owner, the enforcement or the deletion policy"),
         );
     }
-    for (sign, text) in group.what.diff.iter().filter_map(|line| line.split_at_checked(1)) {
+    for line in &change.diff {
+        let Some((sign, text)) = line.split_at_checked(1) else { continue };
         let style = match sign {
             "+" => GREEN,
             "-" => RED,
@@ -129,57 +156,72 @@ fn change(page: &mut Page, group: &Group<Edit>, named: usize) {
     }
 }
 
-fn problem(page: &mut Page, group: &Group<Trouble>, named: usize) {
-    let Trouble { is_failure, reason, template, message } = &group.what;
-    let (sign, words, style) =
-        if *is_failure { ("✗", "fails", RED) } else { ("!", "has a warning", YELLOW) };
-    let what = group.object.clone().or(template.map(|index| format!("template {index}")));
-    let title = format!("{} {}", paint(BOLD, what.as_deref().unwrap_or("the config")), paint(style, words));
-    heading(page, &paint(style, sign), &title, group, named);
-    page.prose("      ", &paint(PLAIN, format!("{reason}: {message}")));
+fn write_problem(page: &mut Page, group: &Group<ProblemEntry>, max_names: usize) {
+    let problem = &group.entry;
+    let (sign, outcome) = if problem.is_failure {
+        (paint(RED, "✗"), paint(RED, "fails"))
+    } else {
+        (paint(YELLOW, "!"), paint(YELLOW, "has a warning"))
+    };
+    let source = match (&group.object, problem.template) {
+        (Some(object), _) => object.clone(),
+        (None, Some(index)) => format!("template {index}"),
+        (None, None) => "the config".to_owned(),
+    };
+    let title = format!("{} {outcome}", paint(BOLD, source));
+    write_heading(page, &sign, &title, group, max_names);
+    page.wrapped("      ", &paint(PLAIN, format!("{}: {}", problem.reason, problem.message)));
 }
 
-fn held(page: &mut Page, config: &Config, hold: Hold) {
-    let why = match hold {
-        Hold::Takeover => "Held until the takeover is approved:",
-        Hold::MaxDeletions => "Held by maxDeletions until approved:",
-        Hold::PausedSelector => "Held while pausedSelector matches:",
+fn write_hold_heading(page: &mut Page, config: &ConfigSummary, hold: HoldKind) {
+    let heading = match hold {
+        HoldKind::Takeover => "Held until the takeover is approved:",
+        HoldKind::MaxDeletions => "Held by maxDeletions until approved:",
+        HoldKind::PausedSelector => "Held while pausedSelector matches:",
     };
-    page.gap();
-    page.prose("  ", &paint(YELLOW.bold(), why));
-    let is_shown = config.hold.is_some_and(|shown| hold.reason() == Some(&format!("{shown:?}")));
-    config
-        .approve
-        .iter()
-        .filter(|_| is_shown)
-        .for_each(|command| page.line(paint(DIM, format!("  {command}"))));
+    page.blank_line();
+    page.wrapped("  ", &paint(YELLOW.bold(), heading));
+    // A config's status names one hold at a time, and the command approves only that one.
+    let is_in_status = config.hold.is_some_and(|reason| hold.status_reason() == Some(&format!("{reason:?}")));
+    if is_in_status && let Some(command) = &config.approve {
+        page.line(paint(DIM, format!("  {command}")));
+    }
 }
 
-fn summary(page: &mut Page, report: &Report) {
-    let sum = |is_held: bool| {
-        let mut counts: BTreeMap<Deed, u64> = BTreeMap::new();
-        for change in report.changes.iter().filter(|change| change.what.held_by.is_some() == is_held) {
-            *counts.entry(change.what.action).or_default() += change.places.len() as u64;
-        }
-        let parts = counts.into_iter().map(|(deed, number)| (look(deed), HumanCount(number)));
-        parts
-            .map(|((_, word, style), number)| paint(style, format!("{number} to {word}")))
-            .collect::<Vec<_>>()
-            .join(", ")
-    };
-    let failures = report
-        .problems
-        .iter()
-        .filter(|problem| problem.what.is_failure)
-        .map(|problem| problem.places.len())
-        .sum();
-    let nothing =
-        if report.unknown.is_empty() { "No changes." } else { "No changes among what could be read." };
-    let parts = [
-        Some(sum(false)).filter(|sum| !sum.is_empty()).map(|sum| format!("{sum}.")),
-        report.changes.is_empty().then(|| nothing.into()),
-        Some(sum(true)).filter(|sum| !sum.is_empty()).map(|sum| format!("Held: {sum}.")),
-        (failures > 0).then(|| paint(RED, count(failures, "failure") + ".")),
-    ];
-    page.prose("", &parts.into_iter().flatten().collect::<Vec<_>>().join(" "));
+fn write_summary(page: &mut Page, report: &Report) {
+    let (held, not_held): (Vec<_>, Vec<_>) =
+        report.changes.iter().partition(|change| change.entry.held_by.is_some());
+    let failures = report.problems.iter().filter(|problem| problem.entry.is_failure);
+    let failure_count: usize = failures.map(|failure| failure.places.len()).sum();
+
+    let mut sentences = Vec::new();
+    if !not_held.is_empty() {
+        sentences.push(format!("{}.", describe_totals(&not_held)));
+    }
+    if report.changes.is_empty() {
+        let sentence =
+            if report.unknown.is_empty() { "No changes." } else { "No changes among what could be read." };
+        sentences.push(sentence.to_owned());
+    }
+    if !held.is_empty() {
+        sentences.push(format!("Held: {}.", describe_totals(&held)));
+    }
+    if failure_count > 0 {
+        sentences.push(paint(RED, count(failure_count, "failure") + "."));
+    }
+    page.wrapped("", &sentences.join(" "));
+}
+
+/// Such as `2 to delete, 1,000 to create`.
+fn describe_totals(changes: &[&Group<ChangeEntry>]) -> String {
+    let mut totals: BTreeMap<ChangeKind, u64> = BTreeMap::new();
+    for change in changes {
+        *totals.entry(change.entry.action).or_default() += change.places.len() as u64;
+    }
+    let mut parts = Vec::new();
+    for (kind, total) in totals {
+        let label = change_label(kind);
+        parts.push(paint(label.style, format!("{} to {}", HumanCount(total), label.verb)));
+    }
+    parts.join(", ")
 }

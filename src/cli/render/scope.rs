@@ -1,4 +1,4 @@
-//! Which well-known kinds have no namespace. A cluster would say so itself.
+//! Which well-known kinds have no namespace. `render` has no cluster whose discovery it could ask.
 
 use crate::key::Kind;
 

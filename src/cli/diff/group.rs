@@ -1,0 +1,176 @@
+//! Groups the entries of a diff, so that a change which is the same in 500 namespaces is shown once.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use crate::cli::screen::{object_label, subject_noun};
+use crate::key::{ConfigKey, ConfigKind, Name, ObjectKey};
+
+/// A change, an alert or a problem, with every place where it occurs.
+#[derive(Serialize)]
+pub struct Group<T> {
+    pub config: ConfigRef,
+    #[serde(flatten)]
+    pub entry: T,
+    /// The kind and name that the places' objects have in common.
+    pub object: Option<String>,
+    pub places: BTreeSet<Place>,
+}
+
+/// A config's kind and name, as the JSON output spells them.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct ConfigRef {
+    pub kind: ConfigKind,
+    pub name: Name,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Place {
+    pub subject: Option<Name>,
+    /// The object's kind, namespace and name, as a config's status spells them.
+    pub object: Option<String>,
+}
+
+/// An entry whose text may contain its subject's name.
+pub trait MentionsSubject: Clone + Ord {
+    fn texts(&mut self) -> &mut [String];
+}
+
+/// What groups must have in common to be merged. The output is sorted by it.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct GroupKey<T> {
+    config: ConfigRef,
+    entry: T,
+    object: Option<String>,
+}
+
+impl From<&ConfigKey> for ConfigRef {
+    fn from(key: &ConfigKey) -> Self {
+        Self { kind: key.kind, name: key.name.clone() }
+    }
+}
+
+impl<T> Group<T> {
+    /// A group with one place.
+    pub fn new(config: &ConfigKey, subject: Option<&Name>, key: Option<&ObjectKey>, entry: T) -> Self {
+        let subject_name = subject.map_or("", |name| name.as_str());
+        let object = key.map(|key| object_label(config.kind, subject_name, key));
+        let place = Place { subject: subject.cloned(), object: key.map(ToString::to_string) };
+        Self { config: config.into(), entry, object, places: [place].into() }
+    }
+}
+
+impl<T: MentionsSubject> GroupKey<T> {
+    /// Puts a placeholder such as `<namespace>` wherever the subject's name appears.
+    fn replace_subject(&mut self, subject: &str) {
+        let placeholder = format!("<{}>", subject_noun(self.config.kind));
+        for text in self.entry.texts() {
+            *text = replace_word(text, subject, &placeholder);
+        }
+        if let Some(object) = &mut self.object {
+            *object = replace_word(object, subject, &placeholder);
+        }
+    }
+
+    fn into_group(self, places: BTreeSet<Place>) -> Group<T> {
+        Group { config: self.config, entry: self.entry, object: self.object, places }
+    }
+}
+
+/// Merges equal groups, and then those that differ only in the name of their one subject.
+pub fn merge<T: MentionsSubject>(groups: Vec<Group<T>>) -> Vec<Group<T>> {
+    let mut equal: BTreeMap<GroupKey<T>, BTreeSet<Place>> = BTreeMap::new();
+    for group in groups {
+        let key = GroupKey { config: group.config, entry: group.entry, object: group.object };
+        equal.entry(key).or_default().extend(group.places);
+    }
+
+    let mut similar: BTreeMap<GroupKey<T>, Vec<Group<T>>> = BTreeMap::new();
+    for (key, places) in equal {
+        let mut general_key = key.clone();
+        if let Some(subject) = only_subject(&places) {
+            general_key.replace_subject(subject);
+        }
+        similar.entry(general_key).or_default().push(key.into_group(places));
+    }
+
+    let mut merged = Vec::new();
+    for (general_key, members) in similar {
+        if members.len() == 1 {
+            // A group that merges with no other keeps its subject's real name.
+            merged.extend(members);
+        } else {
+            let places = members.into_iter().flat_map(|member| member.places).collect();
+            merged.push(general_key.into_group(places));
+        }
+    }
+    merged
+}
+
+fn only_subject(places: &BTreeSet<Place>) -> Option<&Name> {
+    if places.len() != 1 {
+        return None;
+    }
+    places.first()?.subject.as_ref()
+}
+
+/// Replaces `word` wherever it is not part of a longer word.
+fn replace_word(text: &str, word: &str, replacement: &str) -> String {
+    let mut result = String::new();
+    let mut copied_up_to = 0;
+    for (start, _) in text.match_indices(word) {
+        let end = start + word.len();
+        let is_inside_word =
+            text[..start].ends_with(char::is_alphanumeric) || text[end..].starts_with(char::is_alphanumeric);
+        if !is_inside_word {
+            result.push_str(&text[copied_up_to..start]);
+            result.push_str(replacement);
+            copied_up_to = end;
+        }
+    }
+    result.push_str(&text[copied_up_to..]);
+    result
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cli::diff::report::ChangeEntry;
+    use crate::key::{Kind, name};
+    use crate::preview::ChangeKind;
+
+    #[test]
+    fn changes_that_differ_only_in_their_subject_are_one() {
+        let config = ConfigKey { kind: ConfigKind::Namespace, name: name("c") };
+        let group = |(subject, object, line): (&str, &str, &str)| {
+            let key = ObjectKey::new(Kind::parse("Role"), subject, object);
+            Group::new(
+                &config,
+                Some(&name(subject)),
+                Some(&key),
+                ChangeEntry { held_by: None, action: ChangeKind::Change, diff: vec![line.into()] },
+            )
+        };
+        let changes = [
+            ("a", "a-edit", "+team: a"),
+            ("b", "b-edit", "+team: b"),
+            ("cpu", "quota", "+cpu: 2"),
+            ("d", "quota", "+cpu: 2"),
+            ("e", "quota", "+e: 3"),
+        ];
+        let merged = merge(changes.map(group).into());
+        let seen: Vec<_> = merged
+            .iter()
+            .map(|it| (it.object.as_deref().unwrap(), &*it.entry.diff[0], it.places.len()))
+            .collect();
+        assert_eq!(
+            seen,
+            [
+                ("Role quota", "+e: 3", 1),
+                ("Role quota", "+cpu: 2", 2),
+                ("Role <namespace>-edit", "+team: <namespace>", 2)
+            ]
+        );
+    }
+}

@@ -1,0 +1,140 @@
+//! The output of `nsconfig explain KIND NAME`: each config's parameters, problems and objects for one subject.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::{failures_json, unquoted, warnings_json};
+use crate::cli::screen::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW, object_label, paint};
+use crate::core::Problem;
+use crate::key::ConfigKind;
+use crate::preview::{ConfigExplanation, ObjectExplanation, ObjectState};
+use crate::render::Source;
+
+pub fn page(
+    kind: ConfigKind,
+    name: &str,
+    subject: &Value,
+    explanations: &[ConfigExplanation],
+) -> Result<Page> {
+    let mut page = Page::default();
+    page.line(paint(BOLD, format!("{} {name}", kind.subject_kind().short())));
+    page.wrapped(&paint(DIM, "labels: "), &paint(DIM, describe_labels(subject)));
+    if explanations.is_empty() {
+        page.blank_line();
+        page.line(format!("There is no {}.", kind.name()));
+    }
+    let mut not_selected_rows = Vec::new();
+    for explanation in explanations {
+        match &explanation.mismatch {
+            // A config that has nothing to do with the subject gets one line at the end.
+            Some(mismatch) if explanation.objects.is_empty() && explanation.problems.is_empty() => {
+                not_selected_rows.push(vec![paint(PLAIN, &explanation.config.name), paint(DIM, mismatch)]);
+            }
+            _ => {
+                page.blank_line();
+                write_config(&mut page, name, explanation)?;
+            }
+        }
+    }
+    if !not_selected_rows.is_empty() {
+        page.blank_line();
+        page.line(paint(BOLD, "Not selected by"));
+        page.table("  ", &not_selected_rows)?;
+    }
+    Ok(page)
+}
+
+/// The subject's labels, without those that Kubernetes and the operator set themselves.
+fn describe_labels(subject: &Value) -> String {
+    let mut labels = Vec::new();
+    for (key, value) in subject["metadata"]["labels"].as_object().into_iter().flatten() {
+        if key != "kubernetes.io/metadata.name" && !key.starts_with("nsconfig.io/") {
+            labels.push(format!("{key}={}", unquoted(value)));
+        }
+    }
+    if labels.is_empty() { "none".into() } else { labels.join(", ") }
+}
+
+fn write_config(page: &mut Page, subject: &str, explanation: &ConfigExplanation) -> Result<()> {
+    let selection = match &explanation.mismatch {
+        None => paint(GREEN, "selects it"),
+        Some(why) => paint(YELLOW, format!("does not select it: {why}")),
+    };
+    page.wrapped("", &format!("{} {selection}", paint(BOLD, &explanation.config)));
+    let parameter_rows: Vec<_> = explanation.parameters.iter().map(parameter_row).collect();
+    page.table("    ", &parameter_rows)?;
+    for problem in &explanation.problems {
+        write_problem(page, problem);
+    }
+    for object in &explanation.objects {
+        write_object(page, explanation.config.kind, subject, object);
+    }
+    if explanation.is_selected() && explanation.objects.is_empty() && !explanation.has_failure() {
+        page.line(paint(DIM, "    its templates render nothing here"));
+    }
+    Ok(())
+}
+
+fn parameter_row(parameter: &Source) -> Vec<String> {
+    let mut origin = paint(DIM, format!("from {}", parameter.from));
+    if parameter.clamped {
+        origin += &paint(YELLOW, ", clamped");
+    }
+    vec![paint(PLAIN, &parameter.name), paint(BOLD, unquoted(&parameter.value)), origin]
+}
+
+pub fn write_problem(page: &mut Page, problem: &Problem) {
+    let sign = if problem.is_failure { paint(RED, "✗") } else { paint(YELLOW, "!") };
+    page.wrapped(&format!("  {sign} "), &paint(PLAIN, problem.finding(None, None).message));
+}
+
+pub fn write_object(page: &mut Page, kind: ConfigKind, subject: &str, object: &ObjectExplanation) {
+    let (sign, state, style) = match object.state {
+        ObjectState::InPlace => ("✓", "is in place", GREEN),
+        ObjectState::Missing => ("✗", "is missing", RED),
+        ObjectState::Differs => ("~", "differs", YELLOW),
+        ObjectState::Leaving => ("-", "is no longer rendered", YELLOW),
+        ObjectState::Held => ("!", "is held", YELLOW),
+        ObjectState::Waiting => ("!", "is waiting", YELLOW),
+        ObjectState::Failing => ("✗", "fails", RED),
+        ObjectState::Unknown => ("?", "is unknown", YELLOW),
+    };
+    let mut text = paint(PLAIN, object_label(kind, subject, &object.key));
+    if let Some(index) = object.template {
+        text += &paint(DIM, format!(" (template {index})"));
+    }
+    text += &format!(" {}", paint(style, state));
+    if !object.detail.is_empty() {
+        text += &paint(PLAIN, format!(": {}", object.detail));
+    }
+    page.wrapped(&format!("  {} ", paint(style, sign)), &text);
+}
+
+pub fn to_json(name: &str, subject: &Value, explanations: &[ConfigExplanation]) -> Value {
+    let configs: Vec<Value> = explanations.iter().map(config_json).collect();
+    json!({"kind": subject["kind"], "name": name, "configs": configs})
+}
+
+fn config_json(explanation: &ConfigExplanation) -> Value {
+    let objects: Vec<Value> = explanation.objects.iter().map(object_json).collect();
+    json!({
+        "name": explanation.config.name,
+        "selected": explanation.is_selected(),
+        "mismatch": explanation.mismatch,
+        "parameters": explanation.parameters,
+        "failures": failures_json(&explanation.problems),
+        "warnings": warnings_json(&explanation.problems),
+        "objects": objects,
+    })
+}
+
+fn object_json(object: &ObjectExplanation) -> Value {
+    json!({
+        "kind": object.key.kind.as_str(),
+        "namespace": object.key.namespace,
+        "name": object.key.name,
+        "template": object.template,
+        "state": object.state,
+        "detail": object.detail,
+    })
+}

@@ -1,0 +1,141 @@
+//! What a finished preview says about one config and one subject. `explain` and `wait` print it.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{Change, ChangeKind, Preview};
+use crate::core::{Claimed, Problem, Reason};
+use crate::key::{ConfigKey, ObjectKey, Pair, items, text};
+use crate::render::Source;
+
+/// What one config does for the subject.
+pub struct ConfigExplanation {
+    pub config: ConfigKey,
+    /// Why the config does not select the subject, or `None` if it does.
+    pub mismatch: Option<String>,
+    pub parameters: Vec<Source>,
+    pub problems: Vec<Problem>,
+    pub objects: Vec<ObjectExplanation>,
+}
+
+pub struct ObjectExplanation {
+    pub key: ObjectKey,
+    /// The index of the template that renders the object, or `None` if no template does any more.
+    pub template: Option<usize>,
+    pub state: ObjectState,
+    /// Why the object is in that state. It may be empty.
+    pub detail: String,
+}
+
+/// How a live object compares with what the config wants.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum ObjectState {
+    InPlace,
+    Missing,
+    Differs,
+    /// No longer rendered, so the operator is about to delete it, retain it or take back its patch.
+    Leaving,
+    Held,
+    Waiting,
+    Failing,
+    /// The object's kind cannot be listed.
+    Unknown,
+}
+
+impl ConfigExplanation {
+    /// Returns `None` if the config or the subject does not exist.
+    pub(super) fn new(preview: &Preview, pair: &Pair, changes: &[Change]) -> Option<Self> {
+        let standing = preview.core.inspect().standing(pair)?;
+        let config_status = &preview.configs.get(&pair.config)["status"];
+        let mut objects = Vec::new();
+        for claimed in &standing.objects {
+            let change = changes.iter().find(|change| change.key == claimed.key);
+            let (state, detail) = state_and_detail(claimed, change, config_status);
+            objects.push(ObjectExplanation {
+                key: claimed.key.clone(),
+                template: claimed.template,
+                state,
+                detail,
+            });
+        }
+        // The core forgets a claim once the preview has pruned its object, so only the change is left to show.
+        for change in changes.iter().filter(|change| change.pair == *pair) {
+            let is_claimed = standing.objects.iter().any(|claimed| claimed.key == change.key);
+            if !is_claimed {
+                objects.push(explain_leaving(change));
+            }
+        }
+        Some(Self {
+            config: pair.config.clone(),
+            mismatch: standing.mismatch,
+            parameters: standing.parameters,
+            problems: standing.problems,
+            objects,
+        })
+    }
+
+    pub fn is_selected(&self) -> bool {
+        self.mismatch.is_none()
+    }
+
+    pub fn has_failure(&self) -> bool {
+        self.problems.iter().any(|problem| problem.is_failure)
+    }
+}
+
+fn explain_leaving(change: &Change) -> ObjectExplanation {
+    let detail = match change.kind {
+        ChangeKind::Delete => "it is to be deleted",
+        ChangeKind::Retain => "it is to be retained, and no longer managed",
+        _ => "its patch is to be taken back",
+    };
+    ObjectExplanation {
+        key: change.key.clone(),
+        template: None,
+        state: ObjectState::Leaving,
+        detail: detail.into(),
+    }
+}
+
+fn state_and_detail(
+    claimed: &Claimed,
+    change: Option<&Change>,
+    config_status: &Value,
+) -> (ObjectState, String) {
+    if let Some(problem) = &claimed.problem {
+        let state = match problem.reason {
+            Reason::Held => ObjectState::Held,
+            Reason::CannotList => ObjectState::Unknown,
+            _ if problem.is_failure => ObjectState::Failing,
+            _ => ObjectState::Waiting,
+        };
+        return (state, problem.message.to_string());
+    }
+    match change {
+        // A managed object counts as in place if only its marks would change.
+        Some(change) if !change.was_marked || !change.paths.is_empty() => {
+            pending_state_and_detail(change, config_status)
+        }
+        _ if claimed.template.is_none() => {
+            (ObjectState::InPlace, "it is kept as it is while the render fails".into())
+        }
+        _ => (ObjectState::InPlace, String::new()),
+    }
+}
+
+/// For an object that the preview has changed and the operator has not.
+fn pending_state_and_detail(change: &Change, config_status: &Value) -> (ObjectState, String) {
+    // Some failures show only in a real write, and the operator reports those in the config's status.
+    let object = change.key.to_string();
+    let reported = items(&config_status["failures"]).iter().find(|failure| failure["object"] == object);
+    if let Some(failure) = reported {
+        (ObjectState::Failing, format!("the operator reports: {}", text(failure, "/message")))
+    } else if change.kind == ChangeKind::Create {
+        (ObjectState::Missing, "the operator has yet to create it".into())
+    } else if change.paths.is_empty() {
+        (ObjectState::Waiting, "the operator has yet to adopt it".into())
+    } else {
+        (ObjectState::Differs, format!("the operator has yet to change {}", change.paths.join(", ")))
+    }
+}

@@ -1,0 +1,125 @@
+//! A preview of one subject, which costs the same in a fleet of any size.
+//!
+//! The first run reads only the subject and the objects in its namespace. If the subject has objects
+//! elsewhere, the preview runs again with those objects. It also adds the other subjects that the objects'
+//! marks name, because one of them may have the stronger claim.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::explanation::ConfigExplanation;
+use super::reader::Reply;
+use super::{Configs, Coverage, Preview, Reader};
+use crate::catalog::Endpoint;
+use crate::core::{Scope, WatchKey};
+use crate::drift::Marks;
+use crate::key::{ConfigKind, Kind, Name, ObjectKey, Pair};
+use crate::refusal::Refusal;
+
+/// Reading more objects can let a render succeed that claims yet more objects, so the runs are limited.
+const MAX_RUNS: usize = 4;
+
+/// One subject, and the part of the cluster that is read to preview it.
+#[derive(Clone)]
+pub struct SingleSubject {
+    pub kind: ConfigKind,
+    name: Name,
+    /// What is read by name: the subjects, and the objects outside the subject's own namespace.
+    included: BTreeSet<ObjectKey>,
+}
+
+impl SingleSubject {
+    pub fn new(kind: ConfigKind, name: &str) -> Self {
+        let subject = ObjectKey::new(kind.subject_kind(), "", name);
+        Self { kind, name: subject.name.clone(), included: [subject].into() }
+    }
+
+    /// Explains what each config of the subject's kind does for the subject.
+    pub async fn explain(
+        mut self,
+        reader: &Rc<Reader>,
+        allow_system_namespaces: bool,
+    ) -> Result<Vec<ConfigExplanation>> {
+        let configs = Rc::new(Configs::read(reader, self.kind).await?);
+        let pairs: Vec<Pair> =
+            configs.keys().filter(|key| key.kind == self.kind).map(|key| key.with(&self.name)).collect();
+        let mut explanations = Vec::new();
+        for _ in 0..MAX_RUNS {
+            let coverage = Coverage::SingleSubject(self.clone());
+            let mut preview =
+                Preview::run(reader.clone(), configs.clone(), coverage, allow_system_namespaces).await?;
+            let changes = preview.take_changes();
+            explanations =
+                pairs.iter().filter_map(|pair| ConfigExplanation::new(&preview, pair, &changes)).collect();
+
+            let included_before = self.included.len();
+            for object in explanations.iter().flat_map(|explanation| &explanation.objects) {
+                self.include_object(&object.key);
+                self.include_subjects_that_claim(reader, &object.key).await;
+            }
+            if self.included.len() == included_before {
+                break;
+            }
+        }
+        Ok(explanations)
+    }
+
+    /// The subject's name if it is a Namespace. Groups and Users have no namespace of their own.
+    fn own_namespace(&self) -> Option<&str> {
+        match self.kind {
+            ConfigKind::Namespace => Some(self.name.as_str()),
+            ConfigKind::Group | ConfigKind::User => None,
+        }
+    }
+
+    /// Makes the next run read the object and its Namespace.
+    fn include_object(&mut self, key: &ObjectKey) {
+        // The subject's own namespace is listed in any case.
+        if self.own_namespace() == Some(key.namespace.as_str()) {
+            return;
+        }
+        self.included.insert(key.clone());
+        if !key.namespace.is_empty() {
+            self.included.insert(ObjectKey::new(Kind::parse(Kind::NAMESPACE), "", &key.namespace));
+        }
+    }
+
+    /// Makes the next run read every subject that the live object's marks name.
+    async fn include_subjects_that_claim(&mut self, reader: &Reader, key: &ObjectKey) {
+        let Ok(endpoint) = reader.catalog.endpoint(&key.kind, None) else { return };
+        let Ok(object) = reader.get(&endpoint, key).await else { return };
+        let Some(marks) = Marks::read(key, &object) else { return };
+        for claim in marks.claims() {
+            self.included.insert(claim.pair.subject_key());
+        }
+    }
+
+    /// The part of a watch's list that concerns this subject.
+    pub(super) async fn list(
+        &self,
+        reader: &Reader,
+        watch: &WatchKey,
+        endpoint: &Endpoint,
+    ) -> Reply<Vec<Value>> {
+        let has_users = self.included.iter().any(|key| key.kind.as_str() == Kind::USER);
+        let mut objects = Vec::new();
+        if watch.kind.as_str() == Kind::IDENTITY && has_users {
+            objects = reader.list(endpoint, "", Scope::All).await?;
+        } else if endpoint.namespaced
+            && let Some(namespace) = self.own_namespace()
+        {
+            objects = reader.list(endpoint, namespace, watch.scope).await?;
+        }
+        for key in self.included.iter().filter(|key| key.kind == watch.kind) {
+            match reader.get(endpoint, key).await {
+                Ok(object) => objects.push(object),
+                Err(Refusal { code: 404, .. }) => {}
+                Err(refusal) => return Err(refusal),
+            }
+        }
+        Ok(objects)
+    }
+}
