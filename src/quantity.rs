@@ -42,6 +42,10 @@ pub enum Error {
     TooLarge,
     #[error("the factor is not a decimal number such as `2` or `1.5`")]
     Factor,
+    #[error("division by zero")]
+    DivisionByZero,
+    #[error("the step to round to must be above zero")]
+    Step,
 }
 
 impl Quantity {
@@ -56,12 +60,88 @@ impl Quantity {
         Self::new(self.nanos + other.nanos, notation)
     }
 
+    pub fn checked_sub(self, other: Self) -> Result<Self, Error> {
+        self.checked_add(Self { nanos: -other.nanos, ..other })
+    }
+
+    pub fn abs(self) -> Self {
+        Self { nanos: self.nanos.abs(), ..self }
+    }
+
     /// The product with a decimal number such as `2`, `1.5` or `1e-3`.
     pub fn checked_mul(self, factor: &str) -> Result<Self, Error> {
         let (number, suffix) = Decimal::parse_prefix(factor).ok_or(Error::Factor)?;
         let exponent = if suffix.is_empty() { 0 } else { parse_exponent(suffix).ok_or(Error::Factor)? };
         let nanos = number.multiply(self.nanos, exponent).ok_or(Error::TooLarge)?;
         Self::new(nanos, self.notation)
+    }
+
+    /// The product of two quantities. It is in binary notation if either of them is.
+    pub fn checked_product(self, other: Self) -> Result<Self, Error> {
+        let product = self.checked_mul(&other.to_decimal())?;
+        let notation = if other.notation == Notation::Binary { other.notation } else { self.notation };
+        Ok(Self { notation, ..product })
+    }
+
+    /// The quotient, rounded away from zero to a billionth.
+    pub fn checked_div(self, divisor: Self) -> Result<Self, Error> {
+        let by = divisor.as_divisor()?.abs();
+        let mut quotient = self.nanos.abs() / by;
+        let mut remainder = self.nanos.abs() % by;
+        // This is long division, because the dividend times a billion may not fit in any integer type.
+        for _ in 0..NANOS_PER_UNIT.ilog10() {
+            if quotient > MAX_NANOS {
+                return Err(Error::TooLarge);
+            }
+            quotient = quotient * 10 + remainder * 10 / by;
+            remainder = remainder * 10 % by;
+        }
+        let magnitude = quotient + remainder.signum();
+        Self::new(magnitude * self.nanos.signum() * divisor.nanos.signum(), self.notation)
+    }
+
+    /// The quotient, rounded down to a whole number as Python's `//` does.
+    pub fn checked_floor_div(self, divisor: Self) -> Result<Self, Error> {
+        let remainder = self.checked_rem(divisor)?;
+        let units = (self.nanos - remainder.nanos) / divisor.nanos;
+        Self::new(units.checked_mul(NANOS_PER_UNIT).ok_or(Error::TooLarge)?, self.notation)
+    }
+
+    /// The remainder, which has the divisor's sign as with Python's `%`.
+    pub fn checked_rem(self, divisor: Self) -> Result<Self, Error> {
+        let by = divisor.as_divisor()?;
+        Self::new((self.nanos % by + by) % by, self.notation)
+    }
+
+    /// The least multiple of `step` that is not below this quantity, in the notation of `step`.
+    pub fn round_up(self, step: Self) -> Result<Self, Error> {
+        if step.nanos <= 0 {
+            return Err(Error::Step);
+        }
+        Self::new(self.nanos + (-self.nanos).rem_euclid(step.nanos), step.notation)
+    }
+
+    /// The value without its fraction.
+    pub fn whole_units(self) -> i128 {
+        self.nanos / NANOS_PER_UNIT
+    }
+
+    /// The value, if it has no fraction.
+    pub fn to_integer(self) -> Option<i128> {
+        (self.nanos % NANOS_PER_UNIT == 0).then_some(self.whole_units())
+    }
+
+    /// The nearest float. Dividing two floats would round twice.
+    pub fn to_float(self) -> f64 {
+        self.to_decimal().parse().unwrap_or_default()
+    }
+
+    fn to_decimal(self) -> String {
+        format!("{}e-9", self.nanos)
+    }
+
+    fn as_divisor(self) -> Result<i128, Error> {
+        if self.nanos == 0 { Err(Error::DivisionByZero) } else { Ok(self.nanos) }
     }
 
     fn new(nanos: i128, notation: Notation) -> Result<Self, Error> {
@@ -319,6 +399,31 @@ mod tests {
         assert_eq!(mul("3", "0.3333333333333333").unwrap(), "1");
         assert_eq!(mul("1e27", "1e27"), Err(Error::TooLarge));
         assert_eq!(mul("1", "2Gi"), Err(Error::Factor));
+    }
+
+    #[test]
+    fn division_and_rounding_are_exact() {
+        type Operation = fn(Quantity, Quantity) -> Result<Quantity, Error>;
+        let cases: [(&str, Operation, &str, Result<&str, Error>); 14] = [
+            ("1Gi", Quantity::checked_sub, "256Mi", Ok("768Mi")),
+            ("3", Quantity::checked_product, "1Gi", Ok("3Gi")),
+            ("1Gi", Quantity::checked_div, "4", Ok("256Mi")),
+            ("-1", Quantity::checked_div, "3", Ok("-333333334n")),
+            ("1e27", Quantity::checked_div, "1e27", Ok("1")),
+            ("1e27", Quantity::checked_div, "1n", Err(Error::TooLarge)),
+            ("1", Quantity::checked_div, "0", Err(Error::DivisionByZero)),
+            ("-7", Quantity::checked_floor_div, "2", Ok("-4")),
+            ("1e27", Quantity::checked_floor_div, "1n", Err(Error::TooLarge)),
+            ("-7", Quantity::checked_rem, "2", Ok("1")),
+            ("1025Mi", Quantity::round_up, "1Gi", Ok("2Gi")),
+            ("2048Mi", Quantity::round_up, "1Gi", Ok("2Gi")),
+            ("-1500m", Quantity::round_up, "1", Ok("-1")),
+            ("1", Quantity::round_up, "0", Err(Error::Step)),
+        ];
+        for (left, operation, right, expected) in cases {
+            let result = operation(quantity(left), quantity(right)).map(|result| result.to_string());
+            assert_eq!(result, expected.map(str::to_owned), "{left} and {right}");
+        }
     }
 
     #[test]

@@ -13,6 +13,9 @@ use serde_json::Value;
 pub struct Parameter {
     /// The name in templates: `params.NAME` in Jinja, `.Params.NAME` in Go.
     pub name: String,
+    /// What the parameter is for, in words for the people who set it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
     /// The subject's annotation that sets the value.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub annotation: Option<String>,
@@ -26,6 +29,9 @@ pub struct Parameter {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "any_value")]
     pub default: Option<Value>,
+    /// Whether a subject may have no value. The parameter is then undefined in templates, and no failure.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub optional: Option<bool>,
     /// The least Integer or Quantity; 0 unless set. A smaller value becomes this one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "any_value")]
@@ -44,6 +50,7 @@ pub struct Parameter {
     pub pattern: Option<String>,
     /// What an invalid or out-of-range value does. Fallback, unless set, warns and uses the nearest bound,
     /// the profile or the default. Fail fails the render, which leaves existing objects as they are.
+    /// DropItem, for a List, warns and leaves out only the invalid items.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub on_invalid: Option<OnInvalid>,
 }
@@ -63,6 +70,7 @@ pub enum OnInvalid {
     #[default]
     Fallback,
     Fail,
+    DropItem,
 }
 
 /// Named sets of parameter values, such as t-shirt sizes, of which each subject picks one.

@@ -50,6 +50,16 @@ impl Request {
         Self { accept, ..self }
     }
 
+    /// Asks for only the objects that the label selector `selector` selects. An empty one selects all.
+    pub fn selecting(self, selector: &str) -> Self {
+        if selector.is_empty() {
+            return self;
+        }
+        let separator = if self.uri.contains('?') { '&' } else { '?' };
+        let encoded: String = form_urlencoded::byte_serialize(selector.as_bytes()).collect();
+        Self { uri: format!("{}{separator}labelSelector={encoded}", self.uri), ..self }
+    }
+
     pub fn with_timeout(self, timeout: Duration) -> Self {
         Self { timeout, ..self }
     }

@@ -21,12 +21,14 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 
 pub type Reply<T> = Result<T, Refusal>;
 
+/// What was read: the key, the `apiVersion` and the label selector.
+type ReadId = (ObjectKey, String, String);
+
 pub struct Reader {
     client: kube::Client,
     progress: ProgressBar,
     pub catalog: Catalog,
-    /// By key and `apiVersion`.
-    found: RefCell<HashMap<(ObjectKey, String), Reply<Value>>>,
+    found: RefCell<HashMap<ReadId, Reply<Value>>>,
     /// By the digest of the request.
     dry_runs: RefCell<HashMap<Digest, Reply<Value>>>,
     /// The rights that dry runs turned out to need, such as `patch` on a kind, and how to say each.
@@ -90,6 +92,11 @@ impl Reader {
 
     /// One object, or with an empty name a whole list.
     pub async fn get(&self, endpoint: &Endpoint, key: &ObjectKey) -> Reply<Value> {
+        self.get_selected(endpoint, key, "").await
+    }
+
+    /// As [`Self::get`], but a list has only the objects that the label selector `selector` selects.
+    pub async fn get_selected(&self, endpoint: &Endpoint, key: &ObjectKey, selector: &str) -> Reply<Value> {
         if self.catalog.resource(&key.kind).is_none() {
             return if key.name.is_empty() {
                 Ok(serde_json::json!({"items": []}))
@@ -97,11 +104,12 @@ impl Reader {
                 Err(not_found(key))
             };
         }
-        let id = (key.clone(), endpoint.api_version.clone());
+        let id = (key.clone(), endpoint.api_version.clone(), selector.to_owned());
         if let Some(known) = self.found.borrow().get(&id) {
             return known.clone();
         }
-        let reply = self.send(endpoint, Request::get(endpoint.path(&key.namespace, &key.name))).await;
+        let request = Request::get(endpoint.path(&key.namespace, &key.name)).selecting(selector);
+        let reply = self.send(endpoint, request).await;
         let verb = if key.name.is_empty() { "list" } else { "get" };
         let reply = reply
             .map_err(|refusal| if refusal.code == 404 { refusal } else { self.gap(verb, endpoint, refusal) });
@@ -136,7 +144,7 @@ impl Reader {
     fn keep(&self, endpoint: &Endpoint, item: Value, scope: Scope) -> Value {
         let item = without_managed_fields(item);
         if scope != Scope::Metadata {
-            let id = (ObjectKey::of(&endpoint.kind, &item), endpoint.api_version.clone());
+            let id = (ObjectKey::of(&endpoint.kind, &item), endpoint.api_version.clone(), String::new());
             self.found.borrow_mut().insert(id, Ok(item.clone()));
         }
         self.progress.inc(1);
@@ -146,7 +154,7 @@ impl Reader {
     /// Every Secret that has been read.
     pub(super) fn secrets(&self) -> Vec<Value> {
         let found = self.found.borrow();
-        let secrets = found.iter().filter(|((key, _), _)| key.kind.as_str() == Kind::SECRET);
+        let secrets = found.iter().filter(|((key, ..), _)| key.kind.as_str() == Kind::SECRET);
         secrets.filter_map(|(_, reply)| reply.clone().ok()).collect()
     }
 

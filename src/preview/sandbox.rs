@@ -15,6 +15,7 @@ use crate::core::{Scope, WatchEvent, WatchKey};
 use crate::drift::difference;
 use crate::key::{ConfigKind, Kind, Name, ObjectKey, text};
 use crate::refusal::Refusal;
+use crate::render::retain_selected;
 use crate::writer::{Call, Server, Verb};
 
 /// Above any real resourceVersion, so the core takes each pretended write as news.
@@ -39,6 +40,9 @@ impl Server for Sandbox {
     async fn call(&self, call: Call<'_>) -> Reply<Value> {
         let Call { verb, endpoint, key, body, is_dry_run } = call;
         let (before, after) = match verb {
+            Verb::Get if key.name.is_empty() => {
+                return self.list(endpoint, key, text(&body, "/labelSelector")).await;
+            }
             Verb::Get => return self.get(endpoint, key).await,
             Verb::Create if body["source"]["component"] == "nsconfig" && key.kind.as_str() == "Event" => {
                 return Ok(body);
@@ -128,9 +132,15 @@ impl Sandbox {
         if let Some(written) = self.written.borrow().get(key) {
             return written.clone().ok_or_else(|| not_found(key));
         }
-        let mut found = self.reader.get(endpoint, key).await?;
-        if let Some(items) = found["items"].as_array().filter(|_| key.name.is_empty()).cloned() {
-            found["items"] = self.overlay(&key.kind, &key.namespace, items).into();
+        self.reader.get(endpoint, key).await
+    }
+
+    async fn list(&self, endpoint: &Endpoint, key: &ObjectKey, selector: &str) -> Reply<Value> {
+        let mut found = self.reader.get_selected(endpoint, key, selector).await?;
+        if let Some(items) = found["items"].as_array().cloned() {
+            let mut items = self.overlay(&key.kind, &key.namespace, items);
+            retain_selected(&mut items, selector);
+            found["items"] = items.into();
         }
         Ok(found)
     }

@@ -1,6 +1,6 @@
 //! The inputs of one render: the subject, its parameters, the lookups and the budget.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
@@ -16,6 +16,8 @@ pub struct Params {
     /// The parameters that have no usable value, each with the message that says why. A template that reads
     /// one of them fails with [`Error::UnusableParameter`](super::Error::UnusableParameter).
     pub unusable: BTreeMap<String, String>,
+    /// The names of the parameters of type Quantity, which Jinja treats as amounts.
+    pub quantities: BTreeSet<String>,
 }
 
 /// How much work one render may do.

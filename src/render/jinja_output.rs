@@ -6,27 +6,42 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
+use super::jinja::{Output, PrintedValue};
+use super::line_position::LinePosition;
 use super::placeholder::{self, Part};
 use super::text::value_text;
-use super::yaml::{self, Content, Node, Scalar, SizeBudget, Style, YamlError};
+use super::yaml::{self, Cause, Content, Node, Scalar, SizeBudget, Style, YamlError};
 
-/// Returns the YAML documents in `text`, whose placeholders stand for `values`.
-pub fn parse<'a>(
-    text: &'a str,
-    values: &'a [Value],
-    size_budget: &mut SizeBudget,
-) -> Result<Vec<Node<'a>>, YamlError> {
-    let mut documents = yaml::parse(text, size_budget)?;
+/// Returns the YAML documents in `output`.
+pub fn parse<'a>(output: &'a Output, size_budget: &mut SizeBudget) -> Result<Vec<Node<'a>>, YamlError> {
+    let values = &output.values;
+    let mut documents =
+        yaml::parse(&output.printed.text, size_budget).map_err(|error| add_advice(error, output))?;
     for document in &mut documents {
         document.walk_mut(0, &mut |depth, node| replace_placeholders(node, depth, values, size_budget))?;
     }
     Ok(documents)
 }
 
+/// A value on a line of its own breaks the YAML where Ansible or Helm would have taken it for more entries.
+fn add_advice(error: YamlError, output: &Output) -> YamlError {
+    let Cause::Invalid(cause) = &error.cause else { return error };
+    let Some(value) = output.values.iter().rfind(|value| value.range.start <= error.offset) else {
+        return error;
+    };
+    let is_just_before = output.printed.slice(&(value.range.end..error.offset)).trim().is_empty();
+    if !value.starts_line || !is_just_before {
+        return error;
+    }
+    let advice = "a printed value adds no lines to the YAML: indent the `{{` itself, leave out `to_yaml` and \
+                  `indent`, and add a map to other keys with `<<: {{ map }}`";
+    YamlError { offset: value.range.start, cause: Cause::Invalid(format!("{cause}; {advice}")) }
+}
+
 fn replace_placeholders<'a>(
     node: &mut Node<'a>,
     depth: usize,
-    values: &'a [Value],
+    values: &'a [PrintedValue],
     size_budget: &mut SizeBudget,
 ) -> Result<(), YamlError> {
     let offset = node.range.start;
@@ -36,9 +51,15 @@ fn replace_placeholders<'a>(
     }
     // A value that is a whole unquoted scalar keeps its type, and may be a list or a map.
     if scalar.is_bare()
-        && let Some(value) = placeholder::sole_value(&scalar.text, values)
+        && let Some(printed) = placeholder::sole_value(&scalar.text, values)
     {
-        *node = value_to_node(value, depth, offset, size_budget)?;
+        *node = value_to_node(&printed.value, depth, offset, size_budget)?;
+        if printed.is_yaml
+            && printed.starts_line
+            && let Content::Scalar(scalar) = &mut node.content
+        {
+            scalar.style = Style::PrintedYaml;
+        }
         return Ok(());
     }
     interpolate(scalar, values, offset, size_budget)?;
@@ -49,20 +70,29 @@ fn replace_placeholders<'a>(
 /// Replaces each placeholder in `scalar` with the text of its value.
 fn interpolate(
     scalar: &mut Scalar,
-    values: &[Value],
+    values: &[PrintedValue],
     offset: usize,
     size_budget: &mut SizeBudget,
 ) -> Result<(), YamlError> {
+    let is_block = scalar.style == Style::Block;
+    let mut line = LinePosition::default();
     let mut interpolated = String::new();
     for part in placeholder::split(&scalar.text, values) {
         let text = match part {
-            Part::Text(text) => Cow::Borrowed(text),
-            Part::Value(value) => {
+            Part::Text(text) => {
+                line.advance(text);
+                Cow::Borrowed(text)
+            }
+            Part::Value(PrintedValue { value, repeated_indentation, .. }) => {
                 // `80{{ n }}` is a number if `n` is a number. Any other value makes the scalar a string.
                 if !value.is_number() {
                     scalar.style = Style::Quoted;
                 }
-                value_text(value)
+                line.has_content = true;
+                // The parser has taken the block's indentation off the author's lines, but not off the value's.
+                let surplus =
+                    if is_block { repeated_indentation.saturating_sub(line.indentation) } else { 0 };
+                unindent(value_text(value), surplus)
             }
         };
         // Every use of a value is charged, because YAML aliases can repeat a long value many times.
@@ -71,6 +101,14 @@ fn interpolate(
     }
     scalar.text = interpolated.into();
     Ok(())
+}
+
+/// Takes `width` spaces off each line but the first.
+fn unindent(text: Cow<'_, str>, width: usize) -> Cow<'_, str> {
+    if width == 0 || text.len() <= width {
+        return text;
+    }
+    text.replace(&format!("\n{}", " ".repeat(width)), "\n").into()
 }
 
 /// Converts a printed value to a tree whose nodes all have the placeholder's `offset` as their position.

@@ -6,9 +6,11 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use kube::core::SelectorExt;
+use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Error, Secrets};
+use super::{Error, Secrets, selector};
 
 /// Lookups are limited because each different query costs an API request and a cached object.
 const MAX_LOOKUPS: usize = 100;
@@ -20,6 +22,27 @@ pub struct Query {
     pub kind: String,
     pub namespace: String,
     pub name: String,
+    /// A label selector for the list, or empty for all objects.
+    pub selector: String,
+}
+
+impl Query {
+    /// Refuses a selector that the API server would refuse or ignore.
+    fn check_selector(&self) -> Result<(), &'static str> {
+        if !self.selector.is_empty() && !self.name.is_empty() {
+            return Err("a selector is for a list, so the name must be \"\"");
+        }
+        selector::parse(&self.selector).map(drop)
+    }
+}
+
+/// Keeps the objects that a [`Query::selector`] selects, where no API server does that.
+pub fn retain_selected(objects: &mut Vec<Value>, selector: &str) {
+    let Ok(selector) = selector::parse(selector) else { return objects.clear() };
+    objects.retain(|object| {
+        let labels = BTreeMap::deserialize(&object["metadata"]["labels"]).unwrap_or_default();
+        selector.matches(&labels)
+    });
 }
 
 /// The object or list (an empty map if it is missing), or why it could not be read.
@@ -42,6 +65,7 @@ impl Lookups {
 
     /// Returns the answer to `query`, or the error that ends the render.
     pub fn get(&self, query: Query) -> Result<Arc<Value>, Error> {
+        query.check_selector().map_err(|cause| Error::new(None, cause))?;
         let answer = self.answers.get(&query).cloned();
         self.record(query)?;
         match answer {

@@ -18,6 +18,7 @@ pub fn collect(documents: Vec<Node>) -> Result<Vec<Value>, YamlError> {
 
 fn collect_from(node: Node, objects: &mut Vec<Value>) -> Result<(), YamlError> {
     let offset = node.range.start;
+    string_fields::refuse_printed_yaml(&node)?;
     let kind = kind_of(&node);
     let is_list_object = is_list_object(&node, &kind);
     match node.content {

@@ -74,13 +74,29 @@ fn quote_at(node: &mut Node, place: Place) -> Result<(), YamlError> {
 fn quote_entry(key: &Node, value: &mut Node, map_place: Place) -> Result<(), YamlError> {
     if !key.is_merge_key() {
         let name = key.scalar().map_or("", |key| &key.text);
-        return quote_at(value, map_place.of_field(name));
+        let place = map_place.of_field(name);
+        if !matches!(place, Place::StringMapValue | Place::OwnName | Place::Reference) {
+            refuse_printed_yaml(value)?;
+        }
+        return quote_at(value, place);
     }
     // The entries under `<<` end up in the enclosing map, so they share its place.
     match &mut value.content {
         Content::List(maps) => maps.iter_mut().try_for_each(|map| quote_at(map, map_place)),
         _ => quote_at(value, map_place),
     }
+}
+
+/// In Ansible and Helm, YAML that is printed below a key becomes the key's list or map. Here it would be text.
+pub fn refuse_printed_yaml(node: &Node) -> Result<(), YamlError> {
+    if node.scalar().is_some_and(|scalar| scalar.style == Style::PrintedYaml) {
+        return Err(YamlError::refused(
+            node.range.start,
+            "`to_yaml` makes text, and adds no fields: print the list or map itself, as in `{{ value }}`, \
+             or put `|` after the key if text is meant",
+        ));
+    }
+    Ok(())
 }
 
 fn must_be_string(scalar: &Scalar, place: Place, is_printed: bool) -> bool {

@@ -5,7 +5,10 @@ use serde_json::Value;
 use super::printed_text::PrintedText;
 use super::text::excerpt;
 use super::yaml::{Cause, SizeBudget, YamlError};
-use super::{Budget, Context, Error, Secrets, engine_hint, go, go_output, jinja, jinja_output, objects};
+use super::{
+    Budget, Context, Error, Parameters, Secrets, engine_hint, go, go_output, jinja, jinja_output, objects,
+    parameter_uses,
+};
 use crate::api::Engine;
 
 const MAX_SOURCE_BYTES: usize = 256 << 10;
@@ -44,6 +47,16 @@ impl Template {
         })
     }
 
+    /// Refuses a template that names a parameter which is not among `parameters`.
+    pub fn check_parameters(&self, parameters: &Parameters) -> Result<(), Error> {
+        let uses = match &self.compiled {
+            Compiled::Go { template, .. } => template.parameter_uses(),
+            Compiled::Jinja(template) => template.parameter_uses(),
+        };
+        parameter_uses::check(&uses, &parameters.names())
+            .map_err(|error| error.reword(|cause| excerpt(&cause, MAX_CAUSE_CHARACTERS)))
+    }
+
     /// Renders the text that the engine produces, without parsing or checking it.
     pub fn text(&self, context: &Context) -> Result<String, Error> {
         let text = match &self.compiled {
@@ -77,7 +90,7 @@ impl Template {
     fn jinja_objects(&self, template: &jinja::Template, context: &Context) -> Result<Vec<Value>, Error> {
         let output = template.render(context).map_err(|error| self.explain_engine_error(error, context))?;
         let mut size_budget = yaml_size_budget(&output.printed, context.budget)?;
-        jinja_output::parse(&output.printed.text, &output.values, &mut size_budget)
+        jinja_output::parse(&output, &mut size_budget)
             .and_then(objects::collect)
             .map_err(|error| self.explain_yaml_error(error, &output.printed, context.budget))
     }
@@ -98,7 +111,7 @@ impl Template {
     /// Makes an engine's error fit for users to read: short, and with no value of a Secret.
     fn explain_engine_error(&self, error: Error, context: &Context) -> Error {
         error.reword(|cause| {
-            let hint = if cause.ends_with("is undefined") { self.engine_hint } else { "" };
+            let hint = if cause.contains("is undefined") { self.engine_hint } else { "" };
             // Hiding takes memory for every byte of the cause, so a huge cause is cut roughly first.
             let start = &cause[..cause.floor_char_boundary(8 * MAX_CAUSE_CHARACTERS)];
             let without_secrets = self.values_to_hide(context).hide(start);

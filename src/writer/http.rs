@@ -8,6 +8,7 @@ use tokio::time::sleep;
 
 use super::{Call, Server, Verb};
 use crate::client::Request;
+use crate::key::text;
 use crate::process::Permit;
 use crate::refusal::{NO_REPLY, Refusal};
 
@@ -54,5 +55,8 @@ fn request(call: &Call) -> Request {
     let path = call.endpoint.path(&call.key.namespace, name);
     let dry_run = if call.is_dry_run { "&dryRun=All" } else { "" };
     let uri = format!("{path}{subresource}?{SERVER_TIMEOUT}{options}{dry_run}");
+    if call.verb == Verb::Get {
+        return Request::get(uri).selecting(text(&call.body, "/labelSelector")).with_timeout(TIMEOUT);
+    }
     Request::new(method, uri, &call.body).with_timeout(TIMEOUT)
 }

@@ -26,7 +26,7 @@ pub struct Call<'a> {
     pub endpoint: &'a Endpoint,
     /// An empty name stands for the collection.
     pub key: &'a ObjectKey,
-    /// The object, the JSON merge patch, or the DeleteOptions.
+    /// The object, the JSON merge patch, the DeleteOptions, or for a list the ListOptions.
     pub body: Value,
     pub is_dry_run: bool,
 }
@@ -119,7 +119,8 @@ fn summary(outcome: &Outcome) -> &str {
 
 async fn read(server: &impl Server, lookup: &Lookup, endpoint: &Endpoint) -> Result<Value, Refusal> {
     let key = &lookup.target;
-    match server.call(Call { verb: Verb::Get, endpoint, key, body: Value::Null, is_dry_run: false }).await {
+    let body = json!({"labelSelector": lookup.query.selector});
+    match server.call(Call { verb: Verb::Get, endpoint, key, body, is_dry_run: false }).await {
         // A kind that has vanished is a 404 too, and must not read as a missing object.
         Err(refusal) if refusal.code == 404 && refusal.message.ends_with("\" not found") => Ok(json!({})),
         Ok(mut list) if key.name.is_empty() => {

@@ -6,7 +6,7 @@ use data_encoding::BASE64;
 use serde_json::{Value, json};
 use testbed::{Cluster, Fault, Operator, Verdict, eventually};
 
-use crate::render::{config, note};
+use crate::render::{config, note, render};
 
 const CONFIG: &str = "NamespaceConfig";
 const SOURCE: &str = "/api/v1/namespaces/vault/secrets/source";
@@ -76,6 +76,93 @@ fn a_go_template_that_lists_sees_arrivals_and_departures() {
     wait_for("is-a-b");
     cluster.delete("Secret", "vault/a");
     wait_for("is-b");
+}
+
+fn labelled_secret(name: &str, labels: Value) -> Value {
+    let metadata = json!({"name": name, "namespace": "vault", "labels": labels});
+    json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata})
+}
+
+/// A template for the ConfigMap `note_name`, which names the Secrets that `selector` selects.
+fn selected_names(note_name: &str, selector: &str) -> String {
+    let secrets = format!("lookup('v1', 'Secret', 'vault', '', selector='{selector}').items");
+    note(note_name, &format!("is-{{{{ {secrets} | map(attribute='metadata.name') | join('-') }}}}"))
+}
+
+#[test]
+fn a_list_by_label_is_made_by_the_server_and_follows_relabelling() {
+    let cluster = cluster_with(&["shop"]);
+    cluster.apply_value(&labelled_secret("a", json!({"share": "yes"})));
+    cluster.apply_value(&labelled_secret("b", json!({"share": "no"})));
+    let _operator = cluster.operator();
+    let go =
+        r#"is{{ range (lookup "v1" "Secret" "vault" "" "share=no").items }}-{{ .metadata.name }}{{ end }}"#;
+    cluster.apply_value(&config("jinja", "Jinja", &[&selected_names("shared", "share=yes")]));
+    cluster.apply_value(&config("go", "Go", &[&note("kept", go)]));
+    let wait_for = |note: &str, names: &str| {
+        cluster.wait_until("ConfigMap", note, |note| note["data"]["value"] == names)
+    };
+    wait_for("shop/shared", "is-a");
+    wait_for("shop/kept", "is-b");
+
+    cluster.apply_value(&labelled_secret("b", json!({"share": "yes"})));
+    wait_for("shop/shared", "is-a-b");
+    wait_for("shop/kept", "is");
+
+    let mut reads = cluster.work(cluster.start());
+    reads.retain(|request| request.namespace == "vault" && request.resource == "secrets");
+    assert!(!reads.is_empty());
+    assert!(reads.iter().all(|read| read.uri.contains("labelSelector=share%3D")), "{reads:#?}");
+}
+
+#[test]
+fn the_server_and_render_select_the_same_objects() {
+    let cases = [
+        ("tier=gold", "is-a"),
+        ("tier == gold", "is-a"),
+        ("tier!=gold", "is-b-c"),
+        ("tier in (gold, iron)", "is-a-b"),
+        ("tier notin (gold),example.com/x", "is-b"),
+        ("example.com/x=", "is-b"),
+        ("!tier", "is-c"),
+        ("", "is-a-b-c"),
+    ];
+    let secrets = [
+        labelled_secret("a", json!({"tier": "gold"})),
+        labelled_secret("b", json!({"tier": "iron", "example.com/x": ""})),
+        labelled_secret("c", json!({})),
+    ];
+    let templates: Vec<_> =
+        cases.iter().enumerate().map(|(index, case)| selected_names(&format!("n{index}"), case.0)).collect();
+    let config = config("select", "Jinja", &templates.iter().map(String::as_str).collect::<Vec<_>>());
+    let cluster = cluster_with(&["shop"]);
+    for secret in &secrets {
+        cluster.apply_value(secret);
+    }
+    let _operator = cluster.operator();
+    cluster.apply_value(&config);
+    cluster.ready(CONFIG, "select");
+
+    let shop = cluster.get("Namespace", "shop").unwrap();
+    let files = json!([config, shop, secrets[0], secrets[1], secrets[2]]);
+    let rendered =
+        render(&[&json!({"apiVersion": "v1", "kind": "List", "items": files}).to_string()], &["-o", "json"]);
+    for (index, (selector, names)) in cases.iter().enumerate() {
+        let live = cluster.get("ConfigMap", &format!("shop/n{index}")).unwrap();
+        assert_eq!(live["data"]["value"], *names, "{selector}");
+        assert_eq!(rendered.items()[index]["data"]["value"], *names, "{selector}");
+    }
+}
+
+#[test]
+fn a_misspelt_parameter_marks_its_config_before_any_subject_exists() {
+    let cluster = cluster_with(&[]);
+    let _operator = cluster.operator();
+    let mut config = config("typo", "Jinja", &[&note("size", "{{ params.memroy }}")]);
+    config["spec"]["parameters"] =
+        json!([{"name": "memory", "optional": true, "description": "For all pods"}]);
+    cluster.apply_value(&config);
+    wait_for_failure(&cluster, "typo", "unknown parameter `memroy`: did you mean `memory`?");
 }
 
 #[test]

@@ -16,6 +16,7 @@ mod layers;
 mod leader;
 mod limits;
 mod lookups;
+mod mistakes;
 mod operator;
 mod patch;
 mod real_clusters;

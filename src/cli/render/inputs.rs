@@ -13,7 +13,7 @@ use crate::cli::files::Document;
 use crate::core::{Identity, Subject, as_templates_see, check_lookup};
 use crate::drift::Content;
 use crate::key::{ConfigKey, ConfigKind, Kind, Name, ObjectKey, name, text};
-use crate::render::{Answer, Answers, Query, drop_nulls};
+use crate::render::{Answer, Answers, Query, drop_nulls, retain_selected};
 
 #[derive(Default)]
 pub struct Inputs {
@@ -149,7 +149,8 @@ impl Inputs {
         let found = if query.name.is_empty() {
             let is_listed =
                 |object: &&Value| namespace.is_empty() || object["metadata"]["namespace"] == namespace;
-            let items: Vec<_> = self.of_kind(kind).filter(is_listed).collect();
+            let mut items: Vec<_> = self.of_kind(kind).filter(is_listed).cloned().collect();
+            retain_selected(&mut items, &query.selector);
             let kind = format!("{}List", query.kind);
             json!({"apiVersion": query.api_version, "kind": kind, "metadata": {}, "items": items})
         } else {

@@ -59,7 +59,11 @@ impl Revision {
         }
         let mut templates = Vec::new();
         for (index, template) in spec.templates.iter().flatten().enumerate() {
-            let compiled = ObjectTemplate::compile(spec.template_engine.unwrap_or_default(), template);
+            let compiled = ObjectTemplate::compile(
+                spec.template_engine.unwrap_or_default(),
+                template,
+                parameters.as_ref().ok(),
+            );
             if let Err(cause) = &compiled {
                 mistakes.push(Problem::failure(Reason::InvalidTemplate, cause).in_template(index));
             }
@@ -83,8 +87,11 @@ impl Revision {
 }
 
 impl ObjectTemplate {
-    fn compile(engine: Engine, spec: &TemplateSpec) -> Result<Self, String> {
+    fn compile(engine: Engine, spec: &TemplateSpec, parameters: Option<&Parameters>) -> Result<Self, String> {
         let template = Template::compile(engine, &spec.object_template, spec.trust_input.unwrap_or_default());
+        if let (Ok(template), Some(parameters)) = (&template, parameters) {
+            template.check_parameters(parameters).map_err(|error| error.to_string())?;
+        }
         let mut paths: Vec<&str> = spec.excluded_paths.iter().flatten().map(String::as_str).collect();
         // The old operator set labels and annotations only at creation, and its configs rely on that.
         if engine == Engine::Go && spec.enforcement.is_none() {

@@ -13,6 +13,7 @@ use super::value::Value;
 use super::{Result, Template, error, fail, format, subject, time, with_line};
 use crate::render::Context;
 use crate::render::printed_text::{Origin, PrintedText};
+use crate::render::spelling::suggestion;
 use crate::render::unusable::UnusableReads;
 
 const MAX_OUTPUT_BYTES: usize = 3 << 20;
@@ -274,7 +275,9 @@ impl Interpreter<'_> {
                 fail(format!(".{name} is not a function and takes no arguments"))
             }
             Some(value) => Ok(value),
-            None => fail(format!("{} has no field .{name}", receiver.go_type())),
+            None => {
+                fail(format!("{} has no field .{name}{}", receiver.go_type(), suggest_field(receiver, name)))
+            }
         }
     }
 
@@ -318,6 +321,15 @@ impl Interpreter<'_> {
             lookups: &self.context.lookups,
             regex_cache: &self.regex_cache,
         })
+    }
+}
+
+fn suggest_field(receiver: &Value, name: &str) -> String {
+    match receiver.dereference() {
+        Value::Struct(_) if name == "Values" => ": parameters are in `.Params`".to_owned(),
+        Value::Struct(_) if name == "Release" => ": the subject's name is `.Name`".to_owned(),
+        Value::Struct(fields) => suggestion(name, fields.field_names()),
+        _ => String::new(),
     }
 }
 

@@ -17,6 +17,7 @@ mod interpreter;
 mod lexer;
 mod literal;
 mod meter;
+mod parameter_uses;
 mod parser;
 mod printf;
 mod subject;
@@ -29,6 +30,7 @@ mod value;
 
 use std::collections::BTreeMap;
 
+use super::parameter_uses::ParameterUse;
 use super::printed_text::PrintedText;
 use super::{Context, Error};
 pub use functions::to_yaml;
@@ -47,6 +49,10 @@ impl Template {
     pub fn parse(source: &str) -> Result<Self> {
         let tokens = lexer::tokenize(source)?;
         parser::parse(tokens)
+    }
+
+    pub fn parameter_uses(&self) -> Vec<ParameterUse> {
+        parameter_uses::find(&self.body)
     }
 
     pub fn render(&self, context: &Context) -> Result<PrintedText> {

@@ -109,6 +109,21 @@ impl Struct {
         if name == "Params" { self.params.as_ref() } else { None }
     }
 
+    /// Every name that [`Self::field`] finds.
+    pub fn field_names(&self) -> Vec<&'static str> {
+        let mut names = Vec::new();
+        for (field, value) in self.struct_type.fields.iter().zip(&self.values) {
+            names.push(field.name);
+            if let (Type::Embedded(_), Value::Struct(embedded)) = (&field.field_type, value) {
+                names.extend(embedded.field_names());
+            }
+        }
+        if self.params.is_some() {
+            names.push("Params");
+        }
+        names
+    }
+
     /// The keys and values that Go would write as JSON, in Go's order.
     pub fn json_entries(&self) -> Vec<(&'static str, &Value)> {
         let mut entries = Vec::new();

@@ -6,9 +6,10 @@
 use minijinja::value::{Kwargs, Rest, ValueKind, ValueOrKwargs};
 use minijinja::{Environment, State, Value, functions};
 
+use super::notes::{Note, Notes, without_note};
 use super::output::lower_case_boolean;
 use super::values::{self, charge_bytes};
-use super::{Result, invalid_operation};
+use super::{Result, advice, amounts, errors, invalid_operation, map_filters};
 
 /// Records a piece of the author's text. `output` implements this hook.
 pub const PRINT_TEXT: &str = "<text>";
@@ -16,28 +17,35 @@ pub const PRINT_TEXT: &str = "<text>";
 pub const PRINT_VALUE: &str = "<value>";
 /// Checks the size and depth of a new value.
 pub const SEAL: &str = "<make>";
-/// Charges for the right side of a comparison.
-pub const READ_OPERAND: &str = "<compare>";
-/// Charges for the right side of `in`.
-pub const READ_CONTAINER: &str = "<search>";
+/// Calculates with amounts, before an operator with two operands. `arithmetic` implements this hook.
+pub const BEFORE_OPERATOR: &str = "<calculate>";
+/// Does the same before `-` with one operand.
+pub const BEFORE_NEGATION: &str = "<negate>";
+/// Chooses between our result and the operator's, and checks its size. `arithmetic` implements this hook.
+pub const AFTER_OPERATOR: &str = "<result>";
+/// Takes the place of a comparison or of `in`. `comparisons` implements this hook.
+pub const COMPARE: &str = "<compare>";
+/// Does the same for each link of `a < b < c` but the last.
+pub const COMPARE_IN_CHAIN: &str = "<chain>";
+/// Makes an amount of zero false in a condition.
+pub const CONDITION: &str = "<condition>";
+/// Fails where a template takes the function `namespace` for a variable, even under `default`.
+pub const REFUSE_FUNCTION: &str = "<function>";
 /// Keeps the step of a slice from overflowing.
 pub const SLICE_STEP: &str = "<step>";
 /// Charges for a filter's arguments, and calls the filter.
 pub const CALL_FILTER: &str = "<filter>";
 /// Charges for a test's arguments, and calls the test.
 pub const CALL_TEST: &str = "<test>";
-/// Lets `==`, `!=` and `in` test a value that may be missing.
-pub const UNDEFINED_TO_NONE: &str = "<or-none>";
-/// Spells a boolean for the `~` operator.
-pub const LOWER_CASE_BOOLEAN: &str = "<spell>";
+/// Spells a boolean for the `~` operator, and refuses a function.
+pub const CONCATENATION_OPERAND: &str = "<spell>";
 
 pub fn install(environment: &mut Environment) {
     environment.add_filter(SEAL, values::seal);
-    environment.add_filter(READ_OPERAND, values::seal_and_charge);
-    environment.add_filter(READ_CONTAINER, read_container);
+    environment.add_filter(CONDITION, amounts::for_truth);
+    environment.add_filter(REFUSE_FUNCTION, refuse_function);
     environment.add_filter(SLICE_STEP, slice_step);
-    environment.add_filter(UNDEFINED_TO_NONE, undefined_to_none);
-    environment.add_filter(LOWER_CASE_BOOLEAN, lower_case_boolean);
+    environment.add_filter(CONCATENATION_OPERAND, concatenation_operand);
     environment.add_filter(CALL_FILTER, |state: &mut State, arguments: Rest<ValueOrKwargs>| {
         let (name, arguments) = split_name(arguments);
         call_filter(state, name.as_str().unwrap_or_default(), arguments)
@@ -52,7 +60,7 @@ pub fn install(environment: &mut Environment) {
     // `dict` and `namespace` store their arguments, which are therefore sealed first. A namespace can be
     // changed later, and could otherwise come to contain itself.
     for (name, function) in [
-        ("dict", Value::from_function(functions::dict)),
+        ("dict", Value::from_function(map_filters::dict)),
         ("namespace", Value::from_function(functions::namespace)),
     ] {
         environment.add_function(name, move |state: &mut State, arguments: Rest<ValueOrKwargs>| {
@@ -62,13 +70,13 @@ pub fn install(environment: &mut Environment) {
     }
 }
 
-fn read_container(state: &State, container: &Value) -> Result<Value> {
-    match container.kind() {
-        // Finding a key does not read the whole map, so there is nothing to charge.
-        ValueKind::Map => Ok(container.clone()),
-        ValueKind::Undefined => Ok(Vec::<Value>::new().into()),
-        _ => values::seal_and_charge(state, container),
-    }
+fn concatenation_operand(value: &Value) -> Result<Value> {
+    values::refuse_function(value)?;
+    Ok(lower_case_boolean(value))
+}
+
+fn refuse_function(name: &str) -> Result<Value> {
+    Err(invalid_operation(advice::function_as_value(&format!("`{name}`"))))
 }
 
 /// minijinja negates a slice's step, which overflows for `i64::MIN`. `-i64::MAX` gives the same slice.
@@ -77,11 +85,6 @@ fn slice_step(step: &Value) -> Value {
         Some(i64::MIN) => Value::from(-i64::MAX),
         _ => step.clone(),
     }
-}
-
-/// `labels.tier == "gold"` tests a label that may be missing, which minijinja would make an error.
-fn undefined_to_none(value: &Value) -> Value {
-    if value.is_undefined() { Value::from(()) } else { value.clone() }
 }
 
 /// To count down, minijinja's `range` adds up its three arguments, and does not check for overflow.
@@ -107,14 +110,24 @@ fn sum_of_magnitudes(numbers: [isize; 3]) -> Option<isize> {
 /// Applies the filter `name`. Its arguments are charged for first, and its result is sealed.
 pub fn call_filter(state: &mut State, name: &str, arguments: Vec<Value>) -> Result<Value> {
     let mut arguments = charge_arguments(state, name, arguments)?;
+    arguments.iter().try_for_each(values::refuse_function)?;
     lower_case_boolean_arguments(name, &mut arguments)?;
-    let result = state.apply_filter(name, &arguments)?;
-    values::seal(state, &result)
+    let result = state.apply_filter(name, &arguments).map_err(|error| errors::from_call(error, name))?;
+    finish_result(state, &result)
+}
+
+/// Seals the result of a filter or a method.
+pub fn finish_result(state: &State, result: &Value) -> Result<Value> {
+    // The "2" in `labels.n | default("2") * 2` stands in for a tenant's text, so `*` has to refuse it too.
+    if Notes::of(state).get(result) == Some(Note::Literal) {
+        return Ok(without_note(result));
+    }
+    values::seal(state, result)
 }
 
 fn call_test(state: &mut State, name: &str, arguments: Vec<Value>) -> Result<bool> {
     let arguments = charge_arguments(state, name, arguments)?;
-    state.perform_test(name, &arguments)
+    state.perform_test(name, &arguments).map_err(|error| errors::from_call(error, name))
 }
 
 /// Keeps the filters that turn their arguments into text from writing `True` and `False`.

@@ -6,29 +6,50 @@
 //!
 //! So `program` rewrites the compiled instructions to call `hooks`. These hand each new list or map to
 //! `values`, which limits its size, and each printed value to `output`, which keeps it apart from the text.
+//! They also stand in for the operators, which have to know amounts from other text: see `notes`.
 
-mod filters;
+mod advice;
+mod aggregates;
+mod amounts;
+mod arithmetic;
+mod comparisons;
+mod errors;
+mod format_filters;
+mod habits;
 mod hooks;
+mod list_filters;
+mod logic_filters;
+mod lookup;
+mod map_filters;
+mod methods;
+mod named_calls;
 mod nesting;
+mod nice_yaml;
+mod notes;
+mod number_filters;
 mod output;
+mod parameter_uses;
 mod params;
 mod program;
 mod regex_filters;
+mod replacement;
+mod text_filters;
 mod unsupported;
 mod values;
 
 use std::collections::BTreeMap;
-use std::error::Error as _;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, LazyLock};
 
 use minijinja::value::Serde;
-use minijinja::{AutoEscape, Environment, ErrorKind, State, UndefinedBehavior, Value, machinery};
+use minijinja::{AutoEscape, Environment, ErrorKind, UndefinedBehavior, Value, machinery};
 use serde_json::Value as Json;
 
+use super::parameter_uses::ParameterUse;
 use super::unusable::UnusableReads;
-use super::{Budget, Context, Error, Query};
-use output::Output;
+use super::{Budget, Context, Error};
+use notes::{Note, Notes};
+pub use output::{Output, PrintedValue};
 use program::Program;
 
 /// One step is one instruction, or 64 bytes read or made.
@@ -54,6 +75,14 @@ self_cell::self_cell!(
 impl Template {
     pub fn compile(source: &str) -> Result<Self, Error> {
         Self::try_new(source.into(), |source| Program::compile(source))
+    }
+
+    pub fn parameter_uses(&self) -> Vec<ParameterUse> {
+        // A template that has a `params` of its own may mean that one.
+        if self.borrow_dependent().locals.contains(&"params") {
+            return Vec::new();
+        }
+        parameter_uses::find(self.borrow_owner())
     }
 
     pub fn render(&self, context: &Context) -> Result<Output, Error> {
@@ -89,7 +118,7 @@ impl Template {
             AutoEscape::None,
         );
         unusable_reads.check()?;
-        let (_, mut state) = result.map_err(|error| to_render_error(&error, context.budget))?;
+        let (_, mut state) = result.map_err(|error| errors::from_render(&error, context, &program.locals))?;
         Output::take_from(&mut state, program)
     }
 }
@@ -100,76 +129,53 @@ fn environment(steps: u64) -> Environment<'static> {
     environment.set_recursion_limit(MAX_RECURSION);
     environment.set_undefined_behavior(UndefinedBehavior::SemiStrict);
     // Debug mode makes an error name the expression that was undefined. It also records the values of
-    // variables, which `to_render_error` never shows.
+    // variables, which `errors` never shows.
     environment.set_debug(true);
     environment.remove_global("debug");
     output::install(&mut environment);
     hooks::install(&mut environment);
-    filters::install(&mut environment);
+    arithmetic::install(&mut environment);
+    comparisons::install(&mut environment);
+    methods::install(&mut environment);
+    aggregates::install(&mut environment);
+    format_filters::install(&mut environment);
+    list_filters::install(&mut environment);
+    logic_filters::install(&mut environment);
+    map_filters::install(&mut environment);
+    named_calls::install(&mut environment);
+    number_filters::install(&mut environment);
+    text_filters::install(&mut environment);
     regex_filters::install(&mut environment);
     environment
 }
 
 /// Builds only the variables that `program` mentions, because converting a whole subject is costly.
 fn variables(context: &Context, program: &Program, unusable_reads: &Arc<UnusableReads>) -> Value {
+    let notes = Notes::default();
+    for literal in &program.number_literals {
+        notes.attach(literal.clone(), Note::Literal);
+    }
     let metadata = &context.subject["metadata"];
-    Value::from_pairs(program.names.iter().filter_map(|&name| {
+    let mut variables = Vec::new();
+    for &name in &program.names {
         let value = match name {
             "name" => Serde(&metadata["name"]).into(),
             "labels" | "annotations" => map_or_empty(&metadata[name]),
-            "params" => params::to_value(context.params, unusable_reads.clone()),
+            "params" => params::to_value(context.params, &notes, unusable_reads.clone()),
             "subject" => Serde(context.subject).into(),
-            "lookup" => lookup_function(context),
-            _ => return None,
+            "lookup" => lookup::function(context.lookups.clone()),
+            _ => continue,
         };
-        Some((name, value))
-    }))
+        variables.push((name, value));
+    }
+    variables.push((notes::VARIABLE, Value::from_object(notes)));
+    Value::from_pairs(variables)
 }
 
 fn map_or_empty(map: &Json) -> Value {
     if map.is_null() { BTreeMap::<Value, Value>::new().into() } else { Serde(map).into() }
 }
 
-fn lookup_function(context: &Context) -> Value {
-    let lookups = context.lookups.clone();
-    Value::from_function(move |state: &State, api_version: &str, kind: &str, namespace: &str, name: &str| {
-        let query_bytes = api_version.len() + kind.len() + namespace.len() + name.len();
-        state.consume_fuel(query_bytes as u64 / 16)?;
-        let query = Query {
-            api_version: api_version.into(),
-            kind: kind.into(),
-            namespace: namespace.into(),
-            name: name.into(),
-        };
-        // Our error travels through minijinja as the source of its error, and `to_render_error` unwraps it.
-        let object = lookups.get(query).map_err(|error| invalid_operation("").with_source(error))?;
-        values::from_json(state, &object)
-    })
-}
-
 fn invalid_operation(cause: impl Into<String>) -> minijinja::Error {
     minijinja::Error::new(ErrorKind::InvalidOperation, cause.into())
-}
-
-fn to_render_error(error: &minijinja::Error, budget: Budget) -> Error {
-    let lookup_error = error.source().and_then(|source| source.downcast_ref::<Error>());
-    match lookup_error {
-        Some(Error::Failed { cause, .. }) => Error::new(error.line(), cause),
-        Some(other) => other.clone(),
-        None if error.kind() == ErrorKind::OutOfFuel && budget == Budget::Quick => Error::OverBudget,
-        None => Error::new(error.line(), describe_cause(error)),
-    }
-}
-
-fn describe_cause(error: &minijinja::Error) -> String {
-    match (error.kind(), error.detail()) {
-        (ErrorKind::OutOfFuel, _) => {
-            format!(
-                "the render takes more than the limit of {FULL_STEPS} steps; 64 bytes of data count as one"
-            )
-        }
-        (ErrorKind::InvalidOperation | ErrorKind::UndefinedError, Some(detail)) => detail.to_owned(),
-        (kind, Some(detail)) => format!("{kind}: {detail}"),
-        (kind, None) => kind.to_string(),
-    }
 }

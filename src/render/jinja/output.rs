@@ -1,11 +1,15 @@
 //! Records what a Jinja template prints, keeping the printed values apart from the author's text.
 
+use std::ops::Range;
+
 use minijinja::value::ValueKind;
 use minijinja::{Environment, State, Value};
 use serde_json::Value as Json;
 
+use super::notes::{Layout, Notes};
 use super::program::Program;
 use super::{Result, hooks, values};
+use crate::render::line_position::LinePosition;
 use crate::render::printed_text::{Origin, PrintedText};
 use crate::render::text::value_text;
 use crate::render::{Error, placeholder};
@@ -17,7 +21,21 @@ const MAX_OUTPUT_BYTES: usize = 3 << 20;
 pub struct Output {
     /// The author's text, with a placeholder for each of `values`.
     pub printed: PrintedText,
-    pub values: Vec<Json>,
+    pub values: Vec<PrintedValue>,
+    /// How the last line of `printed` begins.
+    line: LinePosition,
+}
+
+pub struct PrintedValue {
+    pub value: Json,
+    /// Where the value's placeholder is in the text.
+    pub range: Range<usize>,
+    /// Whether only spaces stand before the value on its line.
+    pub starts_line: bool,
+    /// Whether `to_yaml` made the value.
+    pub is_yaml: bool,
+    /// The indentation of the value's line, if `indent` has given its later lines just as much, and else 0.
+    pub repeated_indentation: usize,
 }
 
 /// What a running render has printed so far. It is kept in minijinja's `State`.
@@ -29,6 +47,7 @@ struct Print {
     site: usize,
     /// The value of an expression, or `None` for the author's text.
     value: Option<Json>,
+    layout: Layout,
 }
 
 impl Output {
@@ -47,16 +66,29 @@ impl Output {
                 return Err(Error::new(Some(site.line), "the output is larger than the limit of 3 MiB"));
             }
             match print.value {
-                Some(value) => output.push_value(value, site.line),
-                None => output.printed.push(site.text, site.line, Origin::Author),
+                Some(value) => output.push_value(value, print.layout, site.line),
+                None => output.push_text(site.text, site.line),
             }
         }
         Ok(output)
     }
 
-    fn push_value(&mut self, value: Json, line: usize) {
+    fn push_text(&mut self, text: &str, line: usize) {
+        self.printed.push(text, line, Origin::Author);
+        self.line.advance(text);
+    }
+
+    fn push_value(&mut self, value: Json, layout: Layout, line: usize) {
+        let start = self.printed.text.len();
         self.printed.push(&placeholder::for_index(self.values.len()), line, Origin::Expression);
-        self.values.push(value);
+        self.values.push(PrintedValue {
+            value,
+            range: start..self.printed.text.len(),
+            starts_line: !self.line.has_content,
+            is_yaml: layout.is_yaml,
+            repeated_indentation: if layout.indent == self.line.indentation { layout.indent } else { 0 },
+        });
+        self.line.has_content = true;
     }
 
     /// The output as plain text, with each value where it was printed.
@@ -66,8 +98,8 @@ impl Output {
         for span in &self.printed.spans {
             if span.origin == Origin::Author {
                 text.push_str(self.printed.slice(&span.range));
-            } else if let Some(value) = values.next() {
-                text.push_str(&value_text(value));
+            } else if let Some(printed) = values.next() {
+                text.push_str(&value_text(&printed.value));
             }
         }
         text
@@ -89,18 +121,16 @@ pub fn install(environment: &mut Environment) {
 }
 
 fn print_text(state: &mut State, site: usize) {
-    record(state, Print { site, value: None });
+    record(state, Print { site, value: None, layout: Layout::default() });
 }
 
 fn print_value(state: &mut State, value: &Value, site: usize) -> Result<()> {
     if value.is_undefined() {
-        // minijinja refuses to format an undefined value. The exception is the result of an `if` expression
-        // without an `else`, which prints nothing.
-        state.format(value.clone())?;
-        return Ok(());
+        return values::require_defined(state, value);
     }
     let json = values::to_json(state, value)?;
-    record(state, Print { site, value: Some(json) });
+    let layout = Notes::of(state).layout(value);
+    record(state, Print { site, value: Some(json), layout });
     Ok(())
 }
 

@@ -7,6 +7,7 @@ use minijinja::Value;
 use minijinja::value::{Enumerator, Object, Serde};
 
 use super::invalid_operation;
+use super::notes::{Note, Notes};
 use crate::render::Params;
 use crate::render::unusable::UnusableReads;
 
@@ -16,10 +17,16 @@ struct ParamsMap {
     unusable_reads: Arc<UnusableReads>,
 }
 
-pub fn to_value(params: &Params, unusable_reads: Arc<UnusableReads>) -> Value {
+pub fn to_value(params: &Params, notes: &Notes, unusable_reads: Arc<UnusableReads>) -> Value {
     let mut values = BTreeMap::new();
     for (name, value) in &params.values {
-        values.insert(name.clone(), Serde(value).into());
+        let value = match value.as_str().map(|text| (text, text.parse())) {
+            Some((text, Ok(amount))) if params.quantities.contains(name) => {
+                notes.attach(text.into(), Note::Amount(amount))
+            }
+            _ => Serde(value).into(),
+        };
+        values.insert(name.clone(), value);
     }
     for name in params.unusable.keys() {
         // minijinja stops at a value that holds an error, so no lookup is made with a stand-in.

@@ -1,10 +1,13 @@
 //! Compiles a Jinja template to minijinja's instructions, and inserts calls to our `hooks` among them.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use minijinja::machinery::{CodeGenerator, Instruction, Instructions, Span, parse};
 use minijinja::syntax::SyntaxConfig;
 
-use super::{hooks, nesting, to_render_error, unsupported};
-use crate::render::{Budget, Error};
+use super::{amounts, errors, hooks, nesting, unsupported};
+use crate::render::Error;
 
 const TEMPLATE_NAME: &str = "template";
 
@@ -15,6 +18,10 @@ pub struct Program<'s> {
     pub print_sites: Vec<PrintSite<'s>>,
     /// The names of the variables and functions that the template mentions.
     pub names: Vec<&'s str>,
+    /// The names that the template itself gives a value, anywhere.
+    pub locals: Vec<&'s str>,
+    /// The template's own texts that read as numbers, which `*` may repeat.
+    pub number_literals: Vec<Arc<str>>,
 }
 
 /// A place in the template that prints.
@@ -26,9 +33,11 @@ pub struct PrintSite<'s> {
 
 impl<'s> Program<'s> {
     pub fn compile(source: &'s str) -> Result<Self, Error> {
-        let original = generate_instructions(source)?;
+        let mut original = generate_instructions(source)?;
         unsupported::check(&original)?;
         let names = mentioned_names(&original);
+        let locals = local_names(&original);
+        let number_literals = share_number_literals(&mut original);
         let is_captured = find_captured(&original);
 
         let mut instructions = Vec::new();
@@ -47,6 +56,9 @@ impl<'s> Program<'s> {
                     print_sites.push(PrintSite { text: "", line });
                     call_print_hook(hooks::PRINT_VALUE, 2, next_site)
                 }
+                Instruction::Lookup("namespace") if !locals.contains(&"namespace") => {
+                    vec![Instruction::LoadConst("namespace".into()), call_hook(hooks::REFUSE_FUNCTION, 1)]
+                }
                 other => with_hooks(other),
             };
             new_indexes.push(instructions.len() as u32);
@@ -56,7 +68,7 @@ impl<'s> Program<'s> {
         retarget_jumps(&mut instructions, &new_indexes);
 
         print_sites.shrink_to_fit();
-        Ok(Self { instructions: instructions.into(), print_sites, names })
+        Ok(Self { instructions: instructions.into(), print_sites, names, locals, number_literals })
     }
 
     pub fn len(&self) -> usize {
@@ -75,7 +87,7 @@ impl<'s> Program<'s> {
 
 /// Compiles `source` to minijinja's own instructions, each with its position in the source.
 fn generate_instructions(source: &str) -> Result<Vec<(Instruction<'_>, Span)>, Error> {
-    let convert_error = |error| to_render_error(&error, Budget::Full);
+    let convert_error = |error| errors::from_parser(&error, source);
     // Without the trailing newline, a block scalar at the end of the template would lose its last line break.
     let config = SyntaxConfig::builder().keep_trailing_newline(true).build().map_err(convert_error)?;
     nesting::check(source, &config)?;
@@ -107,6 +119,45 @@ fn mentioned_names<'s>(instructions: &[(Instruction<'s>, Span)]) -> Vec<&'s str>
     names
 }
 
+fn local_names<'s>(instructions: &[(Instruction<'s>, Span)]) -> Vec<&'s str> {
+    let mut names = BTreeSet::new();
+    for (instruction, _) in instructions {
+        if let Instruction::StoreLocal(name) = instruction {
+            names.insert(*name);
+        }
+    }
+    names.into_iter().collect()
+}
+
+/// Returns the literals that read as numbers, and makes the instructions share them, so that notes find them.
+///
+/// A literal that ends a branch is left out. In `(params.cpu or "2") * 2` it stands in for an amount.
+fn share_number_literals(instructions: &mut [(Instruction, Span)]) -> Vec<Arc<str>> {
+    let mut branch_ends = BTreeSet::new();
+    for (index, (instruction, _)) in instructions.iter().enumerate() {
+        match instruction {
+            Instruction::Jump(target) => branch_ends.extend([index, *target as usize]),
+            Instruction::JumpIfTrueOrPop(target) | Instruction::JumpIfFalseOrPop(target) => {
+                branch_ends.insert(*target as usize);
+            }
+            _ => {}
+        }
+    }
+    let mut literals = Vec::new();
+    for (index, (instruction, _)) in instructions.iter_mut().enumerate() {
+        if let Instruction::LoadConst(value) = instruction
+            && let Some(text) = value.as_str()
+            && amounts::reads_as_number(text)
+            && !branch_ends.contains(&(index + 1))
+        {
+            let literal: Arc<str> = text.into();
+            *value = literal.clone().into();
+            literals.push(literal);
+        }
+    }
+    literals
+}
+
 /// For each instruction, whether it is in a macro, a `set` block or a `filter` block. minijinja captures what
 /// those print as a string, so their printing must not go to the template's output.
 fn find_captured(instructions: &[(Instruction, Span)]) -> Vec<bool> {
@@ -135,34 +186,42 @@ fn find_captured(instructions: &[(Instruction, Span)]) -> Vec<bool> {
 fn with_hooks(instruction: Instruction<'_>) -> Vec<Instruction<'_>> {
     use Instruction::*;
     match instruction {
-        BuildList(_) | BuildTuple(_) | BuildMap(_) | Add | Mul => {
-            vec![instruction, call_hook(hooks::SEAL, 1)]
-        }
+        BuildList(_) | BuildTuple(_) | BuildMap(_) => vec![instruction, call_hook(hooks::SEAL, 1)],
         Slice => vec![call_hook(hooks::SLICE_STEP, 1), instruction, call_hook(hooks::SEAL, 1)],
         SetAttr(_) => vec![Swap, call_hook(hooks::SEAL, 1), Swap, instruction],
-        Lt | Lte | Gt | Gte | CompareAndPreserve(_) => vec![call_hook(hooks::READ_OPERAND, 1), instruction],
-        Eq | Ne => {
-            vec![
-                Swap,
-                call_hook(hooks::UNDEFINED_TO_NONE, 1),
-                Swap,
-                call_hook(hooks::UNDEFINED_TO_NONE, 1),
-                call_hook(hooks::READ_OPERAND, 1),
-                instruction,
-            ]
-        }
-        In => vec![
-            Swap,
-            call_hook(hooks::UNDEFINED_TO_NONE, 1),
-            Swap,
-            call_hook(hooks::READ_CONTAINER, 1),
+        Add => calculate("+", instruction),
+        Sub => calculate("-", instruction),
+        Mul => calculate("*", instruction),
+        Div => calculate("/", instruction),
+        IntDiv => calculate("//", instruction),
+        Rem => calculate("%", instruction),
+        Pow => calculate("**", instruction),
+        Neg => vec![
+            call_hook(hooks::BEFORE_NEGATION, 1),
+            UnpackList(2),
             instruction,
+            call_hook(hooks::AFTER_OPERATOR, 2),
         ],
+        Eq => compare("=="),
+        Ne => compare("!="),
+        Lt => compare("<"),
+        Lte => compare("<="),
+        Gt => compare(">"),
+        Gte => compare(">="),
+        In => compare("in"),
+        CompareAndPreserve(operator) => {
+            // minijinja does not export the type of `operator`, so it is known only by its number.
+            let symbol = ["==", "!=", "<", "<=", ">", ">=", "in", "not in"].get(operator as usize);
+            vec![LoadConst(symbol.copied().into()), call_hook(hooks::COMPARE_IN_CHAIN, 3), UnpackList(2)]
+        }
+        Not | JumpIfFalse(_) | JumpIfFalseOrPop(_) | JumpIfTrueOrPop(_) => {
+            vec![call_hook(hooks::CONDITION, 1), instruction]
+        }
         StringConcat => vec![
             Swap,
-            call_hook(hooks::LOWER_CASE_BOOLEAN, 1),
+            call_hook(hooks::CONCATENATION_OPERAND, 1),
             Swap,
-            call_hook(hooks::LOWER_CASE_BOOLEAN, 1),
+            call_hook(hooks::CONCATENATION_OPERAND, 1),
             instruction,
         ],
         ApplyFilter(name, Some(count), _) => {
@@ -173,6 +232,20 @@ fn with_hooks(instruction: Instruction<'_>) -> Vec<Instruction<'_>> {
         }
         _ => vec![instruction],
     }
+}
+
+fn calculate<'s>(operator: &str, instruction: Instruction<'s>) -> Vec<Instruction<'s>> {
+    vec![
+        Instruction::LoadConst(operator.into()),
+        call_hook(hooks::BEFORE_OPERATOR, 3),
+        Instruction::UnpackList(3),
+        instruction,
+        call_hook(hooks::AFTER_OPERATOR, 2),
+    ]
+}
+
+fn compare(operator: &str) -> Vec<Instruction<'static>> {
+    vec![Instruction::LoadConst(operator.into()), call_hook(hooks::COMPARE, 3)]
 }
 
 fn call_hook(filter: &'static str, arguments: u16) -> Instruction<'static> {

@@ -1,15 +1,43 @@
 //! Refuses, when a template is compiled, the Jinja constructs that cannot work or would make minijinja panic.
 
+use std::collections::BTreeSet;
+
 use minijinja::machinery::{Instruction, Span};
 
-use super::FULL_ENVIRONMENT;
+use super::{FULL_ENVIRONMENT, advice};
 use crate::render::Error;
 
 pub fn check(instructions: &[(Instruction, Span)]) -> Result<(), Error> {
     check_jumps(instructions)?;
+    check_printed_macros(instructions)?;
     for (instruction, span) in instructions {
         if let Some(cause) = reason_to_refuse(instruction) {
             return Err(Error::new(Some(span.start_line.into()), cause));
+        }
+    }
+    Ok(())
+}
+
+/// Refuses `{{ m }}` for a macro `m`, which minijinja would print as a map of the macro's properties.
+fn check_printed_macros(instructions: &[(Instruction, Span)]) -> Result<(), Error> {
+    let mut macros = BTreeSet::new();
+    let mut variables = BTreeSet::new();
+    for ((first, _), (second, _)) in instructions.iter().zip(instructions.iter().skip(1)) {
+        match (first, second) {
+            (Instruction::BuildMacro(..), Instruction::StoreLocal(name)) => macros.insert(*name),
+            (_, Instruction::StoreLocal(name)) => variables.insert(*name),
+            _ => continue,
+        };
+    }
+    for pair in instructions.windows(2) {
+        if let [(Instruction::Lookup(name), span), (Instruction::Emit, _)] = pair
+            && macros.contains(name)
+            && !variables.contains(name)
+        {
+            return Err(Error::new(
+                Some(span.start_line.into()),
+                advice::function_as_value(&format!("`{name}`")),
+            ));
         }
     }
     Ok(())
@@ -45,8 +73,8 @@ fn block_depths(instructions: &[(Instruction, Span)]) -> Vec<i32> {
 
 fn reason_to_refuse(instruction: &Instruction) -> Option<String> {
     let reason = match instruction {
-        Instruction::ApplyFilter(name, ..) if !exists("filter", name) => format!("unknown filter `{name}`"),
-        Instruction::PerformTest(name, ..) if !exists("test", name) => format!("unknown test `{name}`"),
+        Instruction::ApplyFilter(name, ..) if !exists("filter", name) => advice::unknown_filter(name),
+        Instruction::PerformTest(name, ..) if !exists("test", name) => advice::unknown_test(name),
         Instruction::Include(_) | Instruction::LoadBlocks | Instruction::CallBlock(_) => {
             "a template stands alone: `include`, `import`, `extends` and `block` are not supported".into()
         }

@@ -11,7 +11,7 @@ use minijinja::value::{Enumerator, Object, ObjectRepr, Serde, ValueKind};
 use minijinja::{ErrorKind, State, Value};
 use serde_json::Value as Json;
 
-use super::{Result, invalid_operation};
+use super::{Result, advice, invalid_operation};
 use crate::render::yaml::MAX_DEPTH;
 
 // A size is an estimate of the bytes of memory that a value would take if none of its parts were shared.
@@ -23,6 +23,23 @@ const BYTES_PER_STEP: usize = 64;
 /// Charges fuel for reading or making `bytes` bytes.
 pub fn charge_bytes(state: &State, bytes: usize) -> Result<()> {
     state.consume_fuel((bytes / BYTES_PER_STEP) as u64)
+}
+
+/// Fails if `value` is undefined, with minijinja's error that names it. The result of an `if` expression
+/// without an `else` passes, and prints nothing.
+pub fn require_defined(state: &mut State, value: &Value) -> Result<()> {
+    if value.is_undefined() {
+        state.format(value.clone())?;
+    }
+    Ok(())
+}
+
+/// Fails if `value` is a function, which minijinja would print as the path of its code.
+pub fn refuse_function(value: &Value) -> Result<()> {
+    if value.kind() == ValueKind::Plain {
+        return Err(invalid_operation(advice::function_as_value("this")));
+    }
+    Ok(())
 }
 
 /// Returns `value` with all its lists and maps sealed. Fails if it is too large or too deep.
@@ -89,6 +106,10 @@ fn height(value: &Value) -> usize {
 }
 
 fn seal_at_depth(state: &State, value: &Value, depth: usize) -> Result<Value> {
+    // minijinja panics when it orders two values that hold errors, as unusable parameters do.
+    if value.kind() == ValueKind::Invalid {
+        return Err(invalid_operation("a value is invalid"));
+    }
     let is_collection = matches!(value.kind(), ValueKind::Seq | ValueKind::Iterable | ValueKind::Map);
     if !is_collection || value.downcast_object_ref::<Sealed>().is_some() {
         check_size(size(value))?;
@@ -183,6 +204,7 @@ pub fn to_json(state: &State, value: &Value) -> Result<Json> {
 }
 
 fn sealed_to_json(value: &Value) -> Result<Json> {
+    refuse_function(value)?;
     match value.kind() {
         ValueKind::Undefined => Err(minijinja::Error::new(ErrorKind::UndefinedError, "an item is undefined")),
         ValueKind::None => Ok(Json::Null),

@@ -19,9 +19,10 @@ use serde_json::Value;
 
 use super::context::{Param, Params};
 use super::text::excerpt;
-use crate::api::{Parameter, Profiles};
+use crate::api::{Parameter, ParameterType, Profiles};
 use key::MetadataKey;
 use parameter::CompiledParameter;
+pub(super) use scalar::read_boolean;
 
 /// How many characters of a value a message shows.
 const MAX_QUOTED_CHARACTERS: usize = 60;
@@ -118,6 +119,10 @@ impl Parameters {
         parameter.rule.check_config_value(value)
     }
 
+    pub(super) fn names(&self) -> Vec<&str> {
+        self.parameters.iter().map(|parameter| parameter.name.as_str()).collect()
+    }
+
     fn parameter(&self, name: &str) -> Option<&CompiledParameter> {
         self.parameters.iter().find(|parameter| parameter.name == name)
     }
@@ -133,11 +138,15 @@ impl Parameters {
         let mut resolved = Resolved::default();
         let profile = self.choose_profile(subject, &mut resolved);
         for parameter in &self.parameters {
+            if parameter.rule.kind == ParameterType::Quantity {
+                resolved.params.quantities.insert(parameter.name.clone());
+            }
             if resolved.params.unusable.contains_key(&parameter.name) {
                 continue;
             }
             match parameter.resolve(subject, profile, &mut resolved.warnings) {
-                Ok(source) => {
+                Ok(None) => {}
+                Ok(Some(source)) => {
                     resolved.params.values.insert(source.name.clone(), source.value.clone());
                     resolved.sources.push(source);
                 }

@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use super::key::MetadataKey;
 use super::rule::{Rule, Verdict};
-use super::{MAX_QUOTED_CHARACTERS, Profile, Source, quote};
-use crate::api::{OnInvalid, Parameter};
+use super::{MAX_LISTED_CHARACTERS, MAX_QUOTED_CHARACTERS, Profile, Source, quote};
+use crate::api::{OnInvalid, Parameter, ParameterType};
 use crate::render::context::Param;
 use crate::render::text::{excerpt, value_text};
 
@@ -17,6 +17,8 @@ pub struct CompiledParameter {
     key: Option<MetadataKey>,
     default: Option<Param>,
     on_invalid: OnInvalid,
+    is_optional: bool,
+    description: Option<String>,
 }
 
 impl CompiledParameter {
@@ -33,12 +35,23 @@ impl CompiledParameter {
             None => None,
         };
         let on_invalid = parameter.on_invalid.unwrap_or_default();
-        Ok(Self { name: parameter.name.clone(), rule, key, default, on_invalid })
+        if on_invalid == OnInvalid::DropItem && rule.kind != ParameterType::List {
+            return Err("`onInvalid: DropItem` needs `type: List`".into());
+        }
+        Ok(Self {
+            name: parameter.name.clone(),
+            rule,
+            key,
+            default,
+            on_invalid,
+            is_optional: parameter.optional.unwrap_or_default(),
+            description: parameter.description.clone(),
+        })
     }
 
     /// Whether an invalid value may be replaced, instead of failing the render.
     pub fn may_fall_back(&self) -> bool {
-        self.on_invalid == OnInvalid::Fallback
+        self.on_invalid != OnInvalid::Fail
     }
 
     pub fn is_set_by(&self, subject: &Value) -> bool {
@@ -46,18 +59,22 @@ impl CompiledParameter {
     }
 
     /// Returns the value for `subject`, and adds to `warnings` if the subject's own value had to be replaced.
+    /// Only an optional parameter can come back with no value.
     pub fn resolve(
         &self,
         subject: &Value,
         profile: Option<Profile>,
         warnings: &mut Vec<String>,
-    ) -> Result<Source, String> {
+    ) -> Result<Option<Source>, String> {
         if let Some(key) = &self.key
             && let Some(text) = key.read(subject)
         {
             return self.resolve_text(key, text, profile, warnings);
         }
-        self.fallback(profile).ok_or_else(|| self.missing_value_error())
+        match self.fallback(profile) {
+            None if !self.is_optional => Err(self.missing_value_error()),
+            fallback => Ok(fallback),
+        }
     }
 
     /// Resolves the `text` that the subject has under `key`.
@@ -67,20 +84,30 @@ impl CompiledParameter {
         text: &str,
         profile: Option<Profile>,
         warnings: &mut Vec<String>,
-    ) -> Result<Source, String> {
+    ) -> Result<Option<Source>, String> {
         let (problem, replacement) = match self.rule.check(text) {
-            Verdict::Valid(value) => return Ok(self.source(value, key.to_string())),
+            Verdict::Valid(value) => return Ok(Some(self.source(value, key.to_string()))),
             Verdict::OutOfRange { problem, nearest_bound } => {
                 let clamped = Source { clamped: true, ..self.source(nearest_bound, key.to_string()) };
                 (problem, Some(clamped))
             }
-            Verdict::Invalid(problem) => (problem, self.fallback(profile)),
+            Verdict::InvalidItems { problem, valid_items } if self.on_invalid == OnInvalid::DropItem => {
+                warnings.push(format!("{key} is {}: {problem}; using only the valid items", quote(text)));
+                return Ok(Some(self.source(valid_items, key.to_string())));
+            }
+            Verdict::InvalidItems { problem, .. } | Verdict::Invalid(problem) => {
+                (problem, self.fallback(profile))
+            }
         };
         let problem = format!("{key} is {}: {problem}", quote(text));
         match replacement {
             Some(replacement) if self.may_fall_back() => {
                 warnings.push(replacement_warning(&problem, &replacement));
-                Ok(replacement)
+                Ok(Some(replacement))
+            }
+            None if self.may_fall_back() && self.is_optional => {
+                warnings.push(format!("{problem}{} no value", using(&problem)));
+                Ok(None)
             }
             _ => Err(problem),
         }
@@ -106,13 +133,22 @@ impl CompiledParameter {
             Some(key) => format!("set the {key}"),
             None => "it has no default".to_owned(),
         };
-        format!("parameter {} has no value: {advice}", quote(&self.name))
+        let purpose = match &self.description {
+            Some(description) => format!(" ({})", excerpt(description, MAX_LISTED_CHARACTERS)),
+            None => String::new(),
+        };
+        format!("parameter {}{purpose} has no value: {advice}", quote(&self.name))
     }
 }
 
-fn replacement_warning(problem: &str, replacement: &Source) -> String {
+/// What joins `problem` to the value that is used instead.
+fn using(problem: &str) -> &'static str {
     // A problem such as "did you mean `8Gi`?" has already ended its sentence.
-    let using = if problem.ends_with('?') { " Using" } else { "; using" };
+    if problem.ends_with('?') { " Using" } else { "; using" }
+}
+
+fn replacement_warning(problem: &str, replacement: &Source) -> String {
+    let using = using(problem);
     let value = quote(&value_text(&replacement.value));
     if replacement.clamped {
         format!("{problem}{using} {value}")

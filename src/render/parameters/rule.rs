@@ -12,7 +12,7 @@ use crate::render::text::{excerpt, value_text};
 /// What one parameter accepts.
 #[derive(Debug)]
 pub struct Rule {
-    kind: Type,
+    pub kind: Type,
     min: Option<Scalar>,
     max: Option<Scalar>,
     /// The config's `values`. An empty list allows any value.
@@ -23,7 +23,15 @@ pub struct Rule {
 /// The result of checking a value. A problem is a phrase such as "above the maximum of 3".
 pub enum Verdict {
     Valid(Param),
-    OutOfRange { problem: String, nearest_bound: Param },
+    OutOfRange {
+        problem: String,
+        nearest_bound: Param,
+    },
+    /// A list with invalid items. `problem` is about the first of them, and `valid_items` is the rest.
+    InvalidItems {
+        problem: String,
+        valid_items: Param,
+    },
     Invalid(String),
 }
 
@@ -67,9 +75,9 @@ impl Rule {
         let text = config_value_text(value);
         match self.check(&text) {
             Verdict::Valid(value) => Ok(value),
-            Verdict::OutOfRange { problem, .. } | Verdict::Invalid(problem) => {
-                Err(format!("{} is {problem}", quote(&text)))
-            }
+            Verdict::OutOfRange { problem, .. }
+            | Verdict::InvalidItems { problem, .. }
+            | Verdict::Invalid(problem) => Err(format!("{} is {problem}", quote(&text))),
         }
     }
 
@@ -77,7 +85,7 @@ impl Rule {
     pub fn check(&self, text: &str) -> Verdict {
         let text = text.trim();
         if self.kind == Type::List {
-            return self.check_list(text).map_or_else(Verdict::Invalid, Verdict::Valid);
+            return self.check_list(text);
         }
         let parsed = Scalar::parse(self.kind, text);
         let amount = match &parsed {
@@ -115,29 +123,38 @@ impl Rule {
     }
 
     /// Checks a JSON array or a comma-separated list. Null and blank items are left out.
-    fn check_list(&self, text: &str) -> Result<Param, String> {
+    fn check_list(&self, text: &str) -> Verdict {
         let items: Vec<Value> = if text.starts_with('[') {
-            serde_json::from_str(text).map_err(|_| "not a valid JSON array")?
+            let Ok(items) = serde_json::from_str(text) else {
+                return Verdict::Invalid("not a valid JSON array".into());
+            };
+            items
         } else {
             text.split(',').map(Value::from).collect()
         };
-        let mut list = Vec::new();
-        for item in items.iter().filter(|item| !item.is_null()) {
-            // Items become text. A float is refused because parsing it lost its spelling, and perhaps digits.
-            if item.is_array() || item.is_object() || item.is_f64() {
-                return Err("a list with an item that is neither text nor a 64-bit integer".into());
+        let mut valid_items = Vec::new();
+        let mut first_problem = None;
+        for item in items.iter().filter(|item| !item.is_null() && !value_text(item).trim().is_empty()) {
+            match self.check_item(item) {
+                Ok(value) => valid_items.push(value),
+                Err(problem) => first_problem = first_problem.or(Some(problem)),
             }
-            let text = value_text(item);
-            let text = text.trim();
-            if text.is_empty() {
-                continue;
-            }
-            let value = self
-                .check_values_and_pattern(Scalar::string(text), text)
-                .map_err(|problem| format!("a list whose item {} is {problem}", quote(text)))?;
-            list.push(value);
         }
-        Ok(list.into())
+        match first_problem {
+            Some(problem) => Verdict::InvalidItems { problem, valid_items: valid_items.into() },
+            None => Verdict::Valid(valid_items.into()),
+        }
+    }
+
+    fn check_item(&self, item: &Value) -> Result<Param, String> {
+        // Items become text. A float is refused because parsing it lost its spelling, and perhaps digits.
+        if item.is_array() || item.is_object() || item.is_f64() {
+            return Err("a list with an item that is neither text nor a 64-bit integer".into());
+        }
+        let text = value_text(item);
+        let text = text.trim();
+        self.check_values_and_pattern(Scalar::string(text), text)
+            .map_err(|problem| format!("a list whose item {} is {problem}", quote(text)))
     }
 
     fn check_values_and_pattern(&self, scalar: Scalar, written: &str) -> Result<Param, String> {

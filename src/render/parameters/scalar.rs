@@ -44,12 +44,16 @@ impl Scalar {
     }
 }
 
+pub fn read_boolean(text: &str) -> Option<bool> {
+    match text.to_ascii_lowercase().as_str() {
+        "true" | "yes" | "on" | "1" => Some(true),
+        "false" | "no" | "off" | "0" => Some(false),
+        _ => None,
+    }
+}
+
 fn parse_boolean(text: &str) -> Result<Scalar, ParseError> {
-    let value = match text.to_ascii_lowercase().as_str() {
-        "true" | "yes" | "on" | "1" => true,
-        "false" | "no" | "off" | "0" => false,
-        _ => return Err(ParseError::Malformed("neither true nor false".into())),
-    };
+    let value = read_boolean(text).ok_or_else(|| ParseError::Malformed("neither true nor false".into()))?;
     Ok(Scalar { value: value.into(), amount: None })
 }
 

@@ -136,6 +136,42 @@ fn a_parameter_with_no_value_fails() {
 }
 
 #[test]
+fn the_failure_for_a_missing_value_has_the_description() {
+    let parameters = compile(json!([{"name": "p", "label": "a", "description": "Who pays"}]), Value::Null);
+    let errors = parameters.unwrap().resolve(&json!({})).errors;
+    assert_eq!(errors, ["parameter `p` (Who pays) has no value: set the label a"]);
+}
+
+#[test]
+fn an_optional_parameter_may_have_no_value() {
+    let parameters = compile(json!([{"name": "p", "annotation": "a", "optional": true}]), Value::Null);
+    let absent = parameters.unwrap().resolve(&json!({}));
+    assert!(absent.params.values.is_empty() && absent.params.unusable.is_empty());
+    assert!(absent.errors.is_empty() && absent.warnings.is_empty());
+
+    let invalid = resolve(json!({"type": "Integer", "optional": true}), "x");
+    assert!(invalid.params.values.is_empty() && invalid.errors.is_empty());
+    assert_eq!(invalid.warnings, ["annotation a is `x`: not a whole number; using no value"]);
+
+    let strict = resolve(json!({"type": "Integer", "optional": true, "onInvalid": "Fail"}), "x");
+    assert_eq!(strict.errors, ["annotation a is `x`: not a whole number"]);
+}
+
+#[test]
+fn drop_item_keeps_the_valid_items_of_a_list() {
+    let fields = json!({"type": "List", "pattern": "[a-z]+", "default": ["z"], "onInvalid": "DropItem"});
+    for (text, value) in [
+        ("a, 1, b, 2", json!(["a", "b"])),
+        (r#"["a", {}]"#, json!(["a"])),
+        ("1", json!([])),
+        ("[a", json!(["z"])),
+    ] {
+        let resolved = resolve(fields.clone(), text);
+        assert_eq!((&resolved.params.values["p"], resolved.warnings.len()), (&value, 1), "{text}");
+    }
+}
+
+#[test]
 fn the_configs_own_mistakes_are_refused() {
     for (mut fields, error) in [
         (json!({"annotation": "a", "label": "b"}), "set `annotation` or `label`, not both"),
@@ -147,6 +183,7 @@ fn the_configs_own_mistakes_are_refused() {
         ),
         (json!({"type": "Integer", "max": 3, "default": 4}), "its default: `4` is above the maximum of 3"),
         (json!({"default": ["a"]}), "its default: `[\"a\"]` is not of type String"),
+        (json!({"onInvalid": "DropItem"}), "`onInvalid: DropItem` needs `type: List`"),
         (json!({"pattern": "a)(b"}), "`pattern` is invalid: unopened group"),
     ] {
         fields["name"] = "p".into();

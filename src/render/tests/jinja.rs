@@ -102,7 +102,10 @@ fn comparing_an_undefined_value_is_a_test_and_not_an_error() {
             "{test}"
         );
     }
-    assert_eq!(Scene::with("").error(Jinja, "{{ name ~ labels.no }}"), "line 1: `labels.no` is undefined");
+    assert_eq!(
+        Scene::with("").error(Jinja, "{{ name ~ labels.no }}"),
+        "line 1: `labels.no` is undefined: give it a `default`, or test it with `is defined`"
+    );
 }
 
 #[test]
@@ -144,10 +147,55 @@ fn lookups_are_answered_from_memory() {
 }
 
 #[test]
+fn a_lookup_asks_with_its_selector() {
+    for (engine, source) in [
+        (Jinja, "{{ lookup('v1', 'Secret', 'source', '', selector='a=b') }}"),
+        (Go, r#"{{ lookup "v1" "Secret" "source" "" "a=b" }}"#),
+    ] {
+        let scene = Scene::with("");
+        let context = scene.context();
+        assert_eq!(Template::compile(engine, source, false).unwrap().text(&context), Err(Error::Unanswered));
+        assert_eq!(context.lookups.asked()[0].selector, "a=b");
+    }
+}
+
+#[test]
+fn a_selector_that_would_list_too_much_is_refused() {
+    for (arguments, cause) in [
+        ("'', selector=labels.no", "undefined"),
+        ("'', selector=none", "expected text"),
+        ("'', selector='a=b&watch=1'", "the selector is malformed"),
+        ("'a', selector='a=b'", "the name must be"),
+        ("'', 'a=b'", "selector=\"a=b\""),
+        ("'', labels='a=b'", "unknown keyword argument"),
+    ] {
+        let error =
+            Scene::with("").error(Jinja, &format!("{{{{ lookup('v1', 'Secret', 'source', {arguments}) }}}}"));
+        assert!(error.contains(cause), "{arguments}: {error}");
+    }
+}
+
+#[test]
 fn arbitrary_templates_render_or_fail_with_a_line() {
     let operands = [
-        "name", "labels", "1", "-1", "1e308", "'é'", "[1, 'a']", "{}", "none", "no", "loop", "n", "m",
-        "range(3)", "2**62",
+        "name",
+        "labels",
+        "1",
+        "-1",
+        "1e308",
+        "'é'",
+        "[1, 'a']",
+        "{}",
+        "none",
+        "no",
+        "loop",
+        "n",
+        "m",
+        "range(3)",
+        "2**62",
+        "params.cpu",
+        "params.huge",
+        "0",
     ];
     let forms = [
         "A + B",
@@ -184,6 +232,22 @@ fn arbitrary_templates_render_or_fail_with_a_line() {
         "A | regex_replace(B, B)",
         "A is divisibleby(B)",
         "range(A, B)",
+        "A - B",
+        "A / B",
+        "-A",
+        "[A, B] | max",
+        "[A, B] | sum",
+        "A | quantity_round(B)",
+        "A | combine(B, recursive=true)",
+        "A | dict2items",
+        "A | items2dict(B, B)",
+        "A | union(B)",
+        "A | flatten(B)",
+        "A | to_nice_yaml(B)",
+        "A | dns_label",
+        "A is match(B)",
+        "A.rsplit(B, B)",
+        "A.find(B)",
     ];
     let statements = [
         "{{ E }}",
@@ -201,8 +265,9 @@ fn arbitrary_templates_render_or_fail_with_a_line() {
         "{% autoescape E %}{{ name ~ '<' }}{% endautoescape %}",
     ];
     let mut random = fastrand::Rng::with_seed(4);
-    let scene = Scene { budget: Budget::Quick, ..Scene::with("") };
-    for _ in 0..4000 {
+    let amounts = [("cpu", "500m"), ("huge", "-1e27")];
+    let scene = Scene { budget: Budget::Quick, ..Scene::with("").with_amounts(&amounts) };
+    for _ in 0..8000 {
         let mut expression = random.choice(operands).unwrap().to_owned();
         for _ in 0..random.usize(..3) {
             let form = random.choice(forms).unwrap().replace('B', random.choice(operands).unwrap());

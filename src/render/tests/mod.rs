@@ -1,6 +1,8 @@
 //! Whole renders, from a template's source to its objects.
 
+mod amounts;
 mod errors;
+mod habits;
 mod jinja;
 mod limits;
 mod objects;
@@ -43,11 +45,20 @@ impl Scene {
         }
     }
 
+    /// Adds Quantity parameters, each given by its name and its value.
+    fn with_amounts(mut self, amounts: &[(&str, &str)]) -> Self {
+        for &(name, value) in amounts {
+            self.params.values.insert(name.into(), value.into());
+            self.params.quantities.insert(name.into());
+        }
+        self
+    }
+
     /// Answers the lookup of the Secret `name` in the namespace `source`.
     fn answering(mut self, name: &str, answer: Result<Value, &str>) -> Self {
         let [api_version, kind, namespace, name] = ["v1", "Secret", "source", name].map(str::to_owned);
         self.answers.insert(
-            Query { api_version, kind, namespace, name },
+            Query { api_version, kind, namespace, name, selector: String::new() },
             answer.map(Arc::new).map_err(str::to_owned),
         );
         self

@@ -99,6 +99,90 @@ fn jinja_delivers_any_text_whole() {
     }
 }
 
+/// Expressions that pass the text `x` through a filter or a method, and must give it back unchanged.
+const ROUND_TRIPS: [&str; 22] = [
+    "({} | combine({'k': x})).k",
+    "({'k': {'l': []} } | combine({'k': {'l': [x]} }, recursive=true, list_merge='append')).k.l[0]",
+    "({x: 1} | dict2items)[0].key",
+    "[{'key': x, 'value': 1}] | items2dict | first",
+    "true | ternary(x, 1)",
+    "x | mandatory",
+    "labels.no | default(x)",
+    "[x, 1] | difference([1]) | first",
+    "[] | union([x]) | first",
+    "[x, 1] | intersect([x]) | first",
+    "[[[x]]] | flatten | first",
+    "x | regex_search('(?s)(.*)', '\\\\1') | first",
+    "x | regex_search(x | regex_escape)",
+    "x | regex_replace('(?s)^(.*)$', '\\\\g<1>')",
+    "x if x is match(x | regex_escape) and x is search(x | regex_escape)",
+    "x | to_nice_json | from_json",
+    "x | to_nice_yaml | from_yaml",
+    "{x: [x]} | to_nice_yaml | from_yaml | first",
+    "({'k': [{'l': x}]} | to_nice_yaml(indent=2) | from_yaml).k[0].l",
+    "('-' ~ x ~ '-').removeprefix('-').removesuffix('-')",
+    "'e'.join(x.rsplit('e'))",
+    "('Z' ~ x ~ 'Z').lstrip('Z').rstrip('Z')",
+];
+
+#[test]
+fn jinja_delivers_any_text_whole_through_filters() {
+    for expression in ROUND_TRIPS {
+        let print = format!("{{% set x = annotations.x %}}{{{{ {expression} }}}}");
+        // Each position gets its own share of the texts.
+        let mut texts = texts(20 * POSITIONS.len());
+        for (body, fields) in POSITIONS {
+            let template = compile(Jinja, body, &print);
+            for text in texts.by_ref().take(20) {
+                let found = template.objects(&Scene::with(&text).context()).map(only_body);
+                assert_eq!(found, Ok(expected(fields, &text)), "{expression} in {body:?} with {text:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn jinja_delivers_what_a_filter_makes_of_any_text_whole() {
+    for filter in ["dns_label", "regex_escape", "to_nice_json", "to_nice_yaml", "indent(3)"] {
+        let print = format!("{{{{ annotations.x | {filter} }}}}");
+        let alone = Template::compile(Jinja, &print, false).unwrap();
+        for (body, fields) in POSITIONS {
+            let template = compile(Jinja, body, &print);
+            for text in texts(40) {
+                let scene = Scene::with(&text);
+                let made = alone.text(&scene.context()).unwrap();
+                let found = template.objects(&scene.context()).map(only_body);
+                assert_eq!(found, Ok(expected(fields, &made)), "{filter} in {body:?} with {text:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn an_indented_text_arrives_whole_in_a_block() {
+    let template = compile(Jinja, "a:\n  b: |-\n    X\n  c: d\n", "{{ annotations.x | indent(4) }}");
+    for text in texts(600) {
+        let scene = Scene::with(&text);
+        // `indent` itself drops a last line break.
+        let lines = scene.text(Jinja, "{{ annotations.x | indent(0) }}").unwrap();
+        let found = template.objects(&scene.context()).map(only_body);
+        assert_eq!(found, Ok(json!({"a": {"b": lines, "c": "d"}})), "{text:?}");
+    }
+}
+
+#[test]
+fn the_filters_that_read_text_give_their_own_type_or_fail() {
+    let label = regex::Regex::new("^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$").unwrap();
+    for text in texts(600) {
+        let scene = Scene::with(&text);
+        let print = |filter: &str| scene.text(Jinja, &format!("{{{{ annotations.x | {filter} }}}}"));
+        assert!(label.is_match(&print("dns_label").unwrap()), "{text:?}");
+        assert_eq!(print("bool").ok(), text.trim().is_empty().then(|| "false".into()), "{text:?}");
+        // None of the texts is a quantity.
+        assert!(print("quantity").is_err() && print("quantity_round(1)").is_err(), "{text:?}");
+    }
+}
+
 #[test]
 fn go_delivers_any_text_or_refuses() {
     let no_space = |value: &Value| map_texts(value, &|text| text.replace([' ', '\t', '\n', '\r'], ""));

@@ -19,6 +19,8 @@ pub enum Style {
     Plain,
     Quoted,
     Block,
+    /// Text that Jinja's `to_yaml` made, and that was printed on a line of its own. It is a string too.
+    PrintedYaml,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -33,6 +33,30 @@ NamespaceConfig base selects 30 namespaces
 }
 
 #[test]
+fn a_lookup_by_label_sees_only_what_it_selects() {
+    let cluster = cluster_with(&["shop"]);
+    let (_operator, user) = (cluster.operator(), User::admin(&cluster));
+    for tier in ["gold", "iron"] {
+        cluster.apply(&object(
+            "ConfigMap",
+            tier,
+            &format!("  namespace: default\n  labels: {{tier: {tier}}}"),
+        ));
+    }
+    let listing = |tier: &str| {
+        let items = format!("lookup('v1', 'ConfigMap', 'default', '', selector='tier={tier}').items");
+        config(
+            "base",
+            &[&note("note", &format!("is-{{{{ {items} | map(attribute='metadata.name') | join }}}}!"))],
+        )
+    };
+    serve(&cluster, &listing("gold"));
+
+    user.diff(&listing("gold"), "").says(0, &["No changes."]);
+    user.diff(&listing("iron"), "").says(1, &["is-gold!", "is-iron!"]);
+}
+
+#[test]
 fn what_is_risky_comes_first() {
     let cluster = cluster_with(&["shop"]);
     let (_operator, user) = (cluster.operator(), User::admin(&cluster));

@@ -160,6 +160,9 @@ spec:
                     default:
                       description: The value when neither the subject nor its profile gives one.
                       x-kubernetes-preserve-unknown-fields: true
+                    description:
+                      description: What the parameter is for, in words for the people who set it.
+                      type: string
                     label:
                       description: The subject's label that sets the value, in place of an annotation.
                       type: string
@@ -176,11 +179,18 @@ spec:
                       description: >-
                         What an invalid or out-of-range value does. Fallback, unless set, warns and
                         uses the nearest bound, the profile or the default. Fail fails the render, which
-                        leaves existing objects as they are.
+                        leaves existing objects as they are. DropItem, for a List, warns and leaves out only
+                        the invalid items.
                       enum:
                       - Fallback
                       - Fail
+                      - DropItem
                       type: string
+                    optional:
+                      description: >-
+                        Whether a subject may have no value. The parameter is then undefined in
+                        templates, and no failure.
+                      type: boolean
                     pattern:
                       description: >-
                         A regular expression for the value, or for each item of a List. It must match

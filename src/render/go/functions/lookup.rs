@@ -5,7 +5,7 @@ use crate::render::Query;
 use crate::render::go::Result;
 use crate::render::go::value::Value;
 
-pub const FUNCTIONS: FunctionTable = &[("lookup", 4..=4, lookup)];
+pub const FUNCTIONS: FunctionTable = &[("lookup", 4..=5, lookup)];
 
 fn lookup(call: &Call) -> Result<Value> {
     // Recording a query compares it with each earlier query, of which there may be 100.
@@ -15,6 +15,7 @@ fn lookup(call: &Call) -> Result<Value> {
         kind: call.utf8_text(1)?.into(),
         namespace: call.utf8_text(2)?.into(),
         name: call.utf8_text(3)?.into(),
+        selector: if call.values.len() > 4 { call.utf8_text(4)?.into() } else { String::new() },
     };
     let object = call.lookups.get(query)?;
     call.meter.import_json(&object, Value::int64)

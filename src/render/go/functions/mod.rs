@@ -37,6 +37,7 @@ pub use self::semver::Version;
 pub use self::yaml_writer::to_yaml;
 use super::value::Value;
 use super::{Result, fail};
+use crate::render::spelling::suggestion;
 
 /// Each row has a function's names, separated by spaces, then how many arguments it takes, then its code.
 type FunctionTable = &'static [(&'static str, RangeInclusive<usize>, fn(&Call) -> Result<Value>)];
@@ -110,7 +111,9 @@ pub fn find(name: &str) -> Result<&'static Function> {
     }
     match REFUSED.iter().find(|(_, names)| names.split(' ').any(|refused| refused == name)) {
         Some((reason, _)) => fail(format!("function {name:?} is not available: {reason}")),
-        None => fail(format!("function {name:?} is not defined")),
+        None => {
+            fail(format!("function {name:?} is not defined{}", suggestion(name, BY_NAME.keys().copied())))
+        }
     }
 }
 
@@ -119,7 +122,11 @@ impl Function {
         if self.argument_count.contains(&given) {
             return Ok(());
         }
-        let or_more = if *self.argument_count.end() == UNLIMITED { " or more" } else { "" };
+        let or_more = match *self.argument_count.end() {
+            UNLIMITED => " or more".to_owned(),
+            most if most > *self.argument_count.start() => format!(" to {most}"),
+            _ => String::new(),
+        };
         fail(format!(
             "{}: wrong number of arguments: want {}{or_more}, got {given}",
             self.name,

@@ -5,8 +5,13 @@ use crate::quantity::Quantity;
 use crate::render::go::value::Value;
 use crate::render::go::{Result, error, format};
 
-pub const FUNCTIONS: FunctionTable =
-    &[("quantityAdd", 2..=UNLIMITED, quantity_add), ("quantityMul", 2..=2, quantity_mul)];
+pub const FUNCTIONS: FunctionTable = &[
+    ("quantityAdd", 2..=UNLIMITED, quantity_add),
+    ("quantitySub", 2..=2, quantity_sub),
+    ("quantityMul", 2..=2, quantity_mul),
+    ("quantityCmp", 2..=2, quantity_cmp),
+    ("quantityRound", 2..=2, quantity_round),
+];
 
 fn quantity_add(call: &Call) -> Result<Value> {
     let terms = call.arguments_from(1, quantity)?;
@@ -15,6 +20,31 @@ fn quantity_add(call: &Call) -> Result<Value> {
         sum = sum.checked_add(term).map_err(|_| error("the sum is too large"))?;
     }
     call.meter.new_text(sum.to_string())
+}
+
+fn quantity_sub(call: &Call) -> Result<Value> {
+    let (amount, less) = two_quantities(call)?;
+    let difference = amount.checked_sub(less).map_err(|cause| error(cause.to_string()))?;
+    call.meter.new_text(difference.to_string())
+}
+
+/// Returns -1, 0 or 1, as the first quantity is below, equal to or above the second.
+fn quantity_cmp(call: &Call) -> Result<Value> {
+    let (first, second) = two_quantities(call)?;
+    Ok(Value::int(first.cmp(&second) as i8))
+}
+
+fn quantity_round(call: &Call) -> Result<Value> {
+    let (amount, step) = two_quantities(call)?;
+    let rounded = amount.round_up(step).map_err(|cause| error(cause.to_string()))?;
+    call.meter.new_text(rounded.to_string())
+}
+
+/// A quantity that is piped in counts as the first, so that `.Params.memory | quantitySub "1Gi"` reads rightly.
+fn two_quantities(call: &Call) -> Result<(Quantity, Quantity)> {
+    let is_piped = call.written.len() < call.values.len();
+    let (first, second) = if is_piped { (1, 0) } else { (0, 1) };
+    Ok((quantity(call, first)?, quantity(call, second)?))
 }
 
 /// The text of an argument that may be a number or a string.

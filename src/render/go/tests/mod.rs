@@ -24,7 +24,13 @@ fn cases(file: &str) -> impl Iterator<Item = Value> {
 }
 
 fn function_names() -> impl Iterator<Item = &'static str> {
-    FUNCTIONS.lines().map(|line| line.split_once('\t').unwrap().0).chain(["quantityAdd", "quantityMul"])
+    FUNCTIONS.lines().map(|line| line.split_once('\t').unwrap().0).chain([
+        "quantityAdd",
+        "quantitySub",
+        "quantityMul",
+        "quantityCmp",
+        "quantityRound",
+    ])
 }
 
 fn render_for(source: &str, subject: &Value, budget: Budget) -> Result<PrintedText, Error> {
@@ -33,6 +39,7 @@ fn render_for(source: &str, subject: &Value, budget: Budget) -> Result<PrintedTe
         kind: "Secret".into(),
         namespace: "ns".into(),
         name: name.into(),
+        selector: String::new(),
     };
     let answers = [
         (query("found"), Ok(Arc::new(json!({"data": {"key": SECRET}, "metadata": {"generation": 3}})))),
