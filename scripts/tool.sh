@@ -41,6 +41,10 @@ cargo-deny)
   sums=$url.sha256 ;;
 shellcheck) # Its releases come without a checksum file.
   version=0.11.0 package=shellcheck url='' sums='' ;;
+ruff)
+  version=0.16.9 package=ruff url='' sums='' ;;
+mypy)
+  version=2.3.0 package=mypy url='' sums='' ;;
 *) echo "$0: no tool called $name is pinned" >&2 && exit 2 ;;
 esac
 

@@ -1,6 +1,7 @@
 //! Whole renders, from a template's source to its objects.
 
 mod amounts;
+mod ansible;
 mod errors;
 mod habits;
 mod jinja;
