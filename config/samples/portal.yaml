@@ -40,8 +40,8 @@ spec:
           hard:
             requests.cpu: {{ params.cpu }}
             requests.memory: {{ params.memory }}
-            limits.cpu: {{ params.cpu | quantity_mul(2) }}
-            limits.memory: {{ params.memory | quantity_mul(1.5) }}
+            limits.cpu: {{ params.cpu * 2 }}
+            limits.memory: {{ params.memory * 1.5 }}
             pods: {{ params.pods }}
     # A quota on requests and limits refuses pods that set none, so containers get defaults.
     - objectTemplate: |
