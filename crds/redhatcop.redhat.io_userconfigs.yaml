@@ -286,7 +286,8 @@ spec:
                     deletionPolicy:
                       description: >-
                         Whether an object is deleted or retained when it is no longer rendered. The
-                        default is Retain for kinds that hold data, and else Delete.
+                        default is Retain for kinds that hold data and for what the template looks up, and
+                        else Delete.
                       enum:
                       - Delete
                       - Retain
@@ -308,6 +309,20 @@ spec:
                         type: string
                       type: array
                       x-kubernetes-list-type: set
+                    ifExists:
+                      description: >-
+                        What happens to an object that exists without nsconfig's marks. Adopt (the
+                        default) takes it over. Leave does not touch it, and makes the template's object once
+                        it has gone.
+                      enum:
+                      - Adopt
+                      - Leave
+                      type: string
+                    name:
+                      description: >-
+                        Names the template in messages and marks. A DNS label that is unique in the
+                        config.
+                      type: string
                     objectTemplate:
                       description: "Renders YAML: nothing, one object, a list, or several documents."
                       type: string
@@ -384,6 +399,9 @@ spec:
                       format: int64
                       minimum: 0
                       type: integer
+                    templateName:
+                      description: The template's name, if it has one.
+                      type: string
                   required:
                   - reason
                   - message
@@ -516,6 +534,9 @@ spec:
                       format: int64
                       minimum: 0
                       type: integer
+                    templateName:
+                      description: The template's name, if it has one.
+                      type: string
                   required:
                   - reason
                   - message

@@ -56,6 +56,10 @@ impl Kind {
     pub const CRD: &str = "CustomResourceDefinition.apiextensions.k8s.io";
     pub const API_SERVICE: &str = "APIService.apiregistration.k8s.io";
     pub const SERVICE_ACCOUNT: &str = "ServiceAccount";
+    pub const SERVICE: &str = "Service";
+    pub const VOLUME_CLAIM: &str = "PersistentVolumeClaim";
+    pub const JOB: &str = "Job.batch";
+    pub const STATEFUL_SET: &str = "StatefulSet.apps";
     pub const SECRET: &str = "Secret";
     pub const QUOTA: &str = "ResourceQuota";
     pub const LIMIT_RANGE: &str = "LimitRange";
@@ -112,7 +116,7 @@ impl Kind {
 
     /// Whether deleting an object of this kind destroys what no template can bring back.
     pub fn holds_data(&self) -> bool {
-        matches!(self.as_str(), Self::NAMESPACE | Self::CRD | "PersistentVolumeClaim" | "PersistentVolume")
+        matches!(self.as_str(), Self::NAMESPACE | Self::CRD | Self::VOLUME_CLAIM | "PersistentVolume")
     }
 }
 

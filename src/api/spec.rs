@@ -45,6 +45,8 @@ pub enum Engine {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct TemplateSpec {
+    /// Names the template in messages and marks. A DNS label that is unique in the config.
+    pub name: Option<String>,
     /// Renders YAML: nothing, one object, a list, or several documents.
     pub object_template: String,
     /// Paths that are set at creation and then left alone, such as `.data['a.b']`.
@@ -54,8 +56,11 @@ pub struct TemplateSpec {
     /// CreateOnly creates and then leaves alone. Patch sets fields on someone else's object.
     /// The default depends on the kind.
     pub enforcement: Option<Enforcement>,
+    /// What happens to an object that exists without nsconfig's marks. Adopt (the default) takes it over.
+    /// Leave does not touch it, and makes the template's object once it has gone.
+    pub if_exists: Option<IfExists>,
     /// Whether an object is deleted or retained when it is no longer rendered.
-    /// The default is Retain for kinds that hold data, and else Delete.
+    /// The default is Retain for kinds that hold data and for what the template looks up, and else Delete.
     pub deletion_policy: Option<DeletionPolicy>,
     /// Lets text from a subject or a lookup change the YAML structure of a Go template.
     /// Whoever writes that text can then create any object.
@@ -69,6 +74,14 @@ pub enum Enforcement {
     Exact,
     CreateOnly,
     Patch,
+}
+
+/// What happens to an object that exists without our marks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+pub enum IfExists {
+    #[default]
+    Adopt,
+    Leave,
 }
 
 /// What happens to an object when its last claim goes.

@@ -64,6 +64,7 @@ pub struct Condition {
 
 /// A failure or a warning.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Finding {
     /// The Namespace, Group or User. Absent when the config itself is at fault.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -71,6 +72,9 @@ pub struct Finding {
     /// The template's index, from 0.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub template: Option<usize>,
+    /// The template's name, if it has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub template_name: Option<String>,
     /// The object's kind, namespace and name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub object: Option<String>,

@@ -173,8 +173,15 @@ impl Config {
         let output = inputs.answering(|answers| {
             let revision = &self.revision;
             let subject = &subject.to_json();
-            let output =
-                Renderer { revision, subject, answers, budget: Budget::Full, is_namespaced }.render(None);
+            let output = Renderer {
+                revision,
+                subject,
+                answers,
+                is_served: false,
+                budget: Budget::Full,
+                is_namespaced,
+            }
+            .render(None);
             (output.asked.clone(), output)
         });
         problems.extend(output.problems);
@@ -189,7 +196,11 @@ impl Config {
 
     /// The text that the template engine produces, for `--raw`.
     fn render_text(&self, subject: &Value, inputs: &Inputs, problems: &mut Vec<Problem>) -> String {
-        let Some(params) = &self.revision.params(subject, problems) else { return String::new() };
+        let Some((params, of_parameters)) = &self.revision.params(subject) else { return String::new() };
+        problems.extend_from_slice(of_parameters);
+        if of_parameters.iter().any(|problem| problem.is_failure) {
+            return String::new();
+        }
         let mut all = String::new();
         for (index, rule) in self.revision.usable_templates() {
             let text = inputs.answering(|answers| {
@@ -201,8 +212,9 @@ impl Config {
             match text {
                 Ok(text) => all += &text,
                 Err(error) => {
-                    problems
-                        .push(Problem::failure(Reason::RenderFailed, error.to_string()).in_template(index));
+                    problems.push(
+                        self.revision.blame(index, Problem::failure(Reason::RenderFailed, error.to_string())),
+                    );
                 }
             }
         }
@@ -220,7 +232,7 @@ fn distinct_bodies(objects: Vec<Contestant>, configs: &[Config], report: &mut Re
         {
             let cause =
                 format!("{winner} renders {} differently, and only one of them can be in place", object.key);
-            let conflict = Problem::warning(Reason::Conflict, cause).in_template(object.template);
+            let conflict = config.revision.blame(object.template, Problem::warning(Reason::Conflict, cause));
             report.problem(config, Some(&pair.subject), &conflict);
         }
         if placing != Placing::SharesWithWinner {

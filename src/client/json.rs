@@ -13,7 +13,11 @@ use crate::refusal::{NO_REPLY, Refusal};
 /// Deeper than any template can render.
 const MAX_DEPTH: usize = 110;
 
-/// Reads a JSON object, without the field sets in `managedFields`. They are half of its size, and of no use here.
+/// How deep an entry of `metadata.managedFields` lies in an object that is not part of a list or of a watch's event.
+const DEPTH_OF_OWN_MANAGERS: usize = 4;
+
+/// Reads a JSON object. In lists and in the events of watches it skips the field sets of `managedFields`, which are
+/// half of an object's size and of use only to a step.
 pub fn read_object(bytes: &[u8]) -> Result<Value, Refusal> {
     let top = Level { depth: 0, is_managed_fields: false };
     match top.deserialize(&mut serde_json::Deserializer::from_slice(bytes)) {
@@ -69,7 +73,7 @@ impl<'de> Visitor<'de> for Level {
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
         let mut map = Map::new();
         while let Some(key) = entries.next_key::<String>()? {
-            if self.is_managed_fields && key == "fieldsV1" {
+            if self.is_managed_fields && key == "fieldsV1" && self.depth > DEPTH_OF_OWN_MANAGERS {
                 entries.next_value::<IgnoredAny>()?;
             } else {
                 let is_managed_fields = key == "managedFields";

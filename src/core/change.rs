@@ -5,7 +5,7 @@
 
 use internment::ArcIntern;
 
-use crate::key::{ConfigKey, ConfigKind, Kind, Name, ObjectKey};
+use crate::key::{ConfigKey, ConfigKind, Kind, Name, ObjectKey, Pair};
 use crate::render::Query;
 
 /// Numbers what happens in the cluster, in the order in which the operator learns of it. It tells a failure
@@ -35,6 +35,8 @@ pub enum Dependency {
     Lookup(LookupId),
     /// Whether a kind is served, and can be listed.
     Kind(Kind),
+    /// Whether a config has objects for a subject already.
+    Served(Pair),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use super::change::{Change, ChangeId, Lane};
 use super::cluster::Cluster;
 use super::configs::Configs;
-use super::messages::{Action, Outcome, WatchEvent, WatchKey};
-use super::objects::Objects;
+use super::messages::{Action, Outcome, WatchEvent, WatchKey, Write};
+use super::objects::{Objects, Replacement};
 use super::plan::{self, Case, Facts, Plan};
 use super::renders::{BulkWork, Job, Renders};
 use super::time::Time;
@@ -173,7 +173,7 @@ impl Scene {
     /// Has the object created as planned, and returns it.
     pub fn create(&mut self, key: &ObjectKey) -> Value {
         let object = self.begin_creation(key);
-        self.objects.end_step(key, Outcome::Stored { object: object.clone(), wrote: true, rival: None });
+        self.objects.end_step(key, Outcome::Stored { object: object.clone(), write: Some(Write::Created) });
         self.come_to_rest(key);
         object
     }
@@ -200,10 +200,12 @@ impl Scene {
     }
 
     fn render(&mut self, job: Job) {
-        let render = self.renders.render(job, &self.cluster, &self.configs, self.latest);
+        let is_served = !self.objects.of_pair(&job.pair).is_empty();
+        let render = self.renders.render(job, &self.cluster, &self.configs, is_served, self.latest);
         self.renders.record(&render);
-        let (age, is_in_doubt) = (self.facts().age(&render.pair), self.facts().is_in_doubt(&render.pair));
-        for change in self.objects.replace_claims(&render, age, is_in_doubt) {
+        let (age, doubt) = (self.facts().age(&render.pair), self.facts().doubt(&render.pair));
+        for change in self.objects.replace_claims(Replacement { render: &render, age, doubt: doubt.as_ref() })
+        {
             if let Change::Object(key, lane) = change {
                 self.objects.mark_pending(&key, lane).unwrap();
             }

@@ -28,6 +28,7 @@ pub struct Claimed {
     pub key: ObjectKey,
     /// `None` if the latest render lacks the object.
     pub template: Option<usize>,
+    pub template_name: Option<Name>,
     pub problem: Option<Problem>,
 }
 
@@ -71,9 +72,12 @@ impl<'a> Inspector<'a> {
     }
 
     fn claimed(self, pair: &Pair, key: &ObjectKey) -> Claimed {
+        let template = self.templates_of(key).find(|(other, _)| *other == pair).map(|(_, template)| template);
+        let revision = self.facts.configs.revision_for(pair);
         Claimed {
             key: key.clone(),
-            template: self.templates_of(key).find(|(other, _)| *other == pair).map(|(_, template)| template),
+            template,
+            template_name: template.and_then(|index| revision?.template_name(index).cloned()),
             problem: self.statuses.problems_at(pair, Some(key)).into_iter().next(),
         }
     }

@@ -2,9 +2,10 @@
 
 use serde_json::Value;
 
+use super::problem::Reason;
 use crate::catalog::{Catalog, Endpoint};
-use crate::drift::{Desired, Marks, Owner};
-use crate::key::{ConfigKey, ConfigKind, Kind, ObjectKey};
+use crate::drift::{Desired, Marks, Owner, Rival};
+use crate::key::{ConfigKey, ConfigKind, Kind, ObjectKey, Pair};
 use crate::refusal::Refusal;
 use crate::render::{Query, Secrets};
 
@@ -25,6 +26,15 @@ pub enum Effect {
     Watch(WatchKey, Endpoint),
     Unwatch(WatchKey),
     Request(Box<Request>),
+    Log(Activity),
+}
+
+/// Something that the operator has done to an object, and that people may want to trace.
+pub struct Activity {
+    pub reason: Reason,
+    pub pair: Pair,
+    pub object: ObjectKey,
+    pub message: String,
 }
 
 /// Work for the writer.
@@ -130,13 +140,19 @@ pub struct Apply {
     pub dry_run_first: bool,
     /// Only marks may be written.
     pub adopt_only: bool,
-    /// The object may be deleted and created again to change an immutable field.
-    pub may_recreate: bool,
+    /// Someone has approved a takeover, so an object without our marks may be deleted to change an immutable field.
+    pub may_replace_found: bool,
 }
 
 pub enum Outcome {
-    /// The object as it is now stored. `rival` is the field manager that last changed it before us.
-    Stored { object: Value, wrote: bool, rival: Option<String> },
+    /// The object as it is now stored. `write` is `None` if it needed no change.
+    Stored {
+        object: Value,
+        write: Option<Write>,
+    },
+    /// The object exists without our marks, and its template says to leave it.
+    NotOurs,
+    Deleted,
     /// The object does not exist, or is no longer ours.
     Gone,
     /// The deletion was accepted, and these finalizers keep the object.
@@ -144,5 +160,21 @@ pub enum Outcome {
     /// What the step would have done but for `adopt_only`.
     Withheld(String),
     /// `unsure` holds the marks of a write that may have taken effect all the same.
-    Failed { refusal: Refusal, unsure: Option<Marks> },
+    Failed {
+        refusal: Refusal,
+        unsure: Option<Marks>,
+    },
+}
+
+pub enum Write {
+    Created,
+    Adopted,
+    /// A patch was set on an object that had no marks.
+    FirstPatched,
+    /// `paths` are the fields that have changed, marks aside.
+    Updated {
+        paths: Vec<String>,
+        rival: Option<Rival>,
+    },
+    Recreated,
 }

@@ -53,7 +53,7 @@ use change::{Change, ChangeId, Dependency, Lane};
 use cluster::{Cluster, DueLookup, Listing};
 use configs::{Configs, NextWrite};
 use holds::Holds;
-use objects::Objects;
+use objects::{Objects, Replacement};
 use plan::{Case, Facts, Plan};
 use queue::Queue;
 use renders::{Job, Renders};
@@ -256,7 +256,8 @@ impl Core {
     fn end_step(&mut self, key: &ObjectKey, outcome: Outcome) {
         let Some((end, changes)) = self.known.objects.end_step(key, outcome) else { return };
         self.queue.end_step(self.known.now, key, &end);
-        self.statuses.record_step(self.known.facts(), key, &end);
+        let activity = self.statuses.record_step(self.known.facts(), end);
+        self.effects.extend(activity.map(Effect::Log));
         self.propagate(changes);
     }
 
@@ -374,14 +375,19 @@ impl Core {
 
     fn render(&mut self, job: Job) {
         let Known { cluster, configs, renders, objects, .. } = &mut self.known;
-        let mut render = renders.render(job, cluster, configs, self.latest);
+        let is_served = !objects.of_pair(&job.pair).is_empty();
+        let mut render = renders.render(job, cluster, configs, is_served, self.latest);
         objects.refuse_endless_namespaces(&mut render);
         let mut changes = renders.record(&render);
 
         let (facts, pair) = (self.known.facts(), &render.pair);
         changes.extend(self.statuses.set_problems(facts, pair, None, render.output.problems.clone()));
-        let (age, is_in_doubt) = (facts.age(pair), facts.is_in_doubt(pair));
-        changes.extend(self.known.objects.replace_claims(&render, age, is_in_doubt));
+        let (age, doubt) = (facts.age(pair), facts.doubt(pair));
+        changes.extend(self.known.objects.replace_claims(Replacement {
+            render: &render,
+            age,
+            doubt: doubt.as_ref(),
+        }));
         self.known.renders.keep_bodies(render);
         self.propagate(changes);
     }
@@ -485,6 +491,9 @@ impl Core {
         let update = self.holds.update(self.known.facts(), key, settled_problems);
         if update.is_premature {
             self.queue.reconcile_config_at(key, self.known.now + HOLD_RETRY_DELAY);
+        }
+        if update.permits_replacements {
+            self.known.objects.permit_replacements(key);
         }
         let permitted = self.known.objects.permit_deletions(key, update.permitted_deletions);
         self.propagate([permitted, update.changes].concat());

@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use serde_json::{Value, json};
 
 use super::normalise::normalise;
-use super::{Digest, Path, digest, is_empty, remove, tree};
+use super::overlay::give_way;
+use super::{Digest, Path, Precondition, digest, is_empty, placeholders, remove, tree};
 use crate::api::Enforcement;
 use crate::key::Kind;
 
@@ -17,6 +18,8 @@ static ALWAYS_EXCLUDED: LazyLock<[Path; 2]> =
 pub struct Content {
     pub body: Value,
     pub enforcement: Enforcement,
+    /// `Some` if the template has read the very object that it renders.
+    pub precondition: Option<Precondition>,
     /// Sorted, and without the paths that are always excluded, so that equal meanings give equal marks.
     pub(super) excluded: Vec<Path>,
 }
@@ -25,7 +28,7 @@ impl Content {
     pub fn new(kind: &Kind, mut body: Value, enforcement: Enforcement, excluded: &[Path]) -> Self {
         normalise(kind, &mut body, enforcement == Enforcement::Patch);
         // The server fills these with immutable values, so `Exact` could only run them again.
-        let is_workload = matches!(kind.as_str(), "Pod" | "Job.batch");
+        let is_workload = matches!(kind.as_str(), "Pod" | Kind::JOB);
         let enforcement = if enforcement == Enforcement::Exact && is_workload {
             Enforcement::Declared
         } else {
@@ -42,7 +45,7 @@ impl Content {
         excluded.retain(|path| !ALWAYS_EXCLUDED.contains(path) && !is_void(path));
         excluded.sort();
         excluded.dedup();
-        Self { body, enforcement, excluded }
+        Self { body, enforcement, precondition: None, excluded }
     }
 
     /// Equal for claims that can share an object.
@@ -56,13 +59,22 @@ impl Content {
 
     /// The tree of the keys that stay ours after creation.
     pub(super) fn keys(&self) -> Value {
-        self.enforced(tree::keys("", &self.body))
+        let mut keys = tree::keys("", &self.body);
+        if self.has_placeholders() {
+            placeholders::mark("", &self.body, &mut keys);
+        }
+        self.enforced(keys)
+    }
+
+    /// `Exact` means every value as it stands, and a patch has no other reason to name a field.
+    pub(super) fn has_placeholders(&self) -> bool {
+        self.enforcement == Enforcement::Declared
     }
 
     /// Drops the fields that `stronger` enforces with other values, and names them.
     pub fn give_way_to(&mut self, stronger: &Self) -> Vec<String> {
         let mut dropped = Vec::new();
-        tree::give_way("", &mut self.body, &stronger.enforced(stronger.body.clone()), &mut dropped);
+        give_way("", &mut self.body, &stronger.enforced(stronger.body.clone()), &mut dropped);
         dropped
     }
 
@@ -70,7 +82,9 @@ impl Content {
         if self.enforcement == Enforcement::CreateOnly {
             return json!({});
         }
-        Self::all_excluded(&self.excluded).for_each(|path| path.remove(&mut object));
+        for path in Self::all_excluded(&self.excluded) {
+            path.remove(&mut object);
+        }
         remove(&mut object, "apiVersion");
         remove(&mut object, "kind");
         if let Some(Value::Object(metadata)) = object.get_mut("metadata") {
@@ -86,7 +100,9 @@ impl Content {
     /// The body, with the live values in place of its own at the excluded paths.
     pub(super) fn beside(&self, live: &Value) -> Value {
         let mut body = self.body.clone();
-        Self::all_excluded(&self.excluded).for_each(|path| path.carry(live, &mut body));
+        for path in Self::all_excluded(&self.excluded) {
+            path.carry(live, &mut body);
+        }
         // Claims on one object may name different API versions.
         remove(&mut body, "apiVersion");
         body

@@ -1,19 +1,18 @@
-//! What all the claims on one object add up to, and how that is merged into the live object.
+//! What all the claims on one object add up to.
 
 use std::borrow::Cow;
 
 use internment::ArcIntern;
 use serde_json::{Value, json};
 
-use super::marks::{BaseFields, FIELDS, Fields, PairMark, PatchFields, RETAINED, annotation, compact};
+use super::managers::has_no_other_manager;
+use super::marks::{BaseFields, Fields, PairMark, PatchFields, RETAINED, compact, set_marks};
+use super::merge::Merge;
 use super::normalise::strip_server_fields;
-use super::tree::{self, Reach};
-use super::view::is_exact_content;
-use super::was::Was;
+use super::overlay::overlay;
 use super::{
-    Content, Digest, Fate, Marks, Owner, Provenance, child, digest, packed, remove, strip_marks, view,
+    Content, Digest, Fate, Marks, Origin, Owner, Provenance, child, digest, packed, remove, tree, view,
 };
-use crate::api::Enforcement;
 use crate::key::{Name, ObjectKey, Pair, text};
 
 /// The marks that we last wrote. They, and not the object's own, say what may be removed.
@@ -34,44 +33,86 @@ fn uid(object: &Value) -> Digest {
     digest(text(object, "/metadata/uid"))
 }
 
+/// What follows an object's last claim. Only the step can tell whether it makes the object or finds it.
+#[derive(Clone, Copy, Debug)]
+pub struct Fates {
+    pub if_made: Fate,
+    pub if_found: Fate,
+    /// What the object counts as if its marks do not say.
+    pub assumed_origin: Origin,
+}
+
+/// Which object of that name a step may write to.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Target {
+    #[default]
+    Any,
+    OursOrNew,
+    OursOnly,
+}
+
 /// A winning claim and the patches on top of it. With no owner, the object is let go.
 #[derive(Clone, Debug)]
 pub struct Desired {
     pub key: ObjectKey,
     pub owner: Option<Owner>,
-    provenance: Option<ArcIntern<Provenance>>,
     /// Whether the object is labelled as retained.
     pub retained: bool,
-    fields: Fields,
-    base: Option<Content>,
+    pub target: Target,
+    pub(super) fields: Fields,
+    pub(super) base: Option<Content>,
     /// One for each of `fields.patches`, strongest first. `None` leaves that patch as it is.
-    patches: Vec<Option<Content>>,
-    written: Option<Written>,
-    old: Fields,
-    /// The trees of the patches that are taken back, as far as no claim still sets their keys.
-    taken_back: Vec<Value>,
+    pub(super) patches: Vec<Option<Content>>,
+    pub(super) written: Option<Written>,
+    /// The fields of `written`.
+    pub(super) old: Fields,
+    /// The pairs whose earlier patches are taken back, as far as no claim still sets their keys.
+    pub(super) taken_back: Vec<Pair>,
+    provenance: Option<ArcIntern<Provenance>>,
+    /// `None` if the owner is to stay as it is marked, or is only a patch.
+    fates: Option<Fates>,
 }
 
+// Adding up the claims.
 impl Desired {
     pub fn new(key: ObjectKey, written: Option<Written>) -> Self {
         let old = written.as_ref().map(|written| Fields::parse(&written.marks.fields)).unwrap_or_default();
         Self {
             key,
             owner: None,
-            provenance: None,
             retained: false,
+            target: Target::Any,
             fields: Fields::default(),
             base: None,
             patches: Vec::new(),
             written,
             old,
             taken_back: Vec::new(),
+            provenance: None,
+            fates: None,
         }
     }
 
-    pub fn set_owner(&mut self, owner: Owner, provenance: Provenance) {
-        self.owner = Some(owner);
+    /// The origin in `provenance` gives way to the one that was last written.
+    pub fn set_owner(&mut self, pair: &Pair, fates: Fates, provenance: Provenance) {
+        self.owner = Some(Owner { pair: pair.clone(), fate: fates.if_made });
         self.provenance = Some(provenance.into());
+        self.fates = Some(fates);
+        if let Some(written) = &self.written {
+            self.set_origin(written.marks.origin(fates.assumed_origin));
+        }
+    }
+
+    fn set_origin(&mut self, origin: Origin) {
+        let (Some(fates), Some(owner), Some(provenance)) =
+            (self.fates, &mut self.owner, &mut self.provenance)
+        else {
+            return;
+        };
+        owner.fate = if origin == Origin::Made { fates.if_made } else { fates.if_found };
+        if provenance.origin != origin {
+            *provenance = Provenance { origin, ..Provenance::clone(provenance) }.into();
+        }
     }
 
     /// Leaves the owner and its fields as they were last written.
@@ -86,25 +127,9 @@ impl Desired {
     /// An object that nobody owns is marked in the name of its strongest patch.
     pub fn default_to_first_patcher(&mut self) {
         if let (None, Some(patch)) = (&self.owner, self.fields.patches.first()) {
-            self.set_owner(Owner { pair: patch.by.pair(), fate: Fate::Unpatch }, Provenance::default());
+            self.owner = Some(Owner { pair: patch.by.pair(), fate: Fate::Unpatch });
+            self.provenance = Some(Provenance { origin: Origin::Found, ..Provenance::default() }.into());
         }
-    }
-
-    /// The same, but with the provenance that was last written if that will do. No object is written only to bring
-    /// its provenance up to date, so an upgrade rewrites nothing.
-    pub fn with_stored_provenance(&self) -> Cow<'_, Self> {
-        let (Some(written), Some(wanted)) = (&self.written, &self.provenance) else {
-            return Cow::Borrowed(self);
-        };
-        let stored = &written.marks.provenance;
-        if *stored == self.provenance || stored.as_ref().is_some_and(|stored| !stored.is_enough_for(wanted)) {
-            return Cow::Borrowed(self);
-        }
-        Cow::Owned(Self { provenance: stored.clone(), ..self.clone() })
-    }
-
-    pub fn has_provenance_of(&self, other: &Self) -> bool {
-        self.provenance == other.provenance
     }
 
     pub fn set_base(&mut self, content: Content) {
@@ -127,7 +152,11 @@ impl Desired {
     /// Leaves the fields that `pair` patched as they are, unless it has just set them again.
     pub fn keep_patches(&mut self, pair: &Pair) {
         for old in self.old.patches.iter().filter(|patch| patch.by.pair() == *pair) {
-            if !self.fields.patches.iter().any(|new| new.by.pair() == *pair && new.keys == old.keys) {
+            let is_same = |new: &PatchFields| {
+                new.by.pair() == *pair
+                    && tree::in_first_spelling("", &new.keys) == tree::in_first_spelling("", &old.keys)
+            };
+            if !self.fields.patches.iter().any(is_same) {
                 self.fields.patches.push(old.clone());
                 self.patches.push(None);
             }
@@ -136,10 +165,12 @@ impl Desired {
 
     /// Removes the fields that `pair` patched.
     pub fn take_back(&mut self, pair: &Pair) {
-        let trees = self.old.patches.iter().filter(|patch| patch.by.pair() == *pair);
-        self.taken_back.extend(trees.map(|patch| patch.keys.clone()));
+        self.taken_back.push(pair.clone());
     }
+}
 
+// What they add up to.
+impl Desired {
     /// The winning claim's content. Without one the object is never created.
     pub fn base(&self) -> Option<&Content> {
         self.base.as_ref()
@@ -150,21 +181,110 @@ impl Desired {
         self.base.iter().chain(self.patches.iter().flatten())
     }
 
+    /// The pairs whose patches give back fields that no claim sets any more.
+    pub fn pairs_losing_fields(&self) -> Vec<Pair> {
+        let mut ended =
+            self.old.patches.iter().filter(|patch| self.taken_back.contains(&patch.by.pair())).peekable();
+        if ended.peek().is_none() {
+            return Vec::new();
+        }
+        let kept = self.fields.all_keys();
+        let loses_fields = |old: &&PatchFields| {
+            if packed::is_packed(&old.keys) {
+                self.fields.patches.iter().all(|new| new.by.pair() != old.by.pair())
+            } else {
+                !tree::covers("", &kept, &old.keys)
+            }
+        };
+        ended.filter(loses_fields).map(|patch| patch.by.pair()).collect()
+    }
+
+    /// Whether every template that has read this very object has read it as it is. `None` is for no object.
+    pub fn is_up_to_date_with(&self, live: Option<&Value>) -> bool {
+        self.contents()
+            .filter_map(|content| content.precondition.as_ref())
+            .all(|precondition| precondition.holds(live))
+    }
+
     /// Whether `live` is the very object that we last wrote.
     pub fn wrote(&self, live: &Value) -> bool {
         self.written.as_ref().is_some_and(|written| written.uid == uid(live))
     }
 
-    pub fn marks(&self) -> Option<Marks> {
-        self.marks_with(self.written.as_ref().and_then(|written| written.marks.was.clone()))
+    /// The marks of `live`, if it was made or adopted before this step. A backup brings them back with another uid.
+    pub fn owner_marks(&self, live: &Value) -> Option<Marks> {
+        let marks = match &self.written {
+            Some(written) if self.wrote(live) => Some(written.marks.clone()),
+            _ => Marks::read(&self.key, live),
+        };
+        marks.filter(|marks| marks.owner.fate != Fate::Unpatch)
     }
 
-    fn marks_with(&self, was: Option<Name>) -> Option<Marks> {
+    /// The same, with the origin that `live` has.
+    pub fn for_object(&self, live: &Value) -> Cow<'_, Self> {
+        let Some(fates) = self.fates else { return Cow::Borrowed(self) };
+        self.with_origin(match self.owner_marks(live) {
+            Some(marks) => marks.origin(fates.assumed_origin),
+            None if self.has_lost_its_marks(live) => Origin::Made,
+            None => Origin::Found,
+        })
+    }
+
+    /// Whether someone has stripped the marks from an object that holds nothing but what we wrote.
+    fn has_lost_its_marks(&self, live: &Value) -> bool {
+        let is_retained = live["metadata"]["labels"][RETAINED] == "true";
+        Marks::read(&self.key, live).is_none() && !is_retained && has_no_other_manager(live)
+    }
+
+    fn with_origin(&self, origin: Origin) -> Cow<'_, Self> {
+        let mut desired = Cow::Borrowed(self);
+        if self.fates.is_some()
+            && self.provenance.as_ref().is_some_and(|provenance| provenance.origin != origin)
+        {
+            desired.to_mut().set_origin(origin);
+        }
+        desired
+    }
+
+    /// The same, but with the provenance that was last written if that will do. No object is written only to bring
+    /// its marks up to date, so an upgrade rewrites nothing.
+    pub fn with_stored_provenance(&self) -> Cow<'_, Self> {
+        let (Some(written), Some(wanted)) = (&self.written, &self.provenance) else {
+            return Cow::Borrowed(self);
+        };
+        let stored = &written.marks.provenance;
+        if *stored == self.provenance || !wanted.is_met_by(stored.as_deref()) {
+            return Cow::Borrowed(self);
+        }
+        let mut tolerant = self.clone();
+        if stored.is_none() {
+            // The first release chose the fate as if it had made every object.
+            tolerant.set_origin(Origin::Made);
+        }
+        tolerant.provenance = stored.clone();
+        Cow::Owned(tolerant)
+    }
+
+    /// Whether the marks are to be spelt as the first release did.
+    pub(super) fn is_as_first_released(&self) -> bool {
+        self.provenance.is_none()
+    }
+
+    pub fn marks(&self) -> Option<Marks> {
+        self.marks_with(self.written.as_ref().and_then(|written| written.marks.overwritten.clone()))
+    }
+
+    pub(super) fn marks_with(&self, overwritten: Option<Name>) -> Option<Marks> {
+        let fields = if self.is_as_first_released() {
+            compact(&self.fields.in_first_spelling())
+        } else {
+            compact(&self.fields)
+        };
         Some(Marks {
             owner: self.owner.clone()?,
             provenance: self.provenance.clone(),
-            fields: Name::new(compact(&self.fields)),
-            was,
+            fields: Name::new(fields),
+            overwritten,
         })
     }
 
@@ -173,9 +293,23 @@ impl Desired {
         view(&self.key.kind, &self.assemble(self.base.as_ref().map(|base| base.body.clone()), self.marks()))
     }
 
+    /// Stands for what the claims want, whether the object was made or found.
+    pub fn aim(&self) -> Digest {
+        self.with_origin(Origin::Made).view()
+    }
+
+    /// The view of an object that needs no step and bears the marks that were last written, given the `aim`.
+    pub fn stored_view(&self, aim: Digest) -> Digest {
+        match (self.with_stored_provenance(), self.with_origin(Origin::Made)) {
+            (Cow::Borrowed(_), Cow::Borrowed(_)) => aim,
+            (tolerant, _) => tolerant.view(),
+        }
+    }
+
     /// The body that creates the object.
     pub fn create(&self) -> Option<Value> {
-        Some(self.assemble(Some(self.base.as_ref()?.body.clone()), self.marks_with(None)))
+        let base = self.base.as_ref().filter(|_| self.target != Target::OursOnly)?;
+        Some(self.new_object(base.body.clone()))
     }
 
     /// The body that takes the place of `live`, with its excluded paths carried over.
@@ -185,68 +319,29 @@ impl Desired {
         strip_server_fields(&mut body);
         remove(&mut body, "status");
         remove(child(&mut body, "metadata"), "finalizers");
-        Some(self.assemble(Some(body), self.marks_with(None)))
+        Some(self.new_object(body))
+    }
+
+    fn new_object(&self, body: Value) -> Value {
+        self.assemble(Some(body), self.with_origin(Origin::Made).marks_with(None))
     }
 
     fn assemble(&self, base: Option<Value>, marks: Option<Marks>) -> Value {
         let mut object = base.unwrap_or_else(|| json!({}));
         for patch in self.patches.iter().rev().flatten() {
-            tree::overlay("", &mut object, &patch.beside(&Value::Null), false);
+            overlay("", &mut object, &patch.beside(&Value::Null), false);
         }
-        self.mark(&mut object, marks);
+        set_marks(&self.key, &mut object, marks.as_ref(), self.retained);
         object
     }
 
-    fn mark(&self, object: &mut Value, marks: Option<Marks>) {
-        let was_retained = object["metadata"]["labels"][RETAINED] == "true";
-        let stored_fields = annotation(object, FIELDS).map(str::to_owned);
-        strip_marks(object);
-        if self.retained || (was_retained && self.base.is_none()) {
-            child(child(object, "metadata"), "labels")[RETAINED] = "true".into();
-        }
-        if let Some(marks) = marks {
-            marks.write(&self.key, object, stored_fields.as_deref());
-        }
+    /// What should be stored in place of `live`.
+    pub fn merge(&self, live: &Value) -> Value {
+        Merge::new(self, live).run(false)
     }
 
-    /// What should be stored in place of `live`. `exact` enforces a `Declared` winner as `Exact`.
-    pub fn merge(&self, live: &Value, exact: bool) -> Value {
-        let fields = self.fields.unpacked(live);
-        let (old, taken_back) = if self.wrote(live) {
-            let taken_back = self.taken_back.iter().map(|keys| packed::unpack(keys, live));
-            (self.old.unpacked(live), taken_back.collect())
-        } else {
-            (Fields::default(), Vec::new())
-        };
-        let was = Was::parse(
-            self.written.as_ref().filter(|_| self.wrote(live)).and_then(|it| it.marks.was.as_ref()),
-        );
-        let patched = fields.patched();
-        let kept = tree::union(fields.base.iter().map(|base| &base.keys).chain([&patched]));
-
-        let mut object = live.clone();
-        was.restore(&mut object, &tree::union(&taken_back), &kept);
-        let mut unpatched = live.clone();
-        was.restore(&mut unpatched, &old.patched(), &Value::Null);
-        let was = Was::record(&unpatched, &patched);
-        if let Some(base) = self.base.as_ref().filter(|base| base.enforcement != Enforcement::CreateOnly) {
-            let wanted = base.beside(&object);
-            if let Some(old) = &old.base {
-                tree::withdraw(&mut object, &old.keys, &kept, Reach::Whole);
-            }
-            if let Some(map) =
-                object.as_object_mut().filter(|_| exact || base.enforcement == Enforcement::Exact)
-            {
-                map.retain(|field, _| !is_exact_content(&self.key.kind, field));
-            }
-            tree::overlay("", &mut object, &wanted, self.key.kind.is_built_in());
-        }
-        for (content, fields) in self.patches.iter().zip(&fields.patches).rev() {
-            let wanted =
-                content.as_ref().map_or_else(|| tree::project("", live, &fields.keys), |c| c.beside(&object));
-            tree::overlay("", &mut object, &wanted, self.key.kind.is_built_in());
-        }
-        self.mark(&mut object, self.marks_with(was.to_mark()));
-        object
+    /// As [`Desired::merge`], but a `Declared` winner is enforced as `Exact`.
+    pub fn merge_exactly(&self, live: &Value) -> Value {
+        Merge::new(self, live).run(true)
     }
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::provenance::ProvenanceMark;
-use super::{Path, Provenance, child, is_empty, packed, remove, tree};
+use super::{Origin, Path, Provenance, child, is_empty, packed, remove, tree};
 use crate::api::Enforcement;
 use crate::key::{ConfigKey, ConfigKind, Kind, Name, ObjectKey, Pair, name};
 
@@ -13,7 +13,7 @@ pub const MANAGED: &str = "nsconfig.io/managed";
 pub const RETAINED: &str = "nsconfig.io/retained";
 pub const OWNER: &str = "nsconfig.io/owner";
 pub const FIELDS: &str = "nsconfig.io/fields";
-pub const WAS: &str = "nsconfig.io/was";
+pub const OVERWRITTEN: &str = "nsconfig.io/was";
 
 const VERSION: u32 = 1;
 
@@ -30,7 +30,7 @@ pub struct Marks {
     pub provenance: Option<ArcIntern<Provenance>>,
     pub(super) fields: Name,
     /// What patches overwrote.
-    pub(super) was: Option<Name>,
+    pub(super) overwritten: Option<Name>,
 }
 
 /// The winning claim, and what happens when the last claim goes.
@@ -163,9 +163,22 @@ impl Fields {
         }
     }
 
-    fn trees_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+    pub fn trees_mut(&mut self) -> impl Iterator<Item = &mut Value> {
         let base = self.base.iter_mut().map(|base| &mut base.keys);
         base.chain(self.patches.iter_mut().map(|patch| &mut patch.keys))
+    }
+
+    pub fn in_first_spelling(&self) -> Self {
+        let mut fields = self.clone();
+        for keys in fields.trees_mut() {
+            *keys = tree::in_first_spelling("", keys);
+        }
+        fields
+    }
+
+    /// The keys of the winner and of all patches.
+    pub fn all_keys(&self) -> Value {
+        tree::union(self.base.iter().map(|base| &base.keys).chain([&self.patched()]))
     }
 
     /// The keys of all patches.
@@ -180,16 +193,19 @@ impl Marks {
         let mark: OwnerMark = serde_json::from_str(annotation(object, OWNER)?).ok()?;
         let ObjectMark { group, kind, namespace, name: object_name } = mark.object;
         let named = ObjectKey { kind: Kind::new(&group, &kind), namespace, name: object_name };
-        (mark.v == VERSION && named == *key && is_managed(object)).then(|| Self {
+        if mark.v != VERSION || named != *key || !is_managed(object) {
+            return None;
+        }
+        Some(Self {
             owner: Owner { pair: mark.by.pair(), fate: mark.then },
             provenance: mark.provenance.map(|mark| Provenance::from_mark(mark).into()),
             fields: name(annotation(object, FIELDS).unwrap_or_default()),
-            was: annotation(object, WAS).map(name),
+            overwritten: annotation(object, OVERWRITTEN).map(name),
         })
     }
 
     /// Puts the marks on an object that has none. `stored_fields` is the `fields` mark that it had, if any.
-    pub(super) fn write(&self, key: &ObjectKey, object: &mut Value, stored_fields: Option<&str>) {
+    fn write(&self, key: &ObjectKey, object: &mut Value, stored_fields: Option<&str>) {
         let owner = OwnerMark {
             v: VERSION,
             by: PairMark::new(&self.owner.pair),
@@ -206,8 +222,8 @@ impl Marks {
         child(metadata, "labels")[MANAGED] = "true".into();
         let annotations = child(metadata, "annotations");
         annotations[OWNER] = compact(&owner).into();
-        if let Some(was) = &self.was {
-            annotations[WAS] = was.as_str().into();
+        if let Some(overwritten) = &self.overwritten {
+            annotations[OVERWRITTEN] = overwritten.as_str().into();
         }
         let room = ANNOTATIONS_LIMIT.saturating_sub(annotations_size(annotations) + FIELDS.len());
         let fits = self.fields.len() <= room;
@@ -224,6 +240,14 @@ impl Marks {
         compact(&fields)
     }
 
+    /// Whether the operator made the object. The first release did not say, and then `assumed` counts.
+    pub fn origin(&self, assumed: Origin) -> Origin {
+        if self.owner.fate == Fate::Unpatch {
+            return Origin::Found;
+        }
+        self.provenance.as_ref().map_or(assumed, |provenance| provenance.origin)
+    }
+
     /// The claims that the marks name: the owner if there is one, and then the patches, strongest first.
     pub fn claims(&self) -> Vec<StoredClaim> {
         let Owner { pair, fate } = &self.owner;
@@ -236,6 +260,26 @@ impl Marks {
         }
         claims
     }
+}
+
+/// Puts these marks, or none, in place of those that the object has.
+pub(super) fn set_marks(key: &ObjectKey, object: &mut Value, marks: Option<&Marks>, is_retained: bool) {
+    let stored_fields = annotation(object, FIELDS).map(str::to_owned);
+    strip_marks(object);
+    if is_retained {
+        child(child(object, "metadata"), "labels")[RETAINED] = "true".into();
+    }
+    if let Some(marks) = marks {
+        marks.write(key, object, stored_fields.as_deref());
+    }
+}
+
+/// How many bytes the annotations of others leave.
+pub(super) fn room_for_marks(object: &Value) -> usize {
+    let marks = [OWNER, FIELDS, OVERWRITTEN]
+        .map(|key| annotation(object, key).map_or(0, |mark| key.len() + mark.len()));
+    let others = annotations_size(&object["metadata"]["annotations"]) - marks.iter().sum::<usize>();
+    ANNOTATIONS_LIMIT.saturating_sub(others)
 }
 
 fn annotations_size(annotations: &Value) -> usize {
@@ -258,7 +302,9 @@ pub fn is_managed(object: &Value) -> bool {
 /// Removes every label and annotation that the operator puts on objects.
 pub fn strip_marks(object: &mut Value) {
     let Some(metadata) = object.get_mut("metadata") else { return };
-    for (field, keys) in [("labels", &[MANAGED, RETAINED][..]), ("annotations", &[OWNER, FIELDS, WAS])] {
+    for (field, keys) in
+        [("labels", &[MANAGED, RETAINED][..]), ("annotations", &[OWNER, FIELDS, OVERWRITTEN])]
+    {
         let Some(map) = metadata.get_mut(field) else { continue };
         for key in keys {
             remove(map, key);

@@ -11,24 +11,35 @@
 
 mod content;
 mod desired;
+mod lists;
+mod managers;
 mod marks;
+mod merge;
 mod normalise;
+mod overlay;
+mod overwritten;
 mod packed;
 mod path;
+mod placeholders;
+mod precondition;
 mod provenance;
+mod server_rules;
 #[cfg(test)]
 mod tests;
 mod tree;
 mod view;
-mod was;
+mod withdraw;
 
 pub use content::Content;
-pub use desired::{Desired, Written};
+pub use desired::{Desired, Fates, Target, Written};
+pub use managers::{FIELD_MANAGER, Rival, rival};
 #[cfg(test)]
 pub use marks::OWNER;
 pub use marks::{Fate, MANAGED, Marks, Mode, Owner, RETAINED, StoredClaim, is_managed, strip_marks};
 pub use path::Path;
-pub use provenance::Provenance;
+pub use precondition::Precondition;
+pub use provenance::{Origin, Provenance};
+pub use server_rules::undroppable_field;
 pub use view::{Digest, changed_paths, difference, digest, view};
 
 use serde_json::{Map, Value};

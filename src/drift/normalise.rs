@@ -3,7 +3,7 @@
 use data_encoding::BASE64;
 use serde_json::{Value, json};
 
-use super::tree::key_field;
+use super::lists::Naming;
 use super::{child, is_empty, remove, strip_marks};
 use crate::key::Kind;
 
@@ -24,14 +24,13 @@ const SERVER_SET: [&str; 8] = [
 /// A patch gets defaults only inside the list items that it sets: the rest of the object is not its business.
 pub fn normalise(kind: &Kind, object: &mut Value, is_patch: bool) {
     strip_marks(object);
+    strip_ties_of_original(object);
     strip_server_fields(object);
     match kind.as_str() {
-        Kind::SECRET => secret(object),
-        Kind::NETWORK_POLICY => network_policy(object, is_patch),
-        Kind::LIMIT_RANGE => {
-            object.get_mut("spec").into_iter().flat_map(|spec| items(spec, "limits")).for_each(limit)
-        }
-        Kind::ROLE_BINDING | Kind::CLUSTER_ROLE_BINDING => binding(object),
+        Kind::SECRET => encode_string_data(object),
+        Kind::NETWORK_POLICY => default_network_policy(object, is_patch),
+        Kind::LIMIT_RANGE => items_of_spec(object, "limits").for_each(default_limit),
+        Kind::ROLE_BINDING | Kind::CLUSTER_ROLE_BINDING => default_binding(object),
         // A controller writes the rules of an aggregated role.
         Kind::CLUSTER_ROLE if object.get("aggregationRule").is_some() => drop(remove(object, "rules")),
         _ => {}
@@ -39,9 +38,21 @@ pub fn normalise(kind: &Kind, object: &mut Value, is_patch: bool) {
     drop_empty(object, kind.is_built_in());
 }
 
+/// An object with a uid is a copy of one that was looked up. The garbage collector would delete a copy whose
+/// owner is in another namespace, and no controller would remove its finalizers.
+fn strip_ties_of_original(object: &mut Value) {
+    let metadata = child(object, "metadata");
+    if !metadata["uid"].is_null() {
+        remove(metadata, "ownerReferences");
+        remove(metadata, "finalizers");
+    }
+}
+
 pub fn strip_server_fields(object: &mut Value) {
     let metadata = child(object, "metadata");
-    SERVER_SET.iter().for_each(|field| drop(remove(metadata, field)));
+    for field in SERVER_SET {
+        remove(metadata, field);
+    }
 }
 
 /// Whether a built-in kind stores this map as absent when it is empty. An empty selector is not one:
@@ -69,8 +80,11 @@ fn drop_empty(value: &mut Value, built_in: bool) {
     match value {
         Value::Object(map) => map.retain(|field, child| {
             drop_empty(child, built_in);
-            let droppable =
-                if child.is_array() { key_field(field).is_some() } else { built_in && is_string_map(field) };
+            let droppable = if child.is_array() {
+                Naming::of_field(field).is_some()
+            } else {
+                built_in && is_string_map(field)
+            };
             !(droppable && is_empty(child))
         }),
         Value::Array(items) => items.iter_mut().for_each(|item| drop_empty(item, built_in)),
@@ -82,14 +96,18 @@ fn items<'a>(parent: &'a mut Value, field: &str) -> impl Iterator<Item = &'a mut
     parent.get_mut(field).and_then(Value::as_array_mut).into_iter().flatten()
 }
 
-fn fill(parent: &mut Value, field: &str, default: impl Into<Value>) {
+fn items_of_spec<'a>(object: &'a mut Value, field: &'a str) -> impl Iterator<Item = &'a mut Value> {
+    object.get_mut("spec").into_iter().flat_map(move |spec| items(spec, field))
+}
+
+fn set_default(parent: &mut Value, field: &str, default: impl Into<Value>) {
     if let Some(map) = parent.as_object_mut() {
         map.entry(field).or_insert(default.into());
     }
 }
 
 // The server stores `stringData` in `data`, so a dropped key would otherwise stay.
-fn secret(secret: &mut Value) {
+fn encode_string_data(secret: &mut Value) {
     let Some(plain) = secret["stringData"].as_object().filter(|map| map.values().all(Value::is_string))
     else {
         return;
@@ -100,47 +118,50 @@ fn secret(secret: &mut Value) {
     remove(secret, "stringData");
 }
 
-fn network_policy(policy: &mut Value, is_patch: bool) {
+fn default_network_policy(policy: &mut Value, is_patch: bool) {
     for direction in ["ingress", "egress"] {
-        let rules = policy.get_mut("spec").into_iter().flat_map(|spec| items(spec, direction));
-        rules.flat_map(|rule| items(rule, "ports")).for_each(|port| fill(port, "protocol", "TCP"));
+        for port in items_of_spec(policy, direction).flat_map(|rule| items(rule, "ports")) {
+            set_default(port, "protocol", "TCP");
+        }
     }
     if is_patch {
         return;
     }
     let spec = child(policy, "spec");
-    fill(spec, "podSelector", json!({}));
+    set_default(spec, "podSelector", json!({}));
     if spec["policyTypes"].is_null() || is_empty(&spec["policyTypes"]) {
         let has_egress = items(spec, "egress").next().is_some();
         spec["policyTypes"] = if has_egress { json!(["Ingress", "Egress"]) } else { json!(["Ingress"]) };
     }
 }
 
-fn limit(limit: &mut Value) {
+fn default_limit(limit: &mut Value) {
     if limit["type"] != "Container" {
         return;
     }
     for (field, source) in [("default", "max"), ("defaultRequest", "default"), ("defaultRequest", "min")] {
         for (resource, quantity) in limit[source].as_object().cloned().unwrap_or_default() {
-            fill(limit, field, json!({}));
-            fill(&mut limit[field], &resource, quantity);
+            set_default(limit, field, json!({}));
+            set_default(&mut limit[field], &resource, quantity);
         }
     }
 }
 
-fn binding(binding: &mut Value) {
-    binding.get_mut("roleRef").into_iter().for_each(|role| api_group(role, true));
+fn default_binding(binding: &mut Value) {
+    if let Some(role) = binding.get_mut("roleRef") {
+        default_api_group(role, true);
+    }
     for subject in items(binding, "subjects") {
         let is_rbac = subject["kind"] != "ServiceAccount";
-        api_group(subject, is_rbac);
+        default_api_group(subject, is_rbac);
     }
 }
 
-fn api_group(reference: &mut Value, is_rbac: bool) {
+fn default_api_group(reference: &mut Value, is_rbac: bool) {
     if reference["apiGroup"] == "" {
         remove(reference, "apiGroup");
     }
     if is_rbac {
-        fill(reference, "apiGroup", RBAC);
+        set_default(reference, "apiGroup", RBAC);
     }
 }

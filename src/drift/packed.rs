@@ -9,6 +9,7 @@ use data_encoding::BASE64;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+use super::lists::Naming;
 use super::tree;
 
 /// Six bytes are eight characters of base64. Whoever finds a collision only has their own key removed.
@@ -53,14 +54,18 @@ fn retain_paths(node: &mut Value, field: &str, path: PathHash, keep: &mut impl F
         }
         is_kept
     };
+    let naming = Naming::of_list(field, node);
     match node {
-        Value::Object(map) => map.retain(|key, child| visit(child, key, key)),
+        // A placeholder is left out, so whatever stands in its place counts as someone else's.
+        Value::Object(map) => map.retain(|key, child| child != "" && visit(child, key, key)),
         Value::Array(items) => {
-            let name_field = tree::list_key(field, items);
             let mut position = 0;
             items.retain_mut(|item| {
                 position += 1;
-                let segment = name_field.map_or_else(|| position.to_string(), |name| item[name].to_string());
+                let segment = match naming {
+                    Some(naming) => Value::from(naming.name(item)).to_string(),
+                    None => position.to_string(),
+                };
                 visit(item, "", &segment)
             });
         }

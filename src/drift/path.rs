@@ -5,7 +5,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::tree::{item_name, list_key};
+use super::lists::Naming;
 
 const EACH: &str = "*";
 const MAX_SEGMENTS: usize = 64;
@@ -40,7 +40,8 @@ impl FromStr for Path {
 }
 
 fn dotted(text: &str) -> Result<Vec<String>, &'static str> {
-    let mut rest = text.strip_prefix('$').unwrap_or(text);
+    let with_first_dot = if text.starts_with(['$', '.', '[']) { text.to_owned() } else { format!(".{text}") };
+    let mut rest = with_first_dot.strip_prefix('$').unwrap_or(&with_first_dot);
     let mut segments = Vec::new();
     while !rest.is_empty() {
         let (segment, after) =
@@ -111,9 +112,10 @@ fn carry(path: &[String], field: &str, live: &Value, wanted: &mut Value) {
         *wanted = live.clone();
         return;
     };
+    let naming = Naming::of_list(field, wanted);
     match wanted {
         Value::Object(map) => carry_keys(segment, rest, live, map),
-        Value::Array(items) => carry_items(segment, rest, field, live, items),
+        Value::Array(items) => carry_items(segment, rest, naming, live, items),
         Value::Null if live.is_object() => {
             let mut map = Map::new();
             carry_keys(segment, rest, live, &mut map);
@@ -136,12 +138,17 @@ fn carry_keys(segment: &str, rest: &[String], live: &Value, wanted: &mut Map<Str
     }
 }
 
-fn carry_items(segment: &str, rest: &[String], field: &str, live: &Value, wanted: &mut Vec<Value>) {
-    let key = list_key(field, wanted);
+fn carry_items(
+    segment: &str,
+    rest: &[String],
+    naming: Option<Naming>,
+    live: &Value,
+    wanted: &mut Vec<Value>,
+) {
     let live_items = live.as_array().map_or(&[][..], Vec::as_slice);
     for (index, item) in wanted.iter_mut().enumerate() {
-        let counterpart = match key {
-            Some(key) => live_items.iter().find(|live| item_name(live, key) == item_name(item, key)),
+        let counterpart = match naming {
+            Some(naming) => live_items.iter().find(|live| naming.name(live) == naming.name(item)),
             None => live_items.get(index),
         };
         // An item that does not exist yet is being created, and gets the template's values.

@@ -4,37 +4,59 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::key::{ConfigKey, ConfigKind, name};
+use crate::key::{ConfigKey, ConfigKind, Name, name};
 
 /// The marks of the first release have none of this.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Provenance {
+    pub origin: Origin,
+    /// The name of the owner's template, if it has one.
+    pub template: Option<Name>,
     /// The configs that render the same content for another subject than the owner's, or as another config.
     pub shared_with: BTreeSet<ConfigKey>,
+}
+
+/// Whether the operator created the object, or it was there already.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Origin {
+    #[default]
+    Made,
+    Found,
 }
 
 /// The fields that stand for a [`Provenance`] in the owner mark.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ProvenanceMark {
+    origin: Origin,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    template: Option<Name>,
     /// Each as `Kind/name`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     shared_with: Vec<String>,
 }
 
 impl Provenance {
-    /// Whether an object that bears this needs no write to bear `wanted`. A config that is still listed after it
+    /// Whether an object that bears `stored` needs no write to bear this. A config that is still listed after it
     /// has stopped sharing can only delay a deletion.
-    pub fn is_enough_for(&self, wanted: &Self) -> bool {
-        self.shared_with.is_superset(&wanted.shared_with)
+    pub fn is_met_by(&self, stored: Option<&Self>) -> bool {
+        let Some(stored) = stored else { return self.template.is_none() };
+        (stored.origin, &stored.template) == (self.origin, &self.template)
+            && stored.shared_with.is_superset(&self.shared_with)
     }
 
     pub(super) fn to_mark(&self) -> ProvenanceMark {
         let spell = |config: &ConfigKey| format!("{}/{}", config.kind.name(), config.name);
-        ProvenanceMark { shared_with: self.shared_with.iter().map(spell).collect() }
+        let shared_with = self.shared_with.iter().map(spell).collect();
+        ProvenanceMark { origin: self.origin, template: self.template.clone(), shared_with }
     }
 
-    pub(super) fn from_mark(mark: ProvenanceMark) -> Self {
-        Self { shared_with: mark.shared_with.iter().filter_map(|text| parse_config(text)).collect() }
+    pub(super) fn from_mark(ProvenanceMark { origin, template, shared_with }: ProvenanceMark) -> Self {
+        Self {
+            origin,
+            template,
+            shared_with: shared_with.iter().filter_map(|text| parse_config(text)).collect(),
+        }
     }
 }
 

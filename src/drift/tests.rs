@@ -20,7 +20,8 @@ fn content(kind: &str, body: Value, enforcement: Enforcement, excluded: &[&str])
 /// What one claim wants of an object that we last left as `last`.
 fn desired(kind: &str, last: &Value, content: Content) -> Desired {
     let mut desired = Desired::new(key(kind), Written::read(&key(kind), last));
-    desired.owner = Some(Owner { pair: pair("a"), fate: Fate::Delete });
+    let fates = Fates { if_made: Fate::Delete, if_found: Fate::Retain, assumed_origin: Origin::Made };
+    desired.set_owner(&pair("a"), fates, Provenance::default());
     desired.set_base(content);
     desired
 }
@@ -42,28 +43,23 @@ fn unmarked(mut object: Value) -> Value {
 
 #[test]
 fn every_spelling_of_a_path_reads_alike() {
-    for text in [".a[0].b", "$.a[0].b", "/a/0/b", ".a.0.b", ".a[0]['b']", "$['a'][0].[\"b\"]", " .a[0].b[*] "]
-    {
+    for text in [
+        ".a[0].b",
+        "$.a[0].b",
+        "/a/0/b",
+        "a[0].b",
+        ".a.0.b",
+        ".a[0]['b']",
+        "$['a'][0].[\"b\"]",
+        " .a[0].b[*] ",
+    ] {
         assert_eq!(text.parse(), Ok(Path::of(&["a", "0", "b"])), "{text}");
     }
     assert_eq!(".a['x.y/z']".parse(), Ok(Path::of(&["a", "x.y/z"])));
     assert_eq!("/a/x.y~1z~0".parse(), Ok(Path::of(&["a", "x.y/z~"])));
-    for text in [
-        "",
-        ".",
-        "$",
-        "/",
-        "a.b",
-        ".a..b",
-        ".a[",
-        ".a[x]",
-        ".a['b]",
-        ".a[-1]",
-        ".a]",
-        ".a b",
-        ".a[?(@.x)]",
-        ".*",
-    ] {
+    for text in
+        ["", ".", "$", "/", ".a..b", ".a[", ".a[x]", ".a['b]", ".a[-1]", ".a]", ".a b", ".a[?(@.x)]", ".*"]
+    {
         assert!(text.parse::<Path>().is_err(), "{text}");
     }
 }
@@ -111,11 +107,7 @@ fn what_counts_as_drift() {
         let clean = created(kind, content.clone());
         let (desired, live) = (desired(kind, &clean, content), set(clean.clone(), pointer, value));
         assert_eq!(view(&Kind::parse(kind), &live) != desired.view(), is_drift, "{kind} {pointer}");
-        assert_eq!(
-            view(&Kind::parse(kind), &desired.merge(&live, false)),
-            desired.view(),
-            "{kind} {pointer}"
-        );
+        assert_eq!(view(&Kind::parse(kind), &desired.merge(&live)), desired.view(), "{kind} {pointer}");
     }
 }
 
@@ -136,8 +128,8 @@ fn dropped_keys_go_and_other_peoples_stay() {
     ] {
         live = set(live, pointer, value);
     }
-    let merged = desired("Thing", &last, content("Thing", json!({"spec": {"kept": 1}}), Declared, &[]))
-        .merge(&live, false);
+    let merged =
+        desired("Thing", &last, content("Thing", json!({"spec": {"kept": 1}}), Declared, &[])).merge(&live);
     let expected = json!({
         "metadata": {"labels": {"theirs": "1"}},
         "data": {"theirs": "1"},
@@ -155,7 +147,7 @@ fn a_forged_tree_removes_nothing() {
         r#"{"enforcement":"Declared","keys":{"data":{"a":0,"theirs":0}}}"#.into();
     let desired = desired("ConfigMap", &last, ours());
     assert_ne!(view(&Kind::parse("ConfigMap"), &live), desired.view());
-    assert_eq!(desired.merge(&live, false), set(last, "/data/theirs", json!("1")));
+    assert_eq!(desired.merge(&live), set(last, "/data/theirs", json!("1")));
 }
 
 #[test]
@@ -165,7 +157,7 @@ fn excluded_paths_keep_their_live_value_or_its_absence() {
     let last = created("Thing", content("Thing", body("1"), Exact, &excluded));
     let live = set(last.clone(), "/data", json!({"edited": "x"}));
     let live = set(live, "/env", json!([{"name": "b", "value": "x"}, {"name": "a", "value": "x"}]));
-    let merged = desired("Thing", &last, content("Thing", body("2"), Exact, &excluded)).merge(&live, false);
+    let merged = desired("Thing", &last, content("Thing", body("2"), Exact, &excluded)).merge(&live);
     assert_eq!(merged["data"], json!({"edited": "x"}));
     assert_eq!(merged["env"], json!([{"name": "a", "value": "2"}, {"name": "b", "value": "x"}]));
 }
@@ -176,20 +168,20 @@ fn a_patch_gives_back_what_it_overwrote() {
     let body = json!({"metadata": {"labels": {"level": "privileged", "new": "1"}}, "containers": [{"name": "app", "tty": true}, {"name": "ours"}]});
     let mut patch = Desired::new(key("Thing"), None);
     patch.add_patch(&pair("a"), content("Thing", body, Patch, &[".metadata"]), false);
-    patch.owner = Some(Owner { pair: pair("a"), fate: Fate::Unpatch });
-    let patched = set(patch.merge(&theirs, false), "/containers/1/default", json!(1));
+    patch.default_to_first_patcher();
+    let patched = set(patch.merge(&theirs), "/containers/1/default", json!(1));
     assert_eq!(unmarked(patched.clone())["metadata"]["labels"], json!({"level": "privileged", "new": "1"}));
 
     let mut end = Desired::new(key("Thing"), Written::read(&key("Thing"), &patched));
     end.take_back(&pair("a"));
-    assert_eq!(end.merge(&patched, false), theirs);
+    assert_eq!(end.merge(&patched), theirs);
 }
 
 #[test]
 fn marks_have_the_documented_format() {
     let body = json!({"metadata": {"name": "it"}, "data": {"a": "secret", "b": "1"}});
     let object = created("ConfigMap", content("ConfigMap", body, Declared, &[".data.b", ".status"]));
-    let owner = r#"{"v":1,"config":{"kind":"NamespaceConfig","name":"a"},"subject":"team","object":{"group":"","kind":"ConfigMap","namespace":"team","name":"it"},"then":"Delete"}"#;
+    let owner = r#"{"v":1,"config":{"kind":"NamespaceConfig","name":"a"},"subject":"team","object":{"group":"","kind":"ConfigMap","namespace":"team","name":"it"},"then":"Delete","origin":"Made"}"#;
     let fields = r#"{"enforcement":"Declared","excluded":[["data","b"]],"keys":{"data":{"a":0}}}"#;
     assert_eq!(
         object["metadata"]["annotations"],
@@ -222,10 +214,7 @@ fn marks_fit_whatever_the_number_of_keys_and_any_edit_is_seen() {
 
         let edited = set(stored.clone(), &format!("/data/{:050}", count - 1), json!("y"));
         assert_ne!(view(&kind, &edited), view(&kind, &stored), "{count}");
-        assert_eq!(
-            desired("ConfigMap", &stored, many_keys(0..count, Declared)).merge(&edited, false),
-            stored
-        );
+        assert_eq!(desired("ConfigMap", &stored, many_keys(0..count, Declared)).merge(&edited), stored);
     }
 }
 
@@ -237,7 +226,7 @@ fn a_long_mark_that_is_already_stored_is_not_rewritten() {
     assert_ne!(stored["metadata"]["annotations"]["nsconfig.io/fields"], *plain);
     stored["metadata"]["annotations"]["nsconfig.io/fields"] = plain.as_str().into();
 
-    assert_eq!(desired("ConfigMap", &stored, many_keys(0..2_000, Declared)).merge(&stored, false), stored);
+    assert_eq!(desired("ConfigMap", &stored, many_keys(0..2_000, Declared)).merge(&stored), stored);
 }
 
 #[test]
@@ -248,4 +237,148 @@ fn a_packed_tree_laid_over_its_object_is_the_tree_again() {
     let keys = tree::keys("", &ours);
 
     assert_eq!(packed::unpack(&packed::pack(&keys, 1000), &live), keys);
+}
+
+/// The object after a patch with this body, and after that patch has gone again.
+fn patch_and_take_back(kind: &str, theirs: &Value, body: Value) -> (Value, Value) {
+    let mut patch = Desired::new(key(kind), None);
+    patch.add_patch(&pair("a"), content(kind, body.clone(), Patch, &[]), false);
+    patch.default_to_first_patcher();
+    let patched = patch.merge(theirs);
+
+    let mut repeated = Desired::new(key(kind), Written::read(&key(kind), &patched));
+    repeated.take_back(&pair("a"));
+    let end = repeated.clone();
+    repeated.add_patch(&pair("a"), content(kind, body, Patch, &[]), false);
+    repeated.default_to_first_patcher();
+    assert_eq!(repeated.merge(&patched), patched, "a second step changes nothing");
+    assert_eq!((repeated.pairs_losing_fields(), end.pairs_losing_fields()), (vec![], vec![pair("a")]));
+    (patched.clone(), end.merge(&patched))
+}
+
+fn random_value(rng: &mut fastrand::Rng, depth: usize) -> Value {
+    let mut map = json!({"leaf": rng.u8(..3)});
+    for field in ["a", "b", "list", "env"].into_iter().filter(|_| depth > 0) {
+        let mut named = |name: &str| set(random_value(rng, depth - 1), "/name", name.into());
+        let (x, y) = (named("x"), named("y"));
+        map[field] = match (field, rng.u8(..4)) {
+            (_, 0) => continue,
+            ("list" | "env", 1) => json!([x]),
+            ("list" | "env", 2) => json!([y, x]),
+            ("list" | "env", _) => json!([x, y]),
+            _ => random_value(rng, depth - 1),
+        };
+    }
+    map
+}
+
+#[test]
+fn any_patch_that_goes_leaves_the_object_as_it_was() {
+    let mut rng = fastrand::Rng::with_seed(2);
+    for _ in 0..500 {
+        let theirs = json!({"metadata": {"name": "it"}, "spec": random_value(&mut rng, 2)});
+        let body = json!({"spec": random_value(&mut rng, 2)});
+
+        let (_, restored) = patch_and_take_back("Thing.example.com", &theirs, body.clone());
+
+        assert_eq!(restored, theirs, "{body}");
+    }
+}
+
+#[test]
+fn secret_and_large_values_stay_as_patched_and_out_of_the_marks() {
+    let large = "x".repeat(100_000);
+    for (kind, old) in [(Kind::SECRET, "aHVudGVyMg=="), ("ConfigMap", &large)] {
+        let theirs = json!({"metadata": {"labels": {"level": "theirs"}}, "data": {"key": old}});
+        let body = json!({"metadata": {"labels": {"level": "ours"}}, "data": {"key": "new", "added": "new"}});
+
+        let (patched, restored) = patch_and_take_back(kind, &theirs, body);
+
+        assert!(!patched.to_string().contains(old), "{kind}");
+        assert_eq!(restored, set(theirs, "/data/key", "new".into()), "{kind}");
+    }
+}
+
+/// The content that `live` has after a step, if it was created from `before` and is now to be `after`.
+fn updated(kind: &str, enforcement: Enforcement, before: Value, live: Value, after: Value) -> Value {
+    let last = created(kind, content(kind, before, enforcement, &[]));
+    let mut stored = last.clone();
+    json_patch::merge(&mut stored, &live);
+    let mut merged = unmarked(desired(kind, &last, content(kind, after, enforcement, &[])).merge(&stored));
+    if is_empty(&merged["metadata"]) {
+        remove(&mut merged, "metadata");
+    }
+    merged
+}
+
+#[test]
+fn an_empty_string_is_a_placeholder_only_where_others_fill_things_in() {
+    let hooks =
+        |bundle: &str, path: &str| json!({"webhooks": [{"name": "a", "caBundle": bundle, "path": path}]});
+    let data = |text: &str| json!({"data": {"key": text}});
+    let env = |text: &str| json!({"env": [{"name": "a", "value": text}]});
+    for (enforcement, before, live, after, expected) in [
+        (Declared, hooks("", "/1"), hooks("filled", "/1"), hooks("", "/2"), hooks("filled", "/2")),
+        (Declared, hooks("ours", "/1"), json!({}), hooks("", "/1"), hooks("", "/1")),
+        (Exact, hooks("", "/1"), hooks("filled", "/1"), hooks("", "/1"), hooks("", "/1")),
+        (Declared, json!({"a": ""}), json!({"a": "filled"}), json!({}), json!({"a": "filled"})),
+        (Declared, data(""), data("edited"), data(""), data("")),
+        (Declared, env(""), env("edited"), env(""), env("")),
+    ] {
+        assert_eq!(updated("Thing", enforcement, before, live, after), expected);
+    }
+}
+
+#[test]
+fn our_named_items_stand_in_the_templates_order_among_those_of_others() {
+    let list = |names: &str| json!({"initContainers": Vec::from_iter(names.chars().map(|name| json!({"name": name})))});
+    for (before, live, after, expected) in [
+        ("a", "aX", "na", "naX"),
+        ("ab", "XaYb", "ba", "XbYa"),
+        ("ab", "bXa", "ab", "aXb"),
+        ("ab", "aXb", "anb", "aXnb"),
+    ] {
+        assert_eq!(updated("Thing", Declared, list(before), list(live), list(after)), list(expected));
+    }
+}
+
+#[test]
+fn node_ports_follow_their_ports() {
+    let service = |ports: &[(&str, u16, u16)]| {
+        let port = |&(name, port, node_port): &(&str, u16, u16)| {
+            let mut port = json!({"name": name, "port": port});
+            if node_port > 0 {
+                port["nodePort"] = node_port.into();
+            }
+            port
+        };
+        json!({"spec": {"type": "NodePort", "ports": Vec::from_iter(ports.iter().map(port))}})
+    };
+    let (before, live) = (service(&[("a", 80, 0), ("b", 81, 0)]), service(&[("a", 80, 1), ("b", 81, 2)]));
+    for (after, expected) in [
+        (vec![("b", 80, 0), ("a", 81, 0)], vec![("b", 80, 1), ("a", 81, 2)]),
+        (vec![("new", 79, 0), ("b", 8081, 0)], vec![("new", 79, 0), ("b", 8081, 2)]),
+        (vec![("a", 80, 0), ("b", 81, 1)], vec![("a", 80, 0), ("b", 81, 1)]),
+    ] {
+        assert_eq!(
+            updated(Kind::SERVICE, Declared, before.clone(), live.clone(), service(&after)),
+            service(&expected)
+        );
+    }
+}
+
+#[test]
+fn the_first_releases_marks_are_no_drift_and_gain_the_new_fields_with_the_next_write() {
+    let body = |text: &str| json!({"metadata": {"finalizers": ["a/ours"]}, "caBundle": "", "env": [{"name": "a"}, {"name": "b"}], "text": text});
+    let mut stored = created("Thing", content("Thing", body("1"), Declared, &[]));
+    stored["env"] = json!([{"name": "b"}, {"name": "a"}]);
+    let annotations = &mut stored["metadata"]["annotations"];
+    annotations[marks::OWNER] =
+        annotations[marks::OWNER].as_str().unwrap().replace(r#","origin":"Made""#, "").into();
+    let keys = json!({"metadata": {"finalizers": 0}, "caBundle": 0, "env": [{"name": "a"}, {"name": "b"}], "text": 0});
+    annotations[marks::FIELDS] = json!({"enforcement": "Declared", "keys": keys}).to_string().into();
+    let wanted = |text| desired("Thing", &stored, content("Thing", body(text), Declared, &[]));
+
+    assert_eq!(wanted("1").with_stored_provenance().merge(&stored), stored);
+    assert_eq!(wanted("2").merge(&stored), created("Thing", content("Thing", body("2"), Declared, &[])));
 }

@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 
 use super::marks::{self, Fields};
 use super::normalise::{holds_quantities, is_string_map, strip_server_fields};
+use super::overlay::put_in_order;
 use super::{Content, is_empty, remove, strip_marks, tree};
 use crate::api::Enforcement;
 use crate::key::Kind;
@@ -25,7 +26,8 @@ pub fn digest(value: impl Hash) -> Digest {
 
 /// The digest of an object's marks and of all that they say is ours.
 pub fn view(kind: &Kind, object: &Value) -> Digest {
-    let annotations = [marks::OWNER, marks::FIELDS, marks::WAS].map(|key| marks::annotation(object, key));
+    let annotations =
+        [marks::OWNER, marks::FIELDS, marks::OVERWRITTEN].map(|key| marks::annotation(object, key));
     let fields = Fields::parse(marks::annotation(object, marks::FIELDS).unwrap_or_default());
     if fields.is_packed() {
         // A packed mark may leave keys out, so any change at all has to be looked at.
@@ -36,15 +38,20 @@ pub fn view(kind: &Kind, object: &Value) -> Digest {
         if base.enforcement == Enforcement::Exact {
             copy_exact_content(kind, object, &mut ours);
         }
-        Content::all_excluded(&base.excluded).for_each(|path| path.remove(&mut ours));
+        for path in Content::all_excluded(&base.excluded) {
+            path.remove(&mut ours);
+        }
         ours
     });
-    let patched = tree::project("", object, &fields.patched());
+    // Several patches may name the same items in different orders, so their order is no drift.
+    let patched_keys = fields.patched();
+    let mut patched = tree::project("", object, &patched_keys);
+    put_in_order("", &mut patched, &patched_keys, &Value::Null);
     let content = [base.unwrap_or_default(), patched].map(|part| comparable_object(kind, part));
     digest((marks::is_managed(object), annotations, content))
 }
 
-fn without_bookkeeping(object: &Value) -> Value {
+pub(super) fn without_bookkeeping(object: &Value) -> Value {
     let mut object = object.clone();
     strip_server_fields(&mut object);
     for field in ["apiVersion", "kind", "status"] {
@@ -68,8 +75,8 @@ fn copy_exact_content(kind: &Kind, from: &Value, to: &mut Value) {
 }
 
 /// One spelling for all values that the server stores alike.
-pub fn comparable(mut value: Value, built_in: bool) -> Value {
-    if built_in {
+pub fn comparable(mut value: Value, is_built_in: bool) -> Value {
+    if is_built_in {
         respell(&mut value);
     }
     value
@@ -88,16 +95,22 @@ fn comparable_object(kind: &Kind, object: Value) -> Value {
 
 fn respell(value: &mut Value) {
     match value {
-        Value::Object(map) => map.retain(|field, child| {
-            respell(child);
-            if let Some(quantities) = child.as_object_mut().filter(|_| holds_quantities(field)) {
-                quantities.values_mut().for_each(respell_quantity);
+        Value::Object(map) => {
+            for (field, child) in map.iter_mut() {
+                respell(child);
+                if let (Value::Object(quantities), true) = (child, holds_quantities(field)) {
+                    quantities.values_mut().for_each(respell_quantity);
+                }
             }
-            !(child.is_null() || (is_empty(child) && (child.is_array() || is_string_map(field))))
-        }),
+            map.retain(|field, child| !is_stored_as_absent(field, child));
+        }
         Value::Array(items) => items.iter_mut().for_each(respell),
         _ => {}
     }
+}
+
+fn is_stored_as_absent(field: &str, value: &Value) -> bool {
+    value.is_null() || (is_empty(value) && (value.is_array() || is_string_map(field)))
 }
 
 fn respell_quantity(value: &mut Value) {

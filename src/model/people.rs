@@ -59,12 +59,13 @@ fn apply_config(server: &mut Server, rng: &mut Rng, name: &str) {
     let odds = |template: &Template| match template {
         Template::Unparsable | Template::RefusedQuota => 10,
         Template::ContestedQuota | Template::OwnQuota => 4,
+        Template::Seed | Template::Guest | Template::Echo | Template::Volume => 4,
         _ => 2,
     };
     let mut templates =
         Vec::from_iter(Template::ALL.into_iter().filter(|template| rng.u8(..odds(template)) == 0));
     rng.shuffle(&mut templates);
-    let templates = templates.iter().map(|template| json!({"objectTemplate": template.text(name)}));
+    let templates = templates.iter().map(|template| template.spec(name));
     let spec = json!({
         "templateEngine": "Jinja",
         "labelSelector": {"matchLabels": {"size": rng.u8(..2).to_string()}},
@@ -120,7 +121,10 @@ fn delete_namespace(server: &mut Server, name: &str) {
 /// Deletes, changes, replaces or copies a managed object.
 fn tamper(server: &mut Server, rng: &mut Rng) {
     let is_target = |(key, object): &(&ObjectKey, &Value)| {
-        is_managed(object) && key.kind.as_str() != Kind::NAMESPACE && *key.name != "copy"
+        is_managed(object)
+            && key.kind.as_str() != Kind::NAMESPACE
+            && *key.name != "copy"
+            && **key != switch_key()
     };
     let Some((key, object)) = rng.choice(Vec::from_iter(server.objects.iter().filter(is_target))) else {
         return;

@@ -3,9 +3,9 @@
 
 use serde_json::Value;
 
-use super::people::OVERWRITING_CONFIG;
+use super::people::{OVERWRITING_CONFIG, switch_key};
 use super::server::{Server, config_key, is_refused};
-use super::templates::{Template, content};
+use super::templates::{NAMELESS_CONFIG, Template, content};
 use super::wishes::{Pair, Wishes, owner_of};
 use crate::drift::is_managed;
 use crate::key::{ConfigKind, Kind, ObjectKey, is_terminating, text};
@@ -19,8 +19,8 @@ pub fn check(server: &Server) {
         if ConfigKind::of(&key.kind).is_some() {
             check_config(&wishes, object);
         } else if key.kind.as_str() == Kind::NAMESPACE {
-            check_labels(&wishes, object);
-        } else if wishes.for_object(key).next().is_none() {
+            check_labels(server, &wishes, object);
+        } else if wishes.for_object(key).next().is_none() && *key != switch_key() {
             check_unwanted(server, &wishes, key, object);
         }
     }
@@ -34,7 +34,10 @@ fn check_wanted(server: &Server, wishes: &Wishes, key: &ObjectKey) {
     let stored = server.objects.get(key);
     let Some(winner) = wishes.for_object(key).next() else { return };
     let other_owner = stored.and_then(owner_of).filter(|owner| *owner != winner.pair);
+    let is_left_alone =
+        winner.template == Template::Guest && stored.is_some_and(|it| !server.has_operator_made(it));
     if is_refused(key)
+        || is_left_alone
         || wishes.is_paused(&winner.pair)
         || other_owner.is_some_and(|owner| is_frozen(wishes, &owner))
     {
@@ -48,17 +51,23 @@ fn check_wanted(server: &Server, wishes: &Wishes, key: &ObjectKey) {
 fn check_unwanted(server: &Server, wishes: &Wishes, key: &ObjectKey, object: &Value) {
     let Some(owner) = owner_of(object).filter(|_| is_managed(object)) else { return };
     let config = server.objects.get(&config_key(&owner.0));
-    let is_held = config.is_some_and(|config| !config["status"]["hold"].is_null());
+    // A name tells this binding's template from those that fail, so its access has to end all the same.
+    let is_revoked = key.kind.is_binding() && *key.name == owner.0 && owner.0 != NAMELESS_CONFIG;
+    let is_kept_by_owner = wishes.is_paused(&owner) || (wishes.is_in_doubt(&owner) && !is_revoked);
     let may_await_others = match key.kind.as_str() {
         Kind::CLUSTER_ROLE => wishes.has_trouble(None),
         Kind::QUOTA | "PersistentVolumeClaim" => wishes.has_trouble(Some(&owner.1)),
         _ => false,
     };
-    let has_reason_to_stay = is_frozen(wishes, &owner) || is_held || may_await_others;
+    let has_reason_to_stay = is_kept_by_owner || has_hold(server, &owner.0) || may_await_others;
     assert!(config.is_some() && has_reason_to_stay, "{key} is left over: {object}");
 }
 
-fn check_labels(wishes: &Wishes, namespace: &Value) {
+fn has_hold(server: &Server, config: &str) -> bool {
+    server.objects.get(&config_key(config)).is_some_and(|config| !config["status"]["hold"].is_null())
+}
+
+fn check_labels(server: &Server, wishes: &Wishes, namespace: &Value) {
     let name = text(namespace, "/metadata/name");
     for config in ["c0", "c1", "c2"] {
         let pair = (config.to_owned(), name.to_owned());
@@ -67,7 +76,7 @@ fn check_labels(wishes: &Wishes, namespace: &Value) {
         let expected = match config {
             _ if wishes.is_paused(&pair) || name == "hub" => continue,
             _ if is_patched => Some("patched"),
-            _ if wishes.is_in_doubt(&pair) => continue,
+            _ if wishes.is_in_doubt(&pair) || has_hold(server, config) => continue,
             OVERWRITING_CONFIG => Some("original"),
             _ => None,
         };

@@ -10,9 +10,10 @@ use serde_json::Value;
 use super::people::{CAUTIOUS_CONFIG, switch_key};
 use super::server::{Server, config_key, namespace_key};
 use super::templates::Template;
-use super::wishes::{Pair, Wishes, is_input, owner_of};
+use super::wishes::{Pair, Wish, Wishes, is_input, owner_of};
 use crate::api::APPROVE;
-use crate::core::{Action, Input, Scope, Step, WatchEvent, WatchKey};
+use crate::core::{Action, Apply, Input, Scope, Step, WatchEvent, WatchKey};
+use crate::drift::is_managed;
 use crate::key::{Kind, ObjectKey, is_terminating, resource_version, text};
 
 pub struct Safety {
@@ -31,6 +32,9 @@ pub struct Safety {
     quota_promised_at: BTreeMap<Pair, u64>,
     /// The pairs that shared the ClusterRole at the last rest and have not let go of it since, with its uid.
     sharers: BTreeMap<Pair, String>,
+    /// The notes and own quotas that were in place at the last rest, and whose templates have rendered them or
+    /// failed ever since. Each with its wish, and the uid of its namespace.
+    enforced: Vec<(Wish, String)>,
     /// Whether an approval may still cover the cautious config's deletions.
     has_approval: bool,
 }
@@ -47,6 +51,7 @@ impl Safety {
             dropped_at: BTreeMap::new(),
             quota_promised_at: BTreeMap::new(),
             sharers: BTreeMap::new(),
+            enforced: Vec::new(),
             has_approval: false,
         }
     }
@@ -56,6 +61,7 @@ impl Safety {
         self.told = inputs_of(server);
         self.unlisted.clear();
         self.replied.clear();
+        self.enforced.clear();
         self.dropped_at.clear();
         self.quota_promised_at.clear();
         self.note_change(server);
@@ -66,23 +72,50 @@ impl Safety {
         self.note_change(server);
         server.tampered_with.clear();
         self.quota_promised_at = self.wishes.quota_bringers().map(|pair| (pair.clone(), 0)).collect();
+        self.note_sharers(server);
+        self.check_and_note_enforced(server);
+        self.has_approval &= self.has_removals_due(server);
+    }
+
+    fn note_sharers(&mut self, server: &Server) {
         self.sharers.clear();
-        let is_served = |pair| !self.wishes.is_paused(pair);
         let wishes =
             Vec::from_iter(self.wishes.objects.iter().filter(|wish| wish.template == Template::SharedRole));
-        for wish in wishes.iter().filter(|_| wishes.iter().all(|wish| is_served(&wish.pair))) {
-            let role = server.objects.get(&wish.key);
-            if let Some(role) =
-                role.filter(|role| owner_of(role).is_some_and(|owner| !self.wishes.is_paused(&owner)))
-            {
-                self.sharers.insert(wish.pair.clone(), text(role, "/metadata/uid").into());
-            }
+        let Some(role) = wishes.first().and_then(|wish| server.objects.get(&wish.key)) else { return };
+        let mut concerned = wishes.iter().map(|wish| wish.pair.clone()).chain(owner_of(role));
+        if !concerned.any(|pair| self.wishes.is_paused(&pair)) {
+            self.sharers
+                .extend(wishes.iter().map(|wish| (wish.pair.clone(), text(role, "/metadata/uid").into())));
         }
-        let is_due = |(key, object): (&ObjectKey, &Value)| {
-            owner_of(object).is_some_and(|(config, _)| config == CAUTIOUS_CONFIG)
-                && self.wishes.for_object(key).next().is_none()
-        };
-        self.has_approval &= server.objects.iter().any(is_due);
+    }
+
+    fn check_and_note_enforced(&mut self, server: &Server) {
+        for (wish, _) in self.enforced.iter().filter(|(wish, _)| !self.wishes.is_paused(&wish.pair)) {
+            let is_intact = |object: &Value| is_managed(object) && !object.to_string().contains("loose");
+            assert!(
+                server.objects.get(&wish.key).is_some_and(is_intact),
+                "{} is no longer enforced",
+                wish.key
+            );
+        }
+        for wish in self
+            .wishes
+            .objects
+            .iter()
+            .filter(|wish| matches!(wish.template, Template::Note | Template::OwnQuota))
+        {
+            self.enforced.retain(|(other, _)| other.key != wish.key);
+            self.enforced
+                .push((wish.clone(), text(&self.told[&namespace_key(&wish.pair.1)], "/metadata/uid").into()));
+        }
+    }
+
+    fn has_removals_due(&self, server: &Server) -> bool {
+        server.objects.iter().any(|(key, object)| {
+            let is_patched = object["metadata"]["labels"][CAUTIOUS_CONFIG] == "patched";
+            let is_owned = owner_of(object).is_some_and(|(config, _)| config == CAUTIOUS_CONFIG);
+            (is_patched || is_owned) && self.wishes.for_object(key).all(|wish| wish.pair.0 != CAUTIOUS_CONFIG)
+        })
     }
 
     /// Takes note of what the operator is about to be told.
@@ -145,18 +178,54 @@ impl Safety {
             wishes.objects.iter().any(|wish| wish.pair == *pair && wish.template == Template::SharedRole)
         };
         self.sharers.retain(|pair, _| shares(pair) || wishes.is_in_doubt(pair));
+        self.enforced.retain(|(wish, uid)| {
+            let is_same_namespace =
+                self.told.get(&namespace_key(&wish.pair.1)).is_some_and(|it| it["metadata"]["uid"] == **uid);
+            is_same_namespace
+                && (wishes.for_object(&wish.key).next().is_some()
+                    || wishes.is_failing(&wish.pair, wish.template))
+        });
     }
 
     /// Panics if the core should not have asked for this step.
     pub fn check(&self, step: &Step, server: &Server) {
-        let Action::Delete { uid, owner, .. } = &step.action else { return };
-        if self.may_know_more(server) {
-            return;
+        match &step.action {
+            _ if self.may_know_more(server) => {}
+            Action::Apply(apply) => self.check_write(&step.key, apply, server),
+            Action::Delete { uid, owner, .. } => {
+                let owner = (owner.pair.config.name.to_string(), owner.pair.subject.to_string());
+                self.check_deletion(&step.key, uid, owner, server);
+            }
+            Action::Check => {}
         }
-        let key = &step.key;
-        let owner = (owner.pair.config.name.to_string(), owner.pair.subject.to_string());
+    }
+
+    fn check_write(&self, key: &ObjectKey, apply: &Apply, server: &Server) {
+        if key.kind.is_binding() && apply.desired.create().is_some() {
+            assert!(
+                self.wishes.for_object(key).next().is_some(),
+                "{key} may be made again while it is not rendered"
+            );
+        }
+        let is_patched = |object: &Value| object["metadata"]["labels"][CAUTIOUS_CONFIG] == "patched";
+        if let Some(stored) = server.objects.get(key).filter(|stored| is_patched(stored)) {
+            let is_taken_back = !is_patched(&apply.desired.merge(stored));
+            let pair = (CAUTIOUS_CONFIG.to_owned(), key.name.to_string());
+            assert!(
+                !(is_taken_back && self.needs_approval(&pair)),
+                "the label of {key} is taken back past maxDeletions"
+            );
+        }
+    }
+
+    fn check_deletion(&self, key: &ObjectKey, uid: &str, owner: Pair, server: &Server) {
+        let is_in_doubt = if key.kind.is_binding() {
+            key.name.ends_with("-fragile") && self.wishes.is_failing(&owner, Template::FragileBinding)
+        } else {
+            self.wishes.is_in_doubt(&owner)
+        };
         assert!(self.wishes.for_object(key).next().is_none(), "{key} is deleted while it is wanted");
-        assert!(!self.wishes.is_in_doubt(&owner), "{key} is deleted while the render of {owner:?} fails");
+        assert!(!is_in_doubt, "{key} is deleted while the render of {owner:?} fails");
         assert!(!self.wishes.is_paused(&owner), "{key} is deleted while {owner:?} is paused");
         assert!(!self.needs_approval(&owner), "{key} is deleted past maxDeletions");
         if self.told.get(&config_key(&owner.0)).is_none_or(is_terminating) {
@@ -174,7 +243,8 @@ impl Safety {
             let differs = told["spec"] != replied["spec"] || is_terminating(told) != is_terminating(replied);
             differs && resource_version(replied) > resource_version(told)
         };
-        self.told[&switch_key()] != server.objects[&switch_key()] || self.replied.iter().any(is_ahead)
+        self.told[&switch_key()]["data"] != server.objects[&switch_key()]["data"]
+            || self.replied.iter().any(is_ahead)
     }
 
     fn needs_approval(&self, (config, subject): &Pair) -> bool {

@@ -20,6 +20,7 @@ pub struct Server {
     watches: BTreeMap<WatchKey, Watch>,
     /// The uids of the objects that the operator has made or adopted.
     operators_uids: BTreeSet<String>,
+    made_uids: BTreeSet<String>,
     version: u64,
 }
 
@@ -170,22 +171,43 @@ impl Server {
             return Ok(json!({}));
         }
         let verb = if call.is_dry_run { Verb::Get } else { call.verb };
-        if std::env::var_os("TRACE").is_some() && verb != Verb::Get {
-            println!("{verb:?} {} {}", call.key, call.body);
-        } //TRACE
         self.calls.push((verb, call.key.clone()));
+        let before = self.objects.get(call.key).cloned();
         let stored = match verb {
             Verb::Get => return self.read(call),
             Verb::Create => self.create(call.body.clone())?,
             Verb::Patch | Verb::PatchStatus => self.patch(call.key, &call.body)?,
             Verb::Delete => self.delete(call.key, &call.body["preconditions"])?,
         };
-        let is_new_to_operator = self.operators_uids.insert(text(&stored, "/metadata/uid").to_owned());
-        if verb == Verb::Delete {
-            assert!(!is_new_to_operator, "{} was deleted, and had been neither made nor adopted", call.key);
-            assert!(!call.key.kind.holds_data(), "{} was deleted with its data", call.key);
+        let uid = text(&stored, "/metadata/uid").to_owned();
+        if let Some(before) = before {
+            self.check_harms_nobody(verb, call.key, &before, &stored);
+        } else {
+            self.made_uids.insert(uid.clone());
         }
+        self.operators_uids.insert(uid);
         Ok(stored)
+    }
+
+    pub fn has_operator_made(&self, object: &Value) -> bool {
+        self.made_uids.contains(text(object, "/metadata/uid"))
+    }
+
+    fn check_harms_nobody(&self, verb: Verb, key: &ObjectKey, before: &Value, after: &Value) {
+        let is_found = !self.has_operator_made(before);
+        assert!(!(is_found && key.name.ends_with("-guest")), "{key} was to be left alone");
+        assert!(
+            *key.name != "switch" || before["data"] == after["data"],
+            "{key} was overwritten with an older copy"
+        );
+        if verb == Verb::Delete {
+            assert!(
+                self.operators_uids.contains(text(before, "/metadata/uid")),
+                "{key} was neither made nor adopted"
+            );
+            assert!(!key.kind.holds_data() && *key.name != "switch", "{key} was deleted with its data");
+            assert!(!(is_found && key.name.ends_with("-seed")), "{key} was only found, and is deleted");
+        }
     }
 
     /// Answers a read, or the dry run of a patch.

@@ -22,6 +22,7 @@ pub struct Wishes {
     unparsable_configs: Vec<String>,
 }
 
+#[derive(Clone)]
 pub struct Wish {
     pub pair: Pair,
     pub template: Template,
@@ -89,6 +90,10 @@ impl Wishes {
     /// Whether the pair may want more than it renders.
     pub fn is_in_doubt(&self, pair: &Pair) -> bool {
         self.failures.contains_key(pair) || self.unparsable_configs.contains(&pair.0)
+    }
+
+    pub fn is_failing(&self, pair: &Pair, template: Template) -> bool {
+        self.failures.get(pair).is_some_and(|failing| failing.contains(&template))
     }
 
     pub fn is_paused(&self, (config, _): &Pair) -> bool {

@@ -93,9 +93,6 @@ impl World {
 
     /// As after a SIGKILL: requests stop wherever they are.
     pub fn restart(&mut self) {
-        if std::env::var_os("TRACE").is_some() {
-            println!("RESTART");
-        } //TRACE
         self.core = Core::new(false);
         self.requests.clear();
         self.with_safety(|safety, server| {
@@ -143,12 +140,13 @@ impl World {
         self.restart();
         self.network.is_flaky.set(false);
         self.run_for(QUIET_TIME);
-        // After a restart every failure counts as new, and the status says so. A config that is being deleted
-        // lists the kinds of its templates again, until it has found that it has no such objects.
-        let is_status = |key: &ObjectKey| ConfigKind::of(&key.kind).is_some();
-        let is_excused =
-            |key: &ObjectKey| is_refused(key) || (is_status(key) && (has_trouble || is_deleting));
-        self.server().calls.retain(|(verb, key)| *verb != Verb::Get && !is_excused(key));
+        // A failure or a pause may have kept an object that only this process knew a claim on, and the status says
+        // which failures are older than the process. A config that is being deleted lists its templates' kinds again.
+        let is_excused = |(verb, key): &(Verb, ObjectKey)| {
+            let is_status = ConfigKind::of(&key.kind).is_some();
+            *verb == Verb::Get || has_trouble || (is_status && is_deleting)
+        };
+        self.server().calls.retain(|call| !is_excused(call));
         assert_eq!(self.server().calls, [], "writes at a restart");
     }
 
@@ -173,6 +171,7 @@ impl World {
                 Effect::Discover(_) => self.requests.push(discover(fixtures::catalog()).boxed_local()),
                 Effect::Watch(watch, _) => self.server().start_watch(&watch),
                 Effect::Unwatch(watch) => self.server().stop_watch(&watch),
+                Effect::Log(_) => {}
                 Effect::Request(request) => self.send(*request),
             }
         }

@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use tokio::time::{Instant, timeout_at};
+use tracing::info;
 
-use crate::core::{Core, Effect, Input, Time};
+use crate::core::{Activity, Core, Effect, Input, Time};
 use crate::informers::{Informers, Restored};
 use crate::process::Settings;
 use crate::writer::{Server, Writer};
@@ -87,6 +88,7 @@ impl<S: Server + 'static> Driver<S> {
                     Effect::Discover(check) => self.informers.discover(check),
                     Effect::Watch(key, endpoint) => self.informers.start(key, endpoint),
                     Effect::Unwatch(key) => self.informers.stop(&key),
+                    Effect::Log(activity) => log(&activity),
                     Effect::Request(request) => self.writer.send(*request),
                 }
             }
@@ -96,4 +98,9 @@ impl<S: Server + 'static> Driver<S> {
         }
         false
     }
+}
+
+fn log(Activity { reason, pair, object, message }: &Activity) {
+    let (config, subject, object) = (pair.config.to_string(), pair.subject.as_str(), object.to_string());
+    info!(config, subject, object, reason = format!("{reason:?}"), "{message}");
 }

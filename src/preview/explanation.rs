@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::{Change, ChangeKind, Preview};
 use crate::core::{Claimed, Problem, Reason};
-use crate::key::{ConfigKey, ObjectKey, Pair, items, text};
+use crate::key::{ConfigKey, Name, ObjectKey, Pair, items, text};
 use crate::render::Source;
 
 /// What one config does for the subject.
@@ -22,6 +22,7 @@ pub struct ObjectExplanation {
     pub key: ObjectKey,
     /// The index of the template that renders the object, or `None` if no template does any more.
     pub template: Option<usize>,
+    pub template_name: Option<Name>,
     pub state: ObjectState,
     /// Why the object is in that state. It may be empty.
     pub detail: String,
@@ -55,6 +56,7 @@ impl ConfigExplanation {
             objects.push(ObjectExplanation {
                 key: claimed.key.clone(),
                 template: claimed.template,
+                template_name: claimed.template_name.clone(),
                 state,
                 detail,
             });
@@ -93,6 +95,7 @@ fn explain_leaving(change: &Change) -> ObjectExplanation {
     ObjectExplanation {
         key: change.key.clone(),
         template: None,
+        template_name: None,
         state: ObjectState::Leaving,
         detail: detail.into(),
     }

@@ -4,6 +4,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::configs::{approve, set_spec};
+use crate::api::HoldReason;
 use crate::key::text;
 
 /// What holds a step back, in the order in which a preview lifts them.
@@ -19,10 +20,10 @@ impl HoldKind {
     pub const ALL: [Self; 3] = [Self::Takeover, Self::MaxDeletions, Self::PausedSelector];
 
     /// The `status.hold.reason` that announces this hold. A pause has none, as no approval ends it.
-    pub fn status_reason(self) -> Option<&'static str> {
+    pub fn status_reason(self) -> Option<HoldReason> {
         match self {
-            Self::Takeover => Some("TakeoverHeld"),
-            Self::MaxDeletions => Some("DeletionsHeld"),
+            Self::Takeover => Some(HoldReason::TakeoverHeld),
+            Self::MaxDeletions => Some(HoldReason::DeletionsHeld),
             Self::PausedSelector => None,
         }
     }
@@ -30,7 +31,7 @@ impl HoldKind {
     /// Edits a config as its author would to let the held steps go.
     pub(super) fn lift(self, config: &mut Value) {
         let hold = config["status"]["hold"].clone();
-        if self.status_reason() == Some(text(&hold, "/reason")) {
+        if self.status_reason().is_some_and(|reason| json!(reason) == hold["reason"]) {
             approve(config, text(&hold, "/id"));
         }
         if self == Self::PausedSelector && !config["spec"]["pausedSelector"].is_null() {

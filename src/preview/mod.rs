@@ -157,7 +157,7 @@ impl Preview {
                 self.core.handle(self.now, Input::Discovered(Some(self.sandbox.catalog())))
             }
             Effect::Watch(watch, endpoint) => self.simulate_watch(&watch, &endpoint).await?,
-            Effect::Unwatch(_) => {}
+            Effect::Unwatch(_) | Effect::Log(_) => {}
             Effect::Request(request) => {
                 if let Request::Step(step) = &*request {
                     self.step_contexts.insert(step.key.clone(), StepContext::new(step, self.core.inspect()));

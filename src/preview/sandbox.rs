@@ -153,6 +153,8 @@ impl Sandbox {
         }
         match self.reader.dry_run(Method::POST, endpoint, key, &body).await {
             Some(Err(Refusal { code: 409, .. })) if written == Some(false) => {}
+            // The quota still counts the object that the preview has only pretended to delete.
+            Some(Err(refusal)) if written == Some(false) && refusal.message.contains("exceeded quota") => {}
             Some(answer) => drop(answer?),
             None => match self.get(endpoint, key).await {
                 Err(Refusal { code: 404, .. }) => {}

@@ -8,6 +8,7 @@ use tokio::time::sleep;
 
 use super::{Call, Server, Verb};
 use crate::client::Request;
+use crate::drift::FIELD_MANAGER;
 use crate::key::text;
 use crate::process::Permit;
 use crate::refusal::{NO_REPLY, Refusal};
@@ -43,13 +44,13 @@ impl Http {
 }
 
 fn request(call: &Call) -> Request {
-    const WRITE: &str = "&fieldManager=nsconfig&fieldValidation=Strict";
+    let write = &*format!("&fieldManager={FIELD_MANAGER}&fieldValidation=Strict");
     let name = call.key.name.as_str();
     let (method, name, subresource, options) = match call.verb {
         Verb::Get => (Method::GET, name, "", ""),
-        Verb::Create => (Method::POST, "", "", WRITE),
-        Verb::Patch => (Method::PATCH, name, "", WRITE),
-        Verb::PatchStatus => (Method::PATCH, name, "/status", WRITE),
+        Verb::Create => (Method::POST, "", "", write),
+        Verb::Patch => (Method::PATCH, name, "", write),
+        Verb::PatchStatus => (Method::PATCH, name, "/status", write),
         Verb::Delete => (Method::DELETE, name, "", ""),
     };
     let path = call.endpoint.path(&call.key.namespace, name);

@@ -2,6 +2,9 @@
 
 mod http;
 mod immutable;
+mod quota;
+mod recreate;
+mod requests;
 mod steps;
 
 use std::rc::Rc;
@@ -11,7 +14,7 @@ use futures::future::LocalBoxFuture;
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 use serde_json::{Value, json};
-use tracing::{debug, info, warn};
+use tracing::{debug, warn};
 
 pub use http::Http;
 
@@ -100,7 +103,7 @@ pub async fn perform(server: &impl Server, request: Request) -> Option<Input> {
             Some(Input::ConfigPatched(key, result))
         }
         Request::Event(event) => {
-            notify(server, event).await;
+            create_event(server, event).await;
             None
         }
     }
@@ -108,8 +111,10 @@ pub async fn perform(server: &impl Server, request: Request) -> Option<Input> {
 
 fn summary(outcome: &Outcome) -> &str {
     match outcome {
-        Outcome::Stored { wrote: true, .. } => "written",
-        Outcome::Stored { wrote: false, .. } => "unchanged",
+        Outcome::Stored { write: Some(_), .. } => "written",
+        Outcome::Stored { write: None, .. } => "unchanged",
+        Outcome::NotOurs => "left alone",
+        Outcome::Deleted => "deleted",
         Outcome::Gone => "gone",
         Outcome::Lingering(_) => "deleted, but kept by a finalizer",
         Outcome::Withheld(_) => "held",
@@ -136,14 +141,13 @@ async fn read(server: &impl Server, lookup: &Lookup, endpoint: &Endpoint) -> Res
     }
 }
 
-/// An Event is worth one try. The log has it in any case.
-async fn notify(server: &impl Server, event: Value) {
+/// An Event is worth one try, since the log tells of the same. The core has logged those that are not warnings.
+async fn create_event(server: &impl Server, event: Value) {
     let kind = Kind::of(&event);
-    let regarding =
-        format!("{} {}", text(&event, "/involvedObject/kind"), text(&event, "/involvedObject/name"));
-    match (text(&event, "/type"), text(&event, "/reason"), text(&event, "/message")) {
-        ("Warning", reason, message) => warn!(regarding, reason, "{message}"),
-        (_, reason, message) => info!(regarding, reason, "{message}"),
+    if event["type"] == "Warning" {
+        let regarding =
+            format!("{} {}", text(&event, "/involvedObject/kind"), text(&event, "/involvedObject/name"));
+        warn!(regarding, reason = text(&event, "/reason"), "{}", text(&event, "/message"));
     }
     let key = ObjectKey::of(&kind, &event);
     let endpoint = Endpoint { kind, api_version: "v1".into(), plural: "events".into(), namespaced: true };

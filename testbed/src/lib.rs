@@ -36,6 +36,7 @@ mod tls;
 mod tools;
 mod wait;
 mod webhook;
+mod workloads;
 
 pub use addon::{AddOn, Health};
 pub use api::{Api, Refusal, documents};
@@ -50,3 +51,4 @@ pub use relay::{Relay, Tunnel};
 pub use tools::{nsconfig, project_file, project_path, tool};
 pub use wait::{Outcome, condition, eventually, eventually_within};
 pub use webhook::{Verdict, Webhook};
+pub use workloads::WorkloadControllers;

@@ -169,7 +169,7 @@ fn start_api_server(folder: &Path, etcd: &Etcd, secret: &str) -> (Process, Api, 
     (process, admin, certificate)
 }
 
-fn start_controllers(folder: &Path, admin: &Api) -> Process {
+pub fn spawn_controllers(folder: &Path, controllers: &[&str], log: &str) -> Process {
     let mut command = Command::new(tool("kube-controller-manager"));
     command.current_dir(folder).args([
         "--kubeconfig=kubeconfig",
@@ -177,9 +177,13 @@ fn start_controllers(folder: &Path, admin: &Api) -> Process {
         "--leader-elect=false",
         "--kube-api-qps=1000",
         "--kube-api-burst=1000",
-        &format!("--controllers={}", CONTROLLERS.join(",")),
+        &format!("--controllers={}", controllers.join(",")),
     ]);
-    let mut process = Process::spawn(command, &folder.join("kube-controller-manager.log"));
+    Process::spawn(command, &folder.join(log))
+}
+
+fn start_controllers(folder: &Path, admin: &Api) -> Process {
+    let mut process = spawn_controllers(folder, &CONTROLLERS, "kube-controller-manager.log");
     eventually("the controllers run", || {
         process.assert_running();
         admin.get("ServiceAccount", "default/default").is_some()

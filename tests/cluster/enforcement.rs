@@ -1,7 +1,10 @@
 //! What is undone, what is removed and what is left alone.
 
 mod immutable;
+mod kinds;
 mod loops;
+mod others;
+mod recreation;
 
 use serde_json::{Value, json};
 
@@ -108,7 +111,7 @@ fn the_marks_have_their_stored_format() {
     let owner = concat!(
         r#"{"v":1,"config":{"kind":"NamespaceConfig","name":"base"},"subject":"shop","#,
         r#""object":{"group":"","kind":"ConfigMap","namespace":"shop","name":"note"},"then":"Delete","#,
-        r#""sharedWith":[]}"#,
+        r#""origin":"Made"}"#,
     );
     let fields = r#"{"enforcement":"Declared","keys":{"data":{"text":0}}}"#;
     assert_eq!(metadata["labels"], json!({MANAGED: "true"}));

@@ -247,3 +247,58 @@ fn a_pull_secret_that_was_there_before_the_patch_stays_after_it() {
 
     assert_eq!(field(&cluster, "ServiceAccount", "shop/default", "/imagePullSecrets"), theirs);
 }
+
+#[test]
+fn a_patch_that_goes_restores_the_lists_and_values_that_it_overwrote() {
+    let (cluster, mut operator) = tenants(&["shop"]);
+    let theirs =
+        put_in_shop(&cluster, &format!("{DEPLOYMENT}      tolerations: [{{key: theirs, operator: Exists}}]"));
+    let pod = "spec:\n  template:\n    spec: {tolerations: [{key: ours}, {key: too}], containers: [{name: web, image: ours}]}";
+    Config::new("base")
+        .template(object("apps/v1", "Deployment", "web", pod))
+        .option("enforcement", "Patch")
+        .serve(&cluster);
+    assert_eq!(field(&cluster, "Deployment", "shop/web", "/spec/template/spec/tolerations/1/key"), "too");
+    operator.restart();
+
+    delete_config(&cluster, "base");
+
+    assert_eq!(field(&cluster, "Deployment", "shop/web", "/spec"), theirs["spec"]);
+}
+
+#[test]
+fn a_secrets_values_stay_as_patched_and_are_never_copied_into_a_mark() {
+    let (cluster, _operator) = tenants(&["shop"]);
+    put_in_shop(&cluster, &object("v1", "Secret", "key", "data: {old: c3dvcmRmaXNo}"));
+    let patch = object("v1", "Secret", "key", "data: {old: bmV3, added: bmV3}");
+    Config::new("base").template(patch).option("enforcement", "Patch").serve(&cluster);
+    assert!(!cluster.wait_for("Secret", "shop/key").to_string().contains("c3dvcmRmaXNo"));
+
+    delete_config(&cluster, "base");
+
+    assert_eq!(field(&cluster, "Secret", "shop/key", "/data"), json!({"old": "bmV3"}));
+}
+
+#[test]
+fn max_deletions_holds_the_fields_that_a_patch_would_take_back() {
+    let names = ["bank", "mill", "shop"];
+    let config = |key: &str| {
+        Config::new("base").with("maxDeletions", 1).template(labelling(&format!("{key}: restricted")))
+    };
+    for typo in [config(LEVEL).selecting("tenant", "ture"), config("pod-security/enforce")] {
+        let (cluster, mut operator) = tenants(&names);
+        config(LEVEL).serve(&cluster);
+        let labelled = || cluster.list("Namespace", LEVEL).len();
+
+        typo.apply(&cluster);
+        wait_for_field(&cluster, CONFIG, "base", "/status/held", 3);
+        operator.restart();
+        Config::new("mesh").template(labelling(&format!("{MESH}: enabled"))).serve(&cluster);
+        wait_for_labels(&cluster, Some("restricted"), Some("enabled"));
+        assert_eq!(labelled(), 3);
+
+        let id = field(&cluster, CONFIG, "base", "/status/hold/id");
+        cluster.annotate(CONFIG, "base", "nsconfig.io/approve", id.as_str());
+        testbed::eventually("the labels are taken back", || labelled() == 0);
+    }
+}

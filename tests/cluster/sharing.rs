@@ -5,9 +5,6 @@ use testbed::{Cluster, Operator};
 
 use crate::story::*;
 
-/// Makes the template that follows fail for a subject with the label `bad`.
-const UNLESS_BAD: &str = "{% if 'bad' in labels %}{{ oops }}{% endif %}\n";
-
 /// The template of one ConfigMap for all subjects.
 fn shared(text: &str) -> String {
     note("shared\n  namespace: default", text)
@@ -243,8 +240,9 @@ fn a_quota_stays_while_the_replacement_that_a_lookup_chooses_fails() {
         let condition = format!("lookup('v1', 'ConfigMap', 'default', 'size').data.text == '{name}'");
         Config::new(name).template(format!("{{% if {condition} %}}\n{}{{% endif %}}", quota(name, pods)))
     };
-    chosen("small", "10").serve(&cluster);
     chosen("large", "{{ annotations.pods }}").serve(&cluster);
+    cluster.quiet();
+    chosen("small", "10").serve(&cluster);
     cluster.quiet();
 
     cluster.apply(&note("size\n  namespace: default", "large"));

@@ -9,6 +9,9 @@ pub const RETAINED: &str = "nsconfig.io/retained";
 pub const OWNER: &str = "nsconfig.io/owner";
 pub const FIELDS: &str = "nsconfig.io/fields";
 
+/// Makes the template that follows fail for a subject with the label `bad`.
+pub const UNLESS_BAD: &str = "{% if 'bad' in labels %}{{ oops }}{% endif %}\n";
+
 /// A template to which the server adds many defaults.
 pub const DEPLOYMENT: &str = "
 apiVersion: apps/v1
@@ -108,6 +111,21 @@ pub fn tenants(names: &[&str]) -> (Cluster, Operator) {
     }
     let operator = cluster.operator();
     (cluster, operator)
+}
+
+/// Puts an object into the namespace `shop`, as its tenant would, and returns it.
+#[track_caller]
+pub fn put_in_shop(cluster: &Cluster, yaml: &str) -> Value {
+    let mut object = testbed::documents(yaml).remove(0);
+    object["metadata"]["namespace"] = "shop".into();
+    cluster.as_manager("tenant").create(&object)
+}
+
+/// An object's owner mark.
+#[track_caller]
+pub fn owner_mark(cluster: &Cluster, kind: &str, name: &str) -> Value {
+    serde_json::from_str(field(cluster, kind, name, "/metadata/annotations")[OWNER].as_str().unwrap())
+        .unwrap()
 }
 
 pub fn uid(object: &Value) -> &str {

@@ -165,7 +165,9 @@ fn write_problem(page: &mut Page, group: &Group<ProblemEntry>, max_names: usize)
     };
     let source = match (&group.object, problem.template) {
         (Some(object), _) => object.clone(),
-        (None, Some(index)) => format!("template {index}"),
+        (None, Some(index)) => {
+            format!("template {}", problem.template_name.clone().unwrap_or(index.to_string()))
+        }
         (None, None) => "the config".to_owned(),
     };
     let title = format!("{} {outcome}", paint(BOLD, source));
@@ -182,7 +184,7 @@ fn write_hold_heading(page: &mut Page, config: &ConfigSummary, hold: HoldKind) {
     page.blank_line();
     page.wrapped("  ", &paint(YELLOW.bold(), heading));
     // A config's status names one hold at a time, and the command approves only that one.
-    let is_in_status = config.hold.is_some_and(|reason| hold.status_reason() == Some(&format!("{reason:?}")));
+    let is_in_status = config.hold.is_some_and(|reason| hold.status_reason() == Some(reason));
     if is_in_status && let Some(command) = &config.approve {
         page.line(paint(DIM, format!("  {command}")));
     }

@@ -60,6 +60,8 @@ pub struct ProblemEntry {
     pub is_failure: bool,
     pub reason: String,
     pub template: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub template_name: Option<String>,
     pub message: String,
 }
 
@@ -119,6 +121,7 @@ impl Report {
                 is_failure: problem.is_failure,
                 reason: format!("{:?}", problem.reason),
                 template: problem.template,
+                template_name: problem.template_name.as_ref().map(ToString::to_string),
                 message: problem.message.to_string(),
             };
             self.problems.push(Group::new(config, subject, object, entry));

@@ -101,7 +101,8 @@ pub fn write_object(page: &mut Page, kind: ConfigKind, subject: &str, object: &O
     };
     let mut text = paint(PLAIN, object_label(kind, subject, &object.key));
     if let Some(index) = object.template {
-        text += &paint(DIM, format!(" (template {index})"));
+        let template = object.template_name.as_ref().map_or(index.to_string(), ToString::to_string);
+        text += &paint(DIM, format!(" (template {template})"));
     }
     text += &format!(" {}", paint(style, state));
     if !object.detail.is_empty() {
@@ -129,12 +130,16 @@ fn config_json(explanation: &ConfigExplanation) -> Value {
 }
 
 fn object_json(object: &ObjectExplanation) -> Value {
-    json!({
+    let mut json = json!({
         "kind": object.key.kind.as_str(),
         "namespace": object.key.namespace,
         "name": object.key.name,
         "template": object.template,
         "state": object.state,
         "detail": object.detail,
-    })
+    });
+    if let Some(name) = &object.template_name {
+        json["templateName"] = name.as_str().into();
+    }
+    json
 }

@@ -13,7 +13,7 @@ use std::rc::Rc;
 use serde_json::Value;
 
 pub use config::{Config, Life};
-pub use revision::{ObjectTemplate, Revision};
+pub use revision::{ObjectTemplate, Revision, check_if_exists};
 pub use writes::{NextWrite, Registration, Wanted};
 
 use crate::catalog::Catalog;

@@ -1,14 +1,20 @@
 //! `maxDeletions`: all the deletions that a config has due are counted together, and pass or are held together.
+//!
+//! An object from which a patch takes fields back counts as a deletion.
 
-use super::new_hold;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{ConfigHolds, new_hold};
 use crate::api::{Hold, HoldReason};
 use crate::core::change::Change;
 use crate::core::messages::Action;
 use crate::core::objects::Claim;
-use crate::core::plan::{Case, Facts, Plan, Proposal, doomed_holder};
+use crate::core::plan::{
+    self, Case, Facts, Plan, Proposal, Rest, Restraint, doomed_holder, pairs_losing_fields,
+};
 use crate::core::problem::{Problem, Reason};
 use crate::core::time::{SECOND, Time};
-use crate::key::{ConfigKey, ConfigKind, ObjectKey};
+use crate::key::{ConfigKey, ConfigKind, Name, ObjectKey, Pair};
 
 /// How long a deletion counts towards `maxDeletions`.
 const WINDOW: Time = 600 * SECOND;
@@ -18,32 +24,60 @@ pub struct DeletionCount {
     hold: Option<Hold>,
     /// A deletion waits to be counted.
     is_asked: bool,
+    /// A patch that is still rendered may have lost fields, so the claims that were dropped do not show all that is due.
+    has_shrinking_patch: bool,
     /// How many deletions were let through, and when.
     recent: Vec<(Time, usize)>,
 }
 
-pub fn gate<'a>(
-    case: Case,
-    plan: Plan,
-    count_of: impl FnOnce(&ConfigKey) -> Option<&'a mut DeletionCount>,
-) -> Plan {
-    let Plan::Send(Proposal { action: Action::Delete { .. }, .. }) = &plan else { return plan };
-    let Some(holder) = case.record.holder().filter(|holder| !is_exempt(case.facts, holder)) else {
-        return plan;
-    };
-    let config = &holder.pair.config;
-    let Some(count) = count_of(config) else { return plan };
-    if count.hold.is_some() {
-        return Plan::blocked(Problem::warning(
+pub fn gate(case: Case, plan: Plan, holds: &mut BTreeMap<ConfigKey, ConfigHolds>) -> Plan {
+    let Plan::Send(Proposal { action, .. }) = &plan else { return plan };
+    let mut held = Vec::new();
+    for pair in removing_pairs(case, action) {
+        let Some(ConfigHolds { deletions: count, .. }) = holds.get_mut(&pair.config) else { continue };
+        if count.hold.is_none() && limit(case.facts, &pair.config).is_none() {
+            continue;
+        }
+        count.has_shrinking_patch |= case.record.claims_of(&pair).any(Claim::is_wanted);
+        if count.hold.is_none() {
+            count.is_asked = true;
+            return Plan::Wait(Change::DeletionsCounted(pair.config));
+        }
+        held.push(pair);
+    }
+    match action {
+        _ if held.is_empty() => plan,
+        Action::Apply(_) => without_taking_back(case, &held),
+        _ => Plan::blocked(Problem::warning(
             Reason::Held,
             "maxDeletions holds back the step that would delete it",
-        ));
+        )),
     }
-    if limit(case.facts, config).is_none() {
-        return plan;
-    }
-    count.is_asked = true;
-    Plan::Wait(Change::DeletionsCounted(config.clone()))
+}
+
+/// The pairs in whose name a step deletes the object or takes fields back from it, as far as that has to be counted.
+fn removing_pairs(case: Case, action: &Action) -> Vec<Pair> {
+    let mut pairs = match action {
+        Action::Delete { owner, .. } => vec![owner.pair.clone()],
+        Action::Apply(apply) if case.record.ours().is_some() => apply.desired.pairs_losing_fields(),
+        _ => Vec::new(),
+    };
+    pairs.retain(|pair| !is_exempt(case, pair));
+    pairs
+}
+
+/// The other claims on the object still have their way, and so do the fields that the held ones still set.
+fn without_taking_back(case: Case, held: &[Pair]) -> Plan {
+    let restraint = Restraint { is_frozen: &|claim| case.facts.is_paused(&claim.pair), keeping_fields: held };
+    plan::restrained_step(case, restraint).unwrap_or_else(|| {
+        let problem = Problem::warning(
+            Reason::Held,
+            "maxDeletions holds back the step that would take fields back from it",
+        );
+        let pairs = case.record.wanted_claims().map(|claim| claim.pair.clone());
+        let unaffected = pairs.filter(|pair| !held.contains(pair) && !case.facts.is_paused(pair)).collect();
+        Plan::Rest(Rest { problem: Some(problem), unaffected, ..Rest::default() })
+    })
 }
 
 fn limit(facts: Facts, config: &ConfigKey) -> Option<usize> {
@@ -51,15 +85,17 @@ fn limit(facts: Facts, config: &ConfigKey) -> Option<usize> {
 }
 
 /// Whoever deletes a Namespace means all that goes with it.
-fn is_exempt(facts: Facts, claim: &Claim) -> bool {
-    let is_namespace_gone = claim.pair.config.kind == ConfigKind::Namespace
-        && facts.cluster.subject(&claim.pair).is_none_or(|namespace| namespace.is_terminating);
-    claim.may_delete || is_namespace_gone
+fn is_exempt(Case { facts, key, record }: Case, pair: &Pair) -> bool {
+    let is_subject_gone = pair.config.kind == ConfigKind::Namespace
+        && facts.cluster.subject(pair).is_none_or(|namespace| namespace.is_terminating);
+    let goes_anyway =
+        facts.cluster.namespace(&key.namespace).is_some_and(|namespace| namespace.is_terminating);
+    is_subject_gone || goes_anyway || record.claims_of(pair).all(|claim| claim.may_delete)
 }
 
 impl DeletionCount {
     pub fn new(stored_hold: Option<Hold>) -> Self {
-        Self { hold: stored_hold, ..Self::default() }
+        Self { has_shrinking_patch: stored_hold.is_some(), hold: stored_hold, ..Self::default() }
     }
 
     pub fn hold(&self) -> Option<&Hold> {
@@ -72,23 +108,28 @@ impl DeletionCount {
 
     /// Counts the deletions that are due, starts or ends the hold, and returns the deletions that may go ahead.
     pub fn count(&mut self, facts: Facts, config: &ConfigKey, is_approved: bool) -> Vec<ObjectKey> {
-        let due = deletions_due(facts, config);
         self.is_asked = false;
+        let mut due = deletions_due(facts, config, self.has_shrinking_patch);
+        if self.hold.is_some() && !is_approved {
+            if due.next().is_none() && can_hide_no_deletions(facts, config) {
+                self.hold = None;
+            }
+            return Vec::new();
+        }
+        let due: BTreeSet<&ObjectKey> = due.collect();
         self.recent.retain(|(at, _)| *at > facts.now - WINDOW);
         let total = due.len() + self.recent.iter().map(|(_, count)| count).sum::<usize>();
         if is_approved {
             self.hold = None;
             self.recent.clear();
-        } else if self.hold.is_some() {
-            if due.is_empty() && can_hide_no_deletions(facts, config) {
-                self.hold = None;
-            }
         } else if !due.is_empty() && limit(facts, config).is_some_and(|limit| total > limit) {
             self.hold = Some(new_hold(HoldReason::DeletionsHeld, facts.now));
+            return Vec::new();
         } else {
             self.recent.push((facts.now, due.len()));
         }
-        if self.hold.is_some() { Vec::new() } else { due }
+        self.has_shrinking_patch = false;
+        due.into_iter().cloned().collect()
     }
 }
 
@@ -96,25 +137,32 @@ fn can_hide_no_deletions(facts: Facts, config: &ConfigKey) -> bool {
     facts.knows_objects(config) && !facts.has_faults(config) && !facts.renders.has_unfinished_renders(config)
 }
 
-/// The objects that a config is about to delete, and that have not been counted yet.
-fn deletions_due(facts: Facts, config: &ConfigKey) -> Vec<ObjectKey> {
-    let subjects = facts
-        .objects
-        .inventory(config)
-        .into_iter()
-        .flat_map(|inventory| inventory.subjects_with_dropped_claims());
-    let mut due = Vec::new();
-    for pair in subjects.map(|subject| config.with(subject)).filter(|pair| !facts.is_paused(pair)) {
-        for key in facts.objects.of_pair(&pair) {
-            let holder = facts.objects.get(key).and_then(|record| doomed_holder(Case { facts, key, record }));
-            let is_ours_to_delete =
-                holder.is_some_and(|holder| holder.pair == pair && !is_exempt(facts, holder));
-            let goes_anyway =
-                facts.cluster.namespace(&key.namespace).is_some_and(|namespace| namespace.is_terminating);
-            if is_ours_to_delete && !goes_anyway {
-                due.push(key.clone());
-            }
-        }
+/// The objects that a config is about to delete or to take fields from, and that have not been counted yet.
+fn deletions_due<'a>(
+    facts: Facts<'a>,
+    config: &'a ConfigKey,
+    has_shrinking_patch: bool,
+) -> impl Iterator<Item = &'a ObjectKey> {
+    let subjects: Vec<&Name> = match facts.objects.inventory(config) {
+        Some(inventory) if has_shrinking_patch => inventory.by_subject().keys().collect(),
+        Some(inventory) => inventory.subjects_with_dropped_claims().collect(),
+        None => Vec::new(),
+    };
+    let pairs =
+        subjects.into_iter().map(|subject| config.with(subject)).filter(move |pair| !facts.is_paused(pair));
+    pairs.flat_map(move |pair| {
+        facts.objects.of_pair(&pair).iter().filter(move |key| is_due(facts, &pair, key))
+    })
+}
+
+fn is_due(facts: Facts, pair: &Pair, key: &ObjectKey) -> bool {
+    let Some(record) = facts.objects.get(key) else { return false };
+    let case = Case { facts, key, record };
+    if is_exempt(case, pair) {
+        return false;
     }
-    due
+    match doomed_holder(case) {
+        Some(holder) => holder.pair == *pair,
+        None => pairs_losing_fields(case).contains(pair),
+    }
 }

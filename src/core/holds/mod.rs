@@ -32,6 +32,8 @@ struct ConfigHolds {
 pub struct HoldUpdate {
     /// The objects whose deletion may now go ahead.
     pub permitted_deletions: Vec<ObjectKey>,
+    /// Someone has approved the takeover, and with it the replacement of objects that cannot be adopted in place.
+    pub permits_replacements: bool,
     pub changes: Vec<Change>,
     /// Too little is known yet, so the holds have to be looked at again.
     pub is_premature: bool,
@@ -75,8 +77,8 @@ impl Holds {
     /// Lets a planned step pass, narrows it, or puts a wait or a verdict in its place.
     pub fn gate(&mut self, case: Case, plan: Plan) -> Plan {
         let plan = pause::gate(case, plan);
-        let plan = takeover::gate(case, plan, |config| self.takeover(config));
-        max_deletions::gate(case, plan, |config| self.0.get_mut(config).map(|holds| &mut holds.deletions))
+        let plan = max_deletions::gate(case, plan, &mut self.0);
+        takeover::gate(case, plan, |config| self.takeover(config))
     }
 
     /// Starts, approves or ends a config's holds. `problems` are those that it reports, each with its subject.
@@ -108,6 +110,7 @@ impl Holds {
             holds.takeover = None;
             update.changes.push(Change::Kinds(key.clone()));
             if is_approved {
+                update.permits_replacements = true;
                 update.changes.push(Change::Input(Dependency::Revision(key.clone())));
             }
         }

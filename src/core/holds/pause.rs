@@ -2,7 +2,7 @@
 
 use crate::core::messages::{Action, Apply};
 use crate::core::objects::Claim;
-use crate::core::plan::{self, Case, Plan, Rest};
+use crate::core::plan::{self, Case, Plan, Rest, Restraint};
 use crate::core::problem::{Problem, Reason};
 
 pub fn gate(case: Case, plan: Plan) -> Plan {
@@ -12,11 +12,13 @@ pub fn gate(case: Case, plan: Plan) -> Plan {
         Action::Delete { .. } if case.record.owning_claims().any(is_paused) => Plan::blocked(held("delete")),
         // The claims that are not paused still have their way.
         Action::Apply(apply) if case.record.claims.iter().any(is_paused) => {
-            plan::step_without(case, &is_paused).unwrap_or_else(|| {
-                let served = case.record.claims.iter().filter(|claim| claim.is_patch() && !is_paused(claim));
-                let unaffected = served.map(|claim| claim.pair.clone()).collect();
-                Plan::Rest(Rest { problem: Some(held(verb(apply))), unaffected, ..Rest::default() })
-            })
+            plan::restrained_step(case, Restraint { is_frozen: &is_paused, ..Restraint::NONE })
+                .unwrap_or_else(|| {
+                    let served =
+                        case.record.claims.iter().filter(|claim| claim.is_patch() && !is_paused(claim));
+                    let unaffected = served.map(|claim| claim.pair.clone()).collect();
+                    Plan::Rest(Rest { problem: Some(held(verb(apply))), unaffected, ..Rest::default() })
+                })
         }
         _ => plan,
     }

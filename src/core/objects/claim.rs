@@ -2,27 +2,38 @@
 
 use std::cmp::Ordering;
 
-use crate::api::Enforcement;
+use crate::api::{Enforcement, IfExists};
 use crate::core::change::ChangeId;
-use crate::core::renders::{Rendered, Source};
+use crate::core::renders::{Policy, Rendered, Retention, Source};
 use crate::core::time::{SECOND, Time};
 use crate::drift::{Digest, Mode};
-use crate::key::Pair;
+use crate::key::{Name, Pair};
 
 #[derive(Clone)]
 pub struct Claim {
     pub pair: Pair,
-    /// `None` if the pair's latest render lacks the object. The claim is then in doubt, or departing.
+    pub state: ClaimState,
+    /// What the object was last rendered from. `None` if this process has not rendered it.
     pub source: Option<Source>,
     pub age: Age,
     /// The change with which it got its content, or lost it.
     pub since: ChangeId,
     pub template: u32,
     pub mode: Mode,
-    pub retain: bool,
+    pub policy: Policy,
     pub verdict: Verdict,
-    /// `maxDeletions` has counted the deletion that this claim's departure brings, and has let it pass.
+    /// `maxDeletions` has counted the object or the fields that this claim has dropped, and lets them go.
     pub may_delete: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ClaimState {
+    /// The pair's latest render has the object.
+    Rendered,
+    /// That render lacks the object and is not complete, so the object is enforced as it was last rendered.
+    Remembered,
+    /// The claim has no content to enforce. It is in doubt, or departing.
+    Dropped,
 }
 
 /// When the config and the subject were created, in seconds.
@@ -67,8 +78,19 @@ impl Age {
 impl Claim {
     /// A claim that an object's marks name, and that no render has confirmed.
     pub fn from_marks(pair: Pair, age: Age, mode: Mode, retain: bool) -> Self {
-        let (since, verdict) = (ChangeId::START, Verdict::Other);
-        Self { pair, source: None, age, since, template: 0, mode, retain, verdict, may_delete: false }
+        let retention = if retain { Retention::Always } else { Retention::Never };
+        Self {
+            pair,
+            state: ClaimState::Dropped,
+            source: None,
+            age,
+            since: ChangeId::START,
+            template: 0,
+            mode,
+            policy: Policy { retention, ..Policy::default() },
+            verdict: Verdict::Other,
+            may_delete: false,
+        }
     }
 
     pub fn rendered(
@@ -80,24 +102,46 @@ impl Claim {
     ) -> Self {
         let mode = if object.content.enforcement == Enforcement::Patch { Mode::Patch } else { Mode::Own };
         let template = object.template.try_into().unwrap_or(u32::MAX);
-        Self { source, since, template, ..Self::from_marks(pair, age, mode, object.retain) }
+        let state = if source.is_some() { ClaimState::Rendered } else { ClaimState::Dropped };
+        Self {
+            state,
+            source,
+            since,
+            template,
+            policy: object.policy,
+            ..Self::from_marks(pair, age, mode, false)
+        }
     }
 
     pub fn is_wanted(&self) -> bool {
-        self.source.is_some()
+        self.state != ClaimState::Dropped
     }
 
     pub fn is_patch(&self) -> bool {
         self.mode == Mode::Patch
     }
 
+    /// Whether it waits for news of an object that does not bear our label.
+    pub fn watches_unlabelled(&self) -> bool {
+        self.is_patch() || self.policy.if_exists == IfExists::Leave
+    }
+
+    pub fn template_name(&self) -> Option<&Name> {
+        self.source.as_ref()?.inputs.revision.template_name(self.template as usize)
+    }
+
     pub fn content(&self) -> Option<Digest> {
-        self.source.as_ref().map(|source| source.digest)
+        self.source.as_ref().filter(|_| self.is_wanted()).map(|source| source.digest)
     }
 
     /// The stronger claim is the lesser: the oldest config, then the oldest subject, then names.
     pub fn rank(&self, other: &Self) -> Ordering {
-        (self.age, &self.pair, self.template).cmp(&(other.age, &other.pair, other.template))
+        (self.age, &self.pair, self.state, self.template).cmp(&(
+            other.age,
+            &other.pair,
+            other.state,
+            other.template,
+        ))
     }
 
     pub fn relation_to(&self, winner: &Self) -> Relation {

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use super::deeds::{self, Deed};
 use super::index::Index;
 use super::record::{LastStep, Live, Settled};
-use crate::core::messages::{Action, Outcome};
+use crate::core::messages::{Action, Outcome, Write};
 use crate::core::problem::{Problem, Reason};
-use crate::drift::{Digest, Fate, Marks, RETAINED, Written, is_managed};
-use crate::key::{Kind, ObjectKey, Pair, resource_version};
+use crate::drift::{Digest, Fate, Marks, Written, is_managed};
+use crate::key::{Kind, ObjectKey, resource_version};
 use crate::refusal::Refusal;
 
 #[derive(Default)]
@@ -31,10 +32,19 @@ struct Flight {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Purpose {
-    Keep,
+    /// To store the content of the claim that owns the object.
+    Own,
+    /// To set fields, or only marks, on an object that has to exist already.
+    Amend,
     Release,
     Delete,
     Check,
+}
+
+impl Purpose {
+    fn leaves_marks(self) -> bool {
+        matches!(self, Self::Own | Self::Amend)
+    }
 }
 
 /// How a step ended.
@@ -42,12 +52,13 @@ pub struct StepEnd {
     /// What the step was after.
     pub aim: Digest,
     pub result: StepResult,
+    pub deed: Option<Deed>,
 }
 
 pub enum StepResult {
     /// The object is as the step wanted, with no write or by its deletion.
     Done,
-    Wrote(Write),
+    Wrote(WriteCause),
     /// The read after an unconfirmed write has been made.
     Checked,
     /// The step can do nothing until the object changes, which it may have done already.
@@ -58,12 +69,6 @@ pub enum StepResult {
     /// The object was deleted, and these finalizers keep it.
     Lingering(Vec<String>),
     Failed(Refusal),
-}
-
-pub struct Write {
-    pub cause: WriteCause,
-    /// The pair that held the object, if the write has let it go as retained.
-    pub retained_from: Option<Pair>,
 }
 
 pub enum WriteCause {
@@ -90,7 +95,8 @@ impl Flights {
 
     pub fn begin(&mut self, key: &ObjectKey, action: &Action, aim: Digest) {
         let purpose = match action {
-            Action::Apply(apply) if apply.desired.owner.is_some() => Purpose::Keep,
+            Action::Apply(apply) if apply.desired.base().is_some() => Purpose::Own,
+            Action::Apply(apply) if apply.desired.owner.is_some() => Purpose::Amend,
             Action::Apply(_) => Purpose::Release,
             Action::Delete { .. } => Purpose::Delete,
             Action::Check => Purpose::Check,
@@ -114,26 +120,52 @@ impl Flights {
     /// known to be stored as the step wanted.
     pub fn end(&mut self, index: &mut Index, key: &ObjectKey, outcome: Outcome) -> Option<(StepEnd, bool)> {
         let flight = self.flights.remove(key)?;
-        let is_stored = flight.purpose == Purpose::Keep && matches!(outcome, Outcome::Stored { .. });
+        let is_stored = flight.purpose.leaves_marks() && matches!(outcome, Outcome::Stored { .. });
+        let deed = deeds::deed(key, index.get(key)?, flight.aim, &outcome);
+        let result = self.take_outcome(index, key, &flight, outcome)?;
+        let record = index.get_mut(key)?;
+        record.last_step = match result {
+            StepResult::Done | StepResult::Wrote(_) => LastStep::Succeeded,
+            StepResult::Checked => record.last_step,
+            StepResult::Waiting { .. } => LastStep::AwaitsObject,
+            StepResult::Lingering(_) | StepResult::Failed(_) => LastStep::Failed,
+        };
+        let is_as_wanted = is_stored && !flight.is_overtaken && record.is_converged(flight.aim);
+        Some((StepEnd { aim: flight.aim, result, deed }, is_as_wanted))
+    }
+
+    fn take_outcome(
+        &mut self,
+        index: &mut Index,
+        key: &ObjectKey,
+        flight: &Flight,
+        outcome: Outcome,
+    ) -> Option<StepResult> {
         let waiting = |problem| StepResult::Waiting { problem, is_outdated: flight.is_outdated };
-        let result = match outcome {
+        Some(match outcome {
             Outcome::Stored { object, .. } if flight.purpose == Purpose::Check => {
-                self.confirm(index, key, &flight, Some(&object))
+                self.confirm(index, key, flight, Some(&object))
             }
-            Outcome::Gone if flight.purpose == Purpose::Check => self.confirm(index, key, &flight, None),
-            Outcome::Stored { object, wrote, rival } => {
-                let write = self.store(index, key, &flight, &object, rival)?;
-                if wrote { StepResult::Wrote(write) } else { StepResult::Done }
+            Outcome::Gone if flight.purpose == Purpose::Check => self.confirm(index, key, flight, None),
+            Outcome::Stored { object, write } => {
+                let cause = write.map(|write| write_cause(index, key, flight, write));
+                self.store(index, key, flight, &object)?;
+                cause.map_or(StepResult::Done, StepResult::Wrote)
             }
-            Outcome::Gone => {
+            Outcome::Gone | Outcome::Deleted => {
                 index.set_live(key, None);
                 index.get_mut(key)?.written = None;
                 match flight.purpose {
-                    Purpose::Keep => {
+                    Purpose::Amend => {
                         waiting(Problem::warning(Reason::AwaitingTarget, "it will be patched once it exists"))
                     }
                     _ => StepResult::Done,
                 }
+            }
+            Outcome::NotOurs => {
+                // The object may have gone since the step read it.
+                index.get_mut(key)?.is_foreign = !flight.is_outdated;
+                StepResult::Done
             }
             Outcome::Withheld(change) => waiting(Problem::warning(
                 Reason::Held,
@@ -144,50 +176,23 @@ impl Flights {
                 self.unconfirmed.extend(unsure.map(|marks| (key.clone(), marks)));
                 StepResult::Failed(refusal)
             }
-        };
-        let record = index.get_mut(key)?;
-        record.last_step = match result {
-            StepResult::Done | StepResult::Wrote(_) => LastStep::Succeeded,
-            StepResult::Checked => record.last_step,
-            StepResult::Waiting { .. } => LastStep::AwaitsObject,
-            StepResult::Lingering(_) | StepResult::Failed(_) => LastStep::Failed,
-        };
-        let is_as_wanted = is_stored && !flight.is_overtaken && record.is_converged(flight.aim);
-        Some((StepEnd { aim: flight.aim, result }, is_as_wanted))
+        })
     }
 
-    fn store(
-        &mut self,
-        index: &mut Index,
-        key: &ObjectKey,
-        flight: &Flight,
-        object: &Value,
-        rival: Option<String>,
-    ) -> Option<Write> {
+    fn store(&mut self, index: &mut Index, key: &ObjectKey, flight: &Flight, object: &Value) -> Option<()> {
         let record = index.get_mut(key)?;
-        let cause = match record.settled {
-            Some(settled) if settled.desired == flight.aim => WriteCause::Repair(rival),
-            _ if record.is_swept => WriteCause::Sweep,
-            _ => WriteCause::Input,
-        };
-        let former_owner = record.written.take().map(|written| written.marks.owner);
-        let retained_from = match former_owner {
-            Some(owner)
-                if owner.fate != Fate::Unpatch && object["metadata"]["labels"][RETAINED] == "true" =>
-            {
-                Some(owner.pair)
-            }
-            _ => None,
-        };
         let live = Live::of(key, object);
         record.written = Written::read(key, object);
         record.settled = Some(Settled { desired: flight.aim, stored: live.view });
+        if record.written.as_ref().is_some_and(|written| written.marks.owner.fate != Fate::Unpatch) {
+            record.is_foreign = false;
+        }
         if !flight.is_overtaken {
-            take_reply(index, key, object, (flight.purpose == Purpose::Keep).then_some(live));
+            take_reply(index, key, object, flight.purpose.leaves_marks().then_some(live));
         } else if let Some(written) = &record.written {
             self.unconfirmed.insert(key.clone(), written.marks.clone());
         }
-        Some(Write { cause, retained_from })
+        Some(())
     }
 
     fn confirm(
@@ -214,6 +219,17 @@ impl Flights {
     #[cfg(test)]
     pub fn is_empty(&self) -> bool {
         self.flights.is_empty() && self.unconfirmed.is_empty()
+    }
+}
+
+fn write_cause(index: &Index, key: &ObjectKey, flight: &Flight, write: Write) -> WriteCause {
+    match (index.get(key), write) {
+        (Some(record), Write::Updated { rival, .. }) if record.has_settled_on(flight.aim) => {
+            WriteCause::Repair(rival.map(|rival| rival.name))
+        }
+        (Some(record), _) if record.has_settled_on(flight.aim) => WriteCause::Repair(None),
+        (Some(record), _) if record.is_swept => WriteCause::Sweep,
+        _ => WriteCause::Input,
     }
 }
 

@@ -100,6 +100,11 @@ impl Index {
         self.set_live(key, is_labelled.then(|| Live::of(key, object)))
     }
 
+    /// Forgets that someone else's object has this name, and says whether that was thought.
+    pub fn forget_foreign(&mut self, key: &ObjectKey) -> bool {
+        self.get_mut(key).is_some_and(|record| std::mem::take(&mut record.is_foreign))
+    }
+
     /// Says whether that is a change.
     pub fn set_live(&mut self, key: &ObjectKey, live: Option<Live>) -> bool {
         let Some(of_kind) = self.0.get_mut(&key.kind) else { return false };

@@ -13,20 +13,22 @@ pub struct Inventory {
     dropped: BTreeMap<Name, usize>,
     kinds: BTreeMap<Kind, Usage>,
     in_place: usize,
+    /// How many claims are known only from marks.
+    unrendered: usize,
 }
 
 /// A config's claims on one kind.
 #[derive(Default)]
 pub struct Usage {
     claims: usize,
-    patches: usize,
+    watching_unlabelled: usize,
     /// As the first template that rendered the kind spells it.
     pub api_version: Option<Name>,
 }
 
 impl Usage {
-    pub fn has_patches(&self) -> bool {
-        self.patches > 0
+    pub fn watches_unlabelled(&self) -> bool {
+        self.watching_unlabelled > 0
     }
 }
 
@@ -56,21 +58,27 @@ impl Inventory {
         self.in_place
     }
 
+    pub fn has_unrendered_claims(&self) -> bool {
+        self.unrendered > 0
+    }
+
     /// Counts a claim, and says whether the config now uses a kind in a new way.
     pub(super) fn add(&mut self, kind: &Kind, claim: &Claim) -> bool {
         self.in_place += usize::from(claim.verdict == Verdict::Counted);
+        self.unrendered += usize::from(claim.source.is_none());
         if !claim.is_wanted() {
             *self.dropped.entry(claim.pair.subject.clone()).or_default() += 1;
         }
         let usage = self.kinds.entry(kind.clone()).or_default();
         usage.claims += 1;
-        usage.patches += usize::from(claim.is_patch());
-        usage.claims == 1 || (claim.is_patch() && usage.patches == 1)
+        usage.watching_unlabelled += usize::from(claim.watches_unlabelled());
+        usage.claims == 1 || (claim.watches_unlabelled() && usage.watching_unlabelled == 1)
     }
 
     /// Undoes [`Inventory::add`], and says whether the config has stopped using a kind in some way.
     pub(super) fn remove(&mut self, kind: &Kind, claim: &Claim) -> bool {
         self.in_place -= usize::from(claim.verdict == Verdict::Counted);
+        self.unrendered -= usize::from(claim.source.is_none());
         if !claim.is_wanted()
             && let Some(count) = self.dropped.get_mut(&claim.pair.subject)
         {
@@ -81,12 +89,12 @@ impl Inventory {
         }
         let Some(usage) = self.kinds.get_mut(kind) else { return false };
         usage.claims -= 1;
-        usage.patches -= usize::from(claim.is_patch());
+        usage.watching_unlabelled -= usize::from(claim.watches_unlabelled());
         if usage.claims == 0 {
             self.kinds.remove(kind);
             return true;
         }
-        claim.is_patch() && usage.patches == 0
+        claim.watches_unlabelled() && usage.watching_unlabelled == 0
     }
 
     pub(super) fn change_verdict(&mut self, old: Verdict, new: Verdict) {

@@ -6,6 +6,7 @@
 //! so catching up after downtime needs no code of its own.
 
 mod claim;
+mod deeds;
 mod flights;
 mod index;
 mod inventory;
@@ -16,12 +17,14 @@ mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use claim::{Age, Claim, Relation, Verdict};
+pub use claim::{Age, Claim, ClaimState, Relation, Verdict};
+pub use deeds::Deed;
 pub use flights::{StepEnd, StepResult, WriteCause};
 pub use inventory::{Inventory, tier};
 pub use record::{LastStep, Progress, Record};
+pub use replace::Replacement;
 
-use crate::core::change::{Change, Lane};
+use crate::core::change::{Change, Dependency, Lane};
 use crate::core::messages::{Action, Outcome, Scope, WatchEvent, WatchKey};
 use crate::core::renders::{Render, Rendered};
 use crate::drift::{Digest, Marks, StoredClaim, Written};
@@ -79,7 +82,11 @@ impl Objects {
 
     /// Whether the object has work ahead of it, retries of a reported failure aside.
     pub fn is_unsettled(&self, key: &ObjectKey) -> bool {
-        self.get(key).is_some_and(|record| record.progress != Progress::Planned) || self.flights.contains(key)
+        match self.get(key) {
+            Some(record) if record.has_reported_failure() => false,
+            Some(record) if record.progress != Progress::Planned => true,
+            _ => self.flights.contains(key),
+        }
     }
 
     /// The record, if the object is waiting to be planned. The end of a step in flight asks for a plan in any case.
@@ -116,7 +123,8 @@ impl Objects {
     }
 
     /// Replaces a pair's claims with those of its new render.
-    pub fn replace_claims(&mut self, render: &Render, age: Age, is_in_doubt: bool) -> Vec<Change> {
+    pub fn replace_claims(&mut self, replacement: Replacement) -> Vec<Change> {
+        let render = replacement.render;
         let pair = &render.pair;
         let mut by_key: BTreeMap<ObjectKey, Vec<&Rendered>> = BTreeMap::new();
         for key in self.of_pair(pair) {
@@ -133,7 +141,7 @@ impl Objects {
         for (key, rendered) in by_key {
             let claimed: Vec<&Claim> =
                 self.get(&key).into_iter().flat_map(|record| record.claims_of(pair)).collect();
-            let claims = replace::new_claims(render, age, &rendered, &claimed, is_in_doubt);
+            let claims = replacement.new_claims(&key.kind, &rendered, &claimed);
             changes.extend(self.set_claims(pair, &key, claims));
             if let Some(object) = rendered.first() {
                 self.inventory_mut(pair)
@@ -207,6 +215,7 @@ impl Objects {
         claims.push(Claim::from_marks(pair.clone(), recovery.age, mode, retain));
         self.inventory_mut(&pair).list(&pair.subject, [key.clone()]);
         let mut changes = Vec::from_iter(self.set_claims(&pair, key, claims));
+        changes.push(Change::Input(Dependency::Served(pair)));
         changes.push(Change::Object(key.clone(), Lane::Bulk));
         changes
     }
@@ -219,6 +228,14 @@ impl Objects {
             self.index.get_or_insert(key).claims.retain(|claim| claim.pair.config != *config);
         }
         keys.into_iter().map(|key| Change::Object(key, Lane::Bulk)).collect()
+    }
+
+    /// Lets the steps that a config's takeover has held back replace the objects that they find.
+    pub fn permit_replacements(&mut self, config: &ConfigKey) {
+        let keys: Vec<ObjectKey> = self.of_config(config).cloned().collect();
+        for key in &keys {
+            self.index.get_or_insert(key).may_replace_found = true;
+        }
     }
 
     /// Lets a config's deletions of these objects pass `maxDeletions`.
@@ -292,6 +309,7 @@ impl Objects {
         record.is_swept = false;
         if verdicts.is_in_place {
             record.last_step = LastStep::Succeeded;
+            record.may_replace_found = false;
         }
         if let (Some((marks, aim)), Some(live)) = (verdicts.confirmed, &record.live) {
             record.written = Some(Written { marks, uid: live.uid_digest() });
@@ -340,8 +358,9 @@ impl Objects {
                 let key = ObjectKey::of(&watch.kind, object);
                 let exists = matches!(event, WatchEvent::Applied(_));
                 let has_drifted = shows_bodies && self.index.observe(&key, object, exists);
+                let has_made_way = !exists && self.index.forget_foreign(&key);
                 let may_have_arrived = watch.scope != Scope::Managed && self.awaits_unlabelled(&key);
-                Vec::from_iter((has_drifted || may_have_arrived).then_some(key))
+                Vec::from_iter((has_drifted || has_made_way || may_have_arrived).then_some(key))
             }
             WatchEvent::Listing if shows_bodies => {
                 self.flights.overtake(&watch.kind);
@@ -349,6 +368,14 @@ impl Objects {
                 Vec::new()
             }
             WatchEvent::Listed if shows_bodies => self.index.end_list(&watch.kind),
+            // A list tells of no deletions, so each object that was in the way is looked for again.
+            WatchEvent::Listed => {
+                let foreign = self.index.keys_where(&watch.kind, |record| record.is_foreign);
+                for key in &foreign {
+                    self.index.forget_foreign(key);
+                }
+                foreign
+            }
             _ => Vec::new(),
         };
         self.report_drift(changed)

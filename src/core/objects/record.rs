@@ -3,7 +3,7 @@
 use serde_json::Value;
 use smallvec::SmallVec;
 
-use super::Claim;
+use super::{Claim, Verdict};
 use crate::drift::{Digest, Fate, Written, digest, view};
 use crate::key::{OPAQUE_VERSION, ObjectKey, Pair, text};
 
@@ -21,6 +21,10 @@ pub struct Record {
     pub last_step: LastStep,
     /// A config's sweep has asked for the next plan, so a write that follows is no sign of a fight.
     pub is_swept: bool,
+    /// A step has found someone else's object of this name, and has left it alone.
+    pub is_foreign: bool,
+    /// The approval of a takeover covers this object's next step.
+    pub may_replace_found: bool,
 }
 
 #[derive(Clone, PartialEq)]
@@ -116,10 +120,20 @@ impl Record {
         self.claims.iter().filter(move |claim| claim.pair == *pair)
     }
 
+    /// Whether its last step has failed, every claim says so, and no claim has changed since.
+    pub fn has_reported_failure(&self) -> bool {
+        self.last_step == LastStep::Failed && self.claims.iter().all(|claim| claim.verdict == Verdict::Stuck)
+    }
+
     /// Whether the object has this view, or what the server makes of it.
     pub fn is_converged(&self, desired: Digest) -> bool {
         let Some(live) = &self.live else { return false };
         live.view == desired || self.settled == Some(Settled { desired, stored: live.view })
+    }
+
+    /// Whether the object has met this aim before, so that a write for it is a repair.
+    pub fn has_settled_on(&self, aim: Digest) -> bool {
+        self.settled.is_some_and(|settled| settled.desired == aim)
     }
 
     /// The resourceVersion, if it can serve as a precondition.

@@ -1,38 +1,78 @@
 //! From a render to the claims that take the place of its pair's earlier ones. These are pure functions.
 
 use super::index::Index;
-use super::{Age, Claim, Verdict};
+use super::{Age, Claim, ClaimState, Verdict};
 use crate::api::Enforcement;
-use crate::core::problem::Reason;
-use crate::core::renders::{Render, Rendered, Source};
+use crate::core::problem::{Problem, Reason};
+use crate::core::renders::{Doubt, Render, Rendered, Source};
+use crate::drift::Mode;
 use crate::key::{Kind, Pair};
 
-/// A pair's claims on one object, given what it `rendered` for the object and what it had `claimed` before.
-/// A claim that the render lacks stays, without its source, until planning has dealt with its object.
-pub fn new_claims(
-    render: &Render,
-    age: Age,
-    rendered: &[&Rendered],
-    claimed: &[&Claim],
-    is_in_doubt: bool,
-) -> Vec<Claim> {
-    let mut claims: Vec<Claim> =
-        rendered.iter().map(|object| renewed_claim(render, age, object, claimed)).collect();
-    for old in claimed {
-        // A failing template may have been the one that owned the object, while another only patches it.
-        let is_replaced = claims[..rendered.len()].iter().any(|new| !is_in_doubt || new.mode == old.mode);
-        if !is_replaced {
-            let since = if old.is_wanted() { render.cause } else { old.since };
-            claims.push(Claim { source: None, since, verdict: Verdict::Other, ..Claim::clone(old) });
+/// One render, with what the other parts know of its pair.
+#[derive(Clone, Copy)]
+pub struct Replacement<'a> {
+    pub render: &'a Render,
+    pub age: Age,
+    /// `None` if the render is complete.
+    pub doubt: Option<&'a Doubt>,
+}
+
+impl Replacement<'_> {
+    /// A pair's claims on one object, given what it `rendered` for the object and what it had `claimed` before.
+    /// A claim that the render lacks stays until planning has dealt with its object.
+    pub fn new_claims(self, kind: &Kind, rendered: &[&Rendered], claimed: &[&Claim]) -> Vec<Claim> {
+        let renewed: Vec<Claim> =
+            rendered.iter().map(|object| renewed_claim(self.render, self.age, object, claimed)).collect();
+        let lacking = claimed.iter().filter(|old| !renewed.iter().any(|new| self.replaces(new, old)));
+        let mut claims: Vec<Claim> = lacking.map(|old| self.lacking_claim(kind, old)).collect();
+        claims.splice(0..0, renewed);
+        // The object goes on counting as in place until it has been planned again, so that the status does not flap.
+        if let Some(first) = claims.first_mut()
+            && claimed.iter().any(|old| old.verdict == Verdict::Counted)
+        {
+            first.verdict = Verdict::Counted;
+        }
+        claims
+    }
+
+    fn replaces(self, new: &Claim, old: &Claim) -> bool {
+        match (self.doubt, new.mode, old.mode) {
+            (None, ..) | (_, Mode::Own, Mode::Own) => true,
+            // Several templates may patch one object, and only some of them fail.
+            (_, Mode::Patch, Mode::Patch) => {
+                !old.is_wanted() || new.content() == old.content() || !self.has_template_in_doubt(old)
+            }
+            // A failing template may have been the one that owned the object, while another only patches it.
+            _ => false,
         }
     }
-    // The object goes on counting as in place until it has been planned again, so that the status does not flap.
-    if let Some(first) = claims.first_mut()
-        && claimed.iter().any(|old| old.verdict == Verdict::Counted)
-    {
-        first.verdict = Verdict::Counted;
+
+    fn has_template_in_doubt(self, claim: &Claim) -> bool {
+        let (Some(doubt), Some(source)) = (self.doubt, &claim.source) else { return false };
+        doubt.covers(source, claim.template as usize)
     }
-    claims
+
+    fn lacking_claim(self, kind: &Kind, old: &Claim) -> Claim {
+        let mut claim = Claim { state: ClaimState::Dropped, verdict: Verdict::Other, ..old.clone() };
+        if old.state == ClaimState::Rendered {
+            claim.since = self.render.cause;
+            claim.may_delete = false;
+        }
+        if self.is_remembered(kind, old) {
+            claim.state = ClaimState::Remembered;
+        }
+        claim
+    }
+
+    fn is_remembered(self, kind: &Kind, old: &Claim) -> bool {
+        // A subject of another age has only the same name, and must not get its predecessor's objects.
+        let is_same_subject = old.age == self.age;
+        // Access ends with the template that grants it, whatever becomes of the others.
+        let is_in_doubt =
+            if kind.is_binding() { self.has_template_in_doubt(old) } else { self.doubt.is_some() };
+        // An object that its template looks up may have changed for a good reason since it was rendered.
+        old.is_wanted() && is_same_subject && is_in_doubt && !old.policy.is_looked_up
+    }
 }
 
 fn renewed_claim(render: &Render, age: Age, object: &Rendered, claimed: &[&Claim]) -> Claim {
@@ -42,7 +82,9 @@ fn renewed_claim(render: &Render, age: Age, object: &Rendered, claimed: &[&Claim
         .map(|inputs| Source { inputs: inputs.clone(), digest: object.content.digest() });
     let since = if source.is_some() { render.as_of } else { render.cause };
     let mut claim = Claim::rendered(render.pair.clone(), age, object, source, since);
-    if let Some(same) = claimed.iter().find(|old| old.content() == claim.content()) {
+    if let Some(same) =
+        claimed.iter().find(|old| old.state == claim.state && old.content() == claim.content())
+    {
         claim.since = same.since;
         claim.may_delete = same.may_delete;
     }
@@ -51,7 +93,7 @@ fn renewed_claim(render: &Render, age: Age, object: &Rendered, claimed: &[&Claim
 
 /// Fails a render that makes Namespaces for a Namespace which its own config has made. That would never end.
 pub fn refuse_endless_namespaces(index: &Index, render: &mut Render) {
-    let Render { pair, output, .. } = render;
+    let Render { pair, output, inputs: Some(inputs), .. } = render else { return };
     let is_new_namespace = |object: &Rendered| {
         let mut claims = index.get(&object.key).into_iter().flat_map(|record| &record.claims);
         object.key.kind.as_str() == Kind::NAMESPACE
@@ -67,7 +109,7 @@ pub fn refuse_endless_namespaces(index: &Index, render: &mut Render) {
         output.objects.retain(|object| !is_new_namespace(object));
         let cause =
             "this config made the namespace, so making more from it would never end: narrow the selector";
-        output.fail(template, Reason::RenderFailed, cause);
+        output.fail(inputs.revision.blame(template, Problem::failure(Reason::RenderFailed, cause)));
     }
 }
 

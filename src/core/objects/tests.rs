@@ -5,6 +5,7 @@ use crate::core::change::ChangeId;
 use crate::core::fixtures::{
     NOTE, Scene, bodies, config, in_shop, job, listed_cluster, namespace, pair, stored_configs,
 };
+use crate::core::messages::Write;
 use crate::core::renders::Renders;
 use crate::drift::Mode;
 
@@ -20,7 +21,17 @@ fn labels() -> Value {
 fn render(name: &str, templates: &[&str]) -> Render {
     let (cluster, configs) =
         (listed_cluster(&[namespace("shop", labels())]), stored_configs(&[config(name, templates)]));
-    Renders::default().render(job(pair(name, "shop"), ChangeId::START), &cluster, &configs, ChangeId::START)
+    Renders::default().render(
+        job(pair(name, "shop"), ChangeId::START),
+        &cluster,
+        &configs,
+        false,
+        ChangeId::START,
+    )
+}
+
+fn replace(objects: &mut Objects, render: &Render, age: Age) -> Vec<Change> {
+    objects.replace_claims(Replacement { render, age, doubt: None })
 }
 
 /// The note as the operator writes it for the config `base`.
@@ -32,8 +43,8 @@ fn stored_note() -> Value {
 fn the_oldest_configs_claim_comes_first() {
     let mut objects = Objects::default();
 
-    objects.replace_claims(&render("a", &[NOTE]), Age::new(2000, 0), false);
-    objects.replace_claims(&render("b", &[NOTE]), Age::new(1000, 0), false);
+    replace(&mut objects, &render("a", &[NOTE]), Age::new(2000, 0));
+    replace(&mut objects, &render("b", &[NOTE]), Age::new(1000, 0));
 
     let pairs = objects.get(&note()).unwrap().claims.iter().map(|claim| claim.pair.clone());
     assert_eq!(Vec::from_iter(pairs), [pair("b", "shop"), pair("a", "shop")]);
@@ -42,9 +53,9 @@ fn the_oldest_configs_claim_comes_first() {
 #[test]
 fn a_claim_that_a_render_lacks_stays_until_planning_finds_it_spent() {
     let mut objects = Objects::default();
-    objects.replace_claims(&render("base", &[NOTE]), Age::default(), false);
+    replace(&mut objects, &render("base", &[NOTE]), Age::default());
 
-    let changes = objects.replace_claims(&render("base", &[]), Age::default(), false);
+    let changes = replace(&mut objects, &render("base", &[]), Age::default());
     assert_eq!(changes, [Change::Object(note(), Lane::Subject)]);
     assert!(!objects.get(&note()).unwrap().claims[0].is_wanted());
 
@@ -76,11 +87,11 @@ fn a_create_that_a_list_overtakes_stays_unconfirmed_until_the_object_is_read() {
     let objects = &mut scene.objects;
 
     objects.observe(&bodies("ConfigMap"), &WatchEvent::Listing);
-    objects.end_step(&note(), Outcome::Stored { object: object.clone(), wrote: true, rival: None });
+    objects.end_step(&note(), Outcome::Stored { object: object.clone(), write: Some(Write::Created) });
     objects.observe(&bodies("ConfigMap"), &WatchEvent::Listed);
     assert!(objects.is_unconfirmed(&note()));
 
     objects.begin_step(&note(), &Action::Check, crate::drift::digest("check"));
-    objects.end_step(&note(), Outcome::Stored { object, wrote: false, rival: None });
+    objects.end_step(&note(), Outcome::Stored { object, write: None });
     assert!(objects.get(&note()).unwrap().holder().is_some());
 }

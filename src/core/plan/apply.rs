@@ -1,6 +1,6 @@
 //! Whether an object that is not to be deleted needs a step: to create it, change it or let it go.
 
-use super::desired::{Frozen, desired, registration_refusal};
+use super::desired::{Restraint, desired, registration_refusal};
 use super::{Case, ClaimProblems, Plan, Proposal, Rest, RestState};
 use crate::core::change::Change;
 use crate::core::cluster::Listing;
@@ -10,7 +10,7 @@ use crate::core::objects::Claim;
 use crate::drift::{Desired, Fate};
 
 pub fn plan(case: Case) -> (Plan, ClaimProblems) {
-    let (desired, problems) = match desired(case, &|_| false) {
+    let (desired, problems) = match desired(case, Restraint::NONE) {
         Ok(sum) => sum,
         Err(problem) => return (Plan::blocked(problem), ClaimProblems::new()),
     };
@@ -20,9 +20,9 @@ pub fn plan(case: Case) -> (Plan, ClaimProblems) {
     (Plan::Rest(rest), problems)
 }
 
-/// What is left to do if the frozen claims have no effect. `None` if that is nothing.
-pub fn step_without(case: Case, is_frozen: Frozen) -> Option<Plan> {
-    match desired(case, is_frozen) {
+/// What is left to do under a restraint. `None` if that is nothing.
+pub fn restrained_step(case: Case, restraint: Restraint) -> Option<Plan> {
+    match desired(case, restraint) {
         Ok((desired, _)) if rest(case, &desired).is_some() => None,
         Ok((desired, _)) => Some(step(case, desired)),
         Err(problem) => Some(Plan::blocked(problem)),
@@ -45,9 +45,9 @@ fn rest(case: Case, desired: &Desired) -> Option<Rest> {
             Some(_) => {}
         }
     }
-    let aim = desired.view();
-    let stored_view = if tolerant.has_provenance_of(desired) { aim } else { tolerant.view() };
-    if record.live.as_ref()?.view == stored_view {
+    let live = record.live.as_ref()?;
+    let aim = desired.aim();
+    if live.view == desired.stored_view(aim) {
         return Some(Rest { confirmed: Some((marks, aim)), ..rest(RestState::InPlace) });
     }
     record.is_converged(aim).then(|| rest(RestState::InPlace))
@@ -64,19 +64,18 @@ fn step(case: Case, desired: Desired) -> Plan {
     if let Some(plan) = unregistered_config(case, &desired) {
         return plan;
     }
-    // Without the watch on objects that lack our label, the arrival of a patch's target would go unnoticed.
-    if record.wanted_claims().any(Claim::is_patch)
+    // Without the watch on objects that lack our label, the coming or going of someone else's object would go unnoticed.
+    if record.wanted_claims().any(Claim::watches_unlabelled)
         && facts.cluster.first_listing(&WatchKey::unfiltered(&key.kind)) == Listing::Pending
     {
         return Plan::Wait(Change::Watch(key.kind.clone()));
     }
-    let aim = desired.view();
-    let is_disposable = desired.owner.as_ref().is_some_and(|owner| owner.fate == Fate::Delete);
+    let aim = desired.aim();
     let apply = Apply {
         exists: record.live.is_some(),
         dry_run_first: record.settled.is_none(),
         adopt_only: false,
-        may_recreate: is_disposable && !key.kind.holds_data(),
+        may_replace_found: record.may_replace_found,
         desired,
     };
     Plan::Send(Proposal { action: Action::Apply(apply.into()), aim })

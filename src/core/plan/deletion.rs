@@ -7,12 +7,14 @@ use crate::core::change::Change;
 use crate::core::messages::Action;
 use crate::core::objects::{Claim, Verdict};
 use crate::core::problem::{Problem, Reason};
+use crate::core::renders::looks_up;
 use crate::drift::{Fate, digest};
 use crate::key::Pair;
 
 /// The departing claim that holds the object, if the object is to be deleted with it.
-pub fn doomed_holder<'a>(Case { facts, key, record }: Case<'a>) -> Option<&'a Claim> {
-    let lets_it_go = |claim| facts.intent(claim) == Intent::Departing && !facts.retains(claim);
+pub fn doomed_holder<'a>(case: Case<'a>) -> Option<&'a Claim> {
+    let Case { facts, key, record } = case;
+    let lets_it_go = |claim| case.intent(claim) == Intent::Departing && !case.retains(claim);
     if !record.owning_claims().all(lets_it_go) || record.ours()?.marks.owner.fate != Fate::Delete {
         return None;
     }
@@ -20,7 +22,17 @@ pub fn doomed_holder<'a>(Case { facts, key, record }: Case<'a>) -> Option<&'a Cl
     let config = &holder.pair.config;
     let is_a_subject_of_its_config = key.kind == config.kind.subject_kind()
         && facts.renders.select(&config.with(&key.name), facts.cluster, facts.configs).is_some();
-    (!is_a_subject_of_its_config).then_some(holder)
+    if is_a_subject_of_its_config || may_be_a_source(case, holder) {
+        return None;
+    }
+    Some(holder)
+}
+
+/// The first release marked an object for deletion although its template found it in a list, and made copies of it.
+/// If the claim was dropped before this process rendered it, the templates have to be asked.
+fn may_be_a_source(Case { facts, key, record }: Case, holder: &Claim) -> bool {
+    let has_first_marks = record.written.as_ref().is_some_and(|written| written.marks.provenance.is_none());
+    has_first_marks && holder.source.is_none() && looks_up(&holder.pair, key, facts.cluster, facts.configs)
 }
 
 pub fn plan(case: Case, holder: &Claim) -> Plan {

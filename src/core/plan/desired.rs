@@ -2,23 +2,42 @@
 
 use super::sharing::sharers;
 use super::{Case, ClaimProblems, Intent};
+use crate::api::IfExists;
 use crate::core::configs::Registration;
-use crate::core::objects::{Claim, LastStep, Relation};
+use crate::core::objects::{Claim, ClaimState, LastStep, Relation};
 use crate::core::problem::{Problem, Reason};
-use crate::drift::{Content, Desired, Digest, Fate, Owner, Provenance};
-use crate::key::ConfigKey;
+use crate::drift::{Content, Desired, Digest, Fate, Fates, Origin, Provenance, Target};
+use crate::key::{ConfigKey, Name, Pair};
 
-/// Says which claims are to have no effect, so that what they have brought about stays as it is.
-pub type Frozen<'a> = &'a dyn Fn(&Claim) -> bool;
+/// What holds keep the claims from doing.
+#[derive(Clone, Copy)]
+pub struct Restraint<'a> {
+    /// Says which claims are to have no effect, so that what they have brought about stays as it is.
+    pub is_frozen: &'a dyn Fn(&Claim) -> bool,
+    /// The pairs whose patches may take no field back.
+    pub keeping_fields: &'a [Pair],
+}
+
+impl Restraint<'_> {
+    pub const NONE: Self = Self { is_frozen: &|_| false, keeping_fields: &[] };
+}
 
 /// What the claims add up to. The error is for a claim whose body cannot be made again.
-pub fn desired(case: Case, is_frozen: Frozen) -> Result<(Desired, ClaimProblems), Problem> {
+pub fn desired(case: Case, restraint: Restraint) -> Result<(Desired, ClaimProblems), Problem> {
     let desired = Desired::new(case.key.clone(), case.record.written.clone());
-    let mut sum = Sum { case, is_frozen, desired, problems: ClaimProblems::new() };
+    let mut sum = Sum { case, restraint, desired, problems: ClaimProblems::new() };
     sum.add_owner()?;
     sum.add_patches()?;
     sum.desired.default_to_first_patcher();
     Ok((sum.desired, sum.problems))
+}
+
+/// The pairs whose patches would take fields back from the object, if nothing held them.
+pub fn pairs_losing_fields(case: Case) -> Vec<Pair> {
+    if case.record.ours().is_none() || !case.record.claims.iter().any(Claim::is_patch) {
+        return Vec::new();
+    }
+    desired(case, Restraint::NONE).map(|(desired, _)| desired.pairs_losing_fields()).unwrap_or_default()
 }
 
 /// Why the claim's config cannot record that it has such objects, if the API server keeps refusing that.
@@ -33,7 +52,7 @@ pub fn registration_refusal(case: Case, claim: &Claim) -> Option<Problem> {
 
 struct Sum<'a> {
     case: Case<'a>,
-    is_frozen: Frozen<'a>,
+    restraint: Restraint<'a>,
     desired: Desired,
     problems: ClaimProblems,
 }
@@ -41,9 +60,17 @@ struct Sum<'a> {
 impl<'a> Sum<'a> {
     fn add_owner(&mut self) -> Result<(), Problem> {
         let Case { facts, record, .. } = self.case;
+        for claim in record.owning_claims() {
+            if self.case.stands_back(claim) {
+                self.report(
+                    claim,
+                    Problem::warning(Reason::NotOurs, "it exists without our marks, and ifExists is Leave"),
+                );
+            }
+        }
         let winner = self.winner()?;
-        let departing = record.holder().filter(|holder| facts.intent(holder) == Intent::Departing);
-        let is_frozen = winner.into_iter().chain(departing).any(self.is_frozen);
+        let departing = record.holder().filter(|holder| self.case.intent(holder) == Intent::Departing);
+        let is_frozen = winner.into_iter().chain(departing).any(self.restraint.is_frozen);
         let must_hand_over = departing.is_some_and(|holder| facts.configs.is_deleting(&holder.pair.config));
         match winner {
             // A config that is being deleted cannot wait for a successor that is paused or refused.
@@ -71,10 +98,12 @@ impl<'a> Sum<'a> {
         self.set_owner(winner);
         if winner.is_wanted() {
             self.desired.set_base(self.content(winner)?);
+            self.desired.target = self.target(winner);
         } else {
             self.desired.keep_base();
         }
-        for claim in self.case.record.owning_claims().filter(|claim| claim.is_wanted()) {
+        let case = self.case;
+        for claim in case.record.owning_claims().filter(|claim| case.contends(claim)) {
             if let Some(refusal) = registration_refusal(self.case, claim) {
                 self.report(claim, refusal);
             } else if claim.relation_to(winner) == Relation::Conflicts {
@@ -85,10 +114,18 @@ impl<'a> Sum<'a> {
         Ok(())
     }
 
+    fn target(&self, winner: &Claim) -> Target {
+        match winner.policy.if_exists {
+            _ if self.case.may_not_create(winner) => Target::OursOnly,
+            IfExists::Leave => Target::OursOrNew,
+            IfExists::Adopt => Target::Any,
+        }
+    }
+
     /// The strongest claim to own the object.
     fn winner(&self) -> Result<Option<&'a Claim>, Problem> {
-        let Case { facts, record, .. } = self.case;
-        let is_in_doubt = |claim: &&Claim| facts.intent(claim) == Intent::InDoubt;
+        let record = self.case.record;
+        let is_in_doubt = |claim: &&Claim| self.case.intent(claim) == Intent::InDoubt;
         let Some(wanted) = self.strongest_wanted() else {
             let Some(holder) = record.holder() else { return Ok(None) };
             return Ok([holder].into_iter().chain(record.owning_claims()).find(is_in_doubt));
@@ -103,7 +140,7 @@ impl<'a> Sum<'a> {
     /// A config that cannot record its objects takes none from a config that can.
     fn strongest_wanted(&self) -> Option<&'a Claim> {
         let record = self.case.record;
-        let wanted = || record.owning_claims().filter(|claim| claim.is_wanted());
+        let wanted = || record.owning_claims().filter(|claim| self.case.contends(claim));
         let can_own = |claim: &&Claim| {
             registration_refusal(self.case, claim).is_none()
                 || record.holder().is_some_and(|holder| holder.pair == claim.pair)
@@ -119,18 +156,35 @@ impl<'a> Sum<'a> {
     }
 
     fn set_owner(&mut self, winner: &Claim) {
-        let owner = Owner { pair: winner.pair.clone(), fate: self.fate(winner) };
-        self.desired.set_owner(owner, Provenance { shared_with: sharers(self.case, winner) });
+        let fates = Fates {
+            if_made: self.fate(winner, Origin::Made),
+            if_found: self.fate(winner, Origin::Found),
+            assumed_origin: winner.policy.assumed_origin(),
+        };
+        let provenance = Provenance {
+            template: self.template_name(winner),
+            shared_with: sharers(self.case, winner),
+            ..Provenance::default()
+        };
+        self.desired.set_owner(&winner.pair, fates, provenance);
+    }
+
+    fn template_name(&self, winner: &Claim) -> Option<Name> {
+        if winner.source.is_some() {
+            return winner.template_name().cloned();
+        }
+        let marks = &self.case.record.ours().filter(|written| written.marks.owner.pair == winner.pair)?.marks;
+        marks.provenance.as_ref()?.template.clone()
     }
 
     /// Marks name only the winner. Another claim's `Retain` is therefore written for good, to outlast a restart.
-    fn fate(&self, winner: &Claim) -> Fate {
-        let Case { facts, record, .. } = self.case;
+    fn fate(&self, winner: &Claim, origin: Origin) -> Fate {
+        let record = self.case.record;
         if record.ours().is_some_and(|written| written.marks.owner.fate == Fate::AlwaysRetain) {
             Fate::AlwaysRetain
-        } else if facts.retains(winner) {
+        } else if self.case.retains_if(winner, origin) {
             Fate::Retain
-        } else if record.owning_claims().any(|claim| facts.retains(claim)) {
+        } else if record.owning_claims().any(|claim| self.case.retains_if(claim, origin)) {
             Fate::AlwaysRetain
         } else {
             Fate::Delete
@@ -144,7 +198,10 @@ impl<'a> Sum<'a> {
             let mut keeps_earlier_fields = None;
             for claim in of_pair.iter().filter(|claim| claim.is_patch()) {
                 let is_suspended = self.add_patch(claim, &mut added)?;
-                if is_suspended || facts.is_in_doubt(&claim.pair) {
+                if is_suspended
+                    || facts.is_in_doubt(&claim.pair)
+                    || self.restraint.keeping_fields.contains(&claim.pair)
+                {
                     keeps_earlier_fields = Some(&claim.pair);
                 }
             }
@@ -162,10 +219,10 @@ impl<'a> Sum<'a> {
         claim: &Claim,
         added: &mut Vec<(ConfigKey, Option<Digest>)>,
     ) -> Result<bool, Problem> {
-        if claim.is_wanted() || !self.case.facts.retains(claim) {
+        if claim.is_wanted() || !self.case.retains(claim) {
             self.desired.take_back(&claim.pair);
         }
-        if (self.is_frozen)(claim) {
+        if (self.restraint.is_frozen)(claim) {
             return Ok(true);
         }
         let patch = (claim.pair.config.clone(), claim.content());
@@ -183,7 +240,7 @@ impl<'a> Sum<'a> {
             let message = format!("a stronger claim sets {} differently", lost.join(", "));
             self.report(claim, Problem::failure(Reason::Conflict, message));
         }
-        self.desired.add_patch(&claim.pair, content, claim.retain);
+        self.desired.add_patch(&claim.pair, content, claim.policy.retains(Origin::Found));
         added.push(patch);
         Ok(false)
     }
@@ -194,12 +251,22 @@ impl<'a> Sum<'a> {
             .source
             .as_ref()
             .and_then(|source| facts.renders.content(key, claim.template as usize, source));
-        content.ok_or_else(|| {
-            Problem::failure(Reason::RenderFailed, "the template gave two results for the same input")
-        })
+        let Some(mut content) = content else {
+            return Err(Problem::failure(
+                Reason::RenderFailed,
+                "the template gave two results for the same input",
+            ));
+        };
+        // A patch on the subject has to be repaired although the subject has changed, and no render is to come.
+        if claim.state == ClaimState::Remembered {
+            content.precondition = None;
+        }
+        Ok(content)
     }
 
     fn report(&mut self, claim: &Claim, problem: Problem) {
-        self.problems.insert((claim.pair.clone(), claim.template), problem);
+        if claim.state == ClaimState::Rendered {
+            self.problems.insert((claim.pair.clone(), claim.template), problem);
+        }
     }
 }

@@ -6,9 +6,9 @@ use crate::catalog::API_KINDS;
 use crate::core::cluster::{Cluster, Listing, NeededWatches};
 use crate::core::configs::{Configs, Life};
 use crate::core::messages::WatchKey;
-use crate::core::objects::{Age, Claim, Objects, Recovery};
+use crate::core::objects::{Age, Objects, Recovery};
 use crate::core::problem::{Problem, Reason};
-use crate::core::renders::Renders;
+use crate::core::renders::{Doubt, Renders};
 use crate::core::time::Time;
 use crate::key::{ConfigKey, ConfigKind, Kind, Pair};
 use crate::render::Secrets;
@@ -23,27 +23,7 @@ pub struct Facts<'a> {
     pub objects: &'a Objects,
 }
 
-/// What a claim amounts to now.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Intent {
-    Wanted,
-    /// The latest render lacks the object, but that render has failed or is unfinished. Doubt deletes nothing.
-    InDoubt,
-    /// The claim is known to have been dropped.
-    Departing,
-}
-
 impl<'a> Facts<'a> {
-    pub fn intent(&self, claim: &Claim) -> Intent {
-        if claim.is_wanted() {
-            Intent::Wanted
-        } else if self.is_in_doubt(&claim.pair) {
-            Intent::InDoubt
-        } else {
-            Intent::Departing
-        }
-    }
-
     /// Whether the pair may want objects that its latest render lacks.
     pub fn is_in_doubt(&self, pair: &Pair) -> bool {
         let Some(config) = self.configs.get(&pair.config) else { return true };
@@ -52,6 +32,18 @@ impl<'a> Facts<'a> {
         }
         let is_incomplete = self.renders.state(pair).is_some_and(|state| !state.is_complete());
         is_incomplete || self.has_faults(&pair.config)
+    }
+
+    /// Which templates the doubt is about. `None` if there is none.
+    pub fn doubt(&self, pair: &Pair) -> Option<Doubt> {
+        if !self.is_in_doubt(pair) {
+            return None;
+        }
+        let knows_subjects = self.cluster.subjects_listing(pair.config.kind) == Listing::Done;
+        let revision =
+            self.configs.revision_for(pair).filter(|revision| knows_subjects && revision.selection.is_some());
+        let incomplete = self.renders.state(pair).map(|state| state.incomplete).unwrap_or_default();
+        Some(revision.map_or(Doubt::Total, |revision| Doubt::Templates(revision.clone(), incomplete)))
     }
 
     /// What keeps a config from being rendered rightly for any subject.
@@ -68,15 +60,14 @@ impl<'a> Facts<'a> {
         !self.faults(key).is_empty()
     }
 
-    /// Whether the claim leaves its object, or its fields, behind when it goes.
-    pub fn retains(&self, claim: &Claim) -> bool {
-        let key = &claim.pair.config;
+    /// Whether all of the pair's objects and fields stay behind, whatever their templates say.
+    pub fn retains_everything(&self, pair: &Pair) -> bool {
+        let key = &pair.config;
         match self.configs.get(key).map(|config| config.life) {
-            _ if claim.retain => true,
             Some(Life::Active) => false,
             Some(Life::Deleting) => {
                 let is_uninstalling = self.cluster.catalog().being_removed.contains(&key.kind.kind());
-                is_uninstalling || self.matches_pause(&claim.pair)
+                is_uninstalling || self.matches_pause(pair)
             }
             Some(Life::Orphaning) | None => true,
         }
@@ -193,7 +184,7 @@ impl<'a> Facts<'a> {
             if api_version.is_none() {
                 *api_version = usage.and_then(|usage| usage.api_version.clone());
             }
-            if sees_unlabelled || usage.is_some_and(|usage| usage.has_patches()) {
+            if sees_unlabelled || usage.is_some_and(|usage| usage.watches_unlabelled()) {
                 needed.entry(WatchKey::unfiltered(kind)).or_default();
             }
         }

@@ -4,6 +4,7 @@
 //!
 //! | File | Decides |
 //! |---|---|
+//! | `case` | What each claim amounts to |
 //! | `prerequisites` | What has to be known or done before the object is looked at |
 //! | `deletion` | Whether the object is to be deleted, and what that waits for |
 //! | `desired` | What its claims add up to |
@@ -11,6 +12,7 @@
 //! | `verdicts` | How each claim stands when there is no step to send |
 
 mod apply;
+mod case;
 mod deletion;
 mod desired;
 mod facts;
@@ -22,26 +24,20 @@ mod verdicts;
 
 use std::collections::BTreeMap;
 
-pub use apply::step_without;
+pub use apply::restrained_step;
+pub use case::{Case, Intent};
 pub use deletion::doomed_holder;
-pub use facts::{Facts, Intent};
+pub use desired::{Restraint, pairs_losing_fields};
+pub use facts::Facts;
 pub use verdicts::{PairProblems, verdicts};
 
 use crate::core::change::Change;
 use crate::core::messages::{Action, Step};
-use crate::core::objects::{Progress, Record};
+use crate::core::objects::Progress;
 use crate::core::problem::Problem;
 use crate::drift::{Digest, Marks};
-use crate::key::{ObjectKey, Pair, text};
+use crate::key::{Pair, text};
 use crate::render::Secrets;
-
-/// One object, with all that is known.
-#[derive(Clone, Copy)]
-pub struct Case<'a> {
-    pub facts: Facts<'a>,
-    pub key: &'a ObjectKey,
-    pub record: &'a Record,
-}
 
 pub enum Plan {
     Send(Proposal),

@@ -101,11 +101,12 @@ fn successors_are_known(case: Case) -> Option<Plan> {
     dropped.find_map(|claim| outstanding_render(case, claim)).map(Plan::Wait)
 }
 
-fn outstanding_render(Case { facts, key, .. }: Case, dropped: &Claim) -> Option<Change> {
+fn outstanding_render(case: Case, dropped: &Claim) -> Option<Change> {
+    let Case { facts, key, .. } = case;
     if !facts.knows_claims() {
         return Some(Change::ClaimsKnown);
     }
-    if facts.intent(dropped) == Intent::InDoubt {
+    if case.intent(dropped) == Intent::InDoubt {
         return None;
     }
     if facts.renders.has_unfinished_sweep(&dropped.pair.config) {

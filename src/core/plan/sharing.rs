@@ -29,15 +29,15 @@ pub fn possible_sharers(Case { facts, key, record }: Case, holder: &Claim) -> Ve
 
 /// The configs to record as sharing the object with `winner`.
 pub fn sharers(case: Case, winner: &Claim) -> BTreeSet<ConfigKey> {
-    let Case { facts, record, .. } = case;
+    let record = case.record;
     let holder = record.holder();
     let provenance = record.ours().and_then(|written| written.marks.provenance.as_ref());
     let has_shared_it = |claim: &Claim| {
         holder.is_some_and(|holder| holder.pair == claim.pair)
             || provenance.is_none_or(|provenance| provenance.shared_with.contains(&claim.pair.config))
     };
-    let shares_it = |claim: &&Claim| match facts.intent(claim) {
-        Intent::Wanted => claim.relation_to(winner) == Relation::Shares,
+    let shares_it = |claim: &&Claim| match case.intent(claim) {
+        Intent::Wanted => case.contends(claim) && claim.relation_to(winner) == Relation::Shares,
         Intent::InDoubt => holder.is_some() && has_shared_it(claim),
         Intent::Departing => false,
     };

@@ -1,7 +1,7 @@
 //! The end of planning an object that has no step to send: how each claim stands, and which claims are spent.
 
 use super::{Case, ClaimProblems, Intent, Rest, RestState};
-use crate::core::objects::{Claim, Verdict, Verdicts};
+use crate::core::objects::{Claim, ClaimState, Verdict, Verdicts};
 use crate::core::problem::{Problem, Reason};
 use crate::drift::Fate;
 use crate::key::{ConfigKey, Pair};
@@ -54,12 +54,12 @@ fn assess<'a>(
     rest: &'a Rest,
     claim_problems: &'a ClaimProblems,
 ) -> (bool, Option<&'a Problem>) {
-    if claim.is_wanted()
+    if claim.state == ClaimState::Rendered
         && let Some(problem) = claim_problems.get(&(claim.pair.clone(), claim.template))
     {
         return (false, Some(problem));
     }
-    if claim.is_patch() && rest.unaffected.contains(&claim.pair) {
+    if rest.unaffected.contains(&claim.pair) {
         return (true, None);
     }
     (rest.state == RestState::InPlace, rest.problem.as_ref())
@@ -90,11 +90,12 @@ fn is_spent(case: Case, claim: &Claim, rest: &Rest) -> bool {
     if record.written.is_none() {
         return true;
     }
-    facts.intent(claim) == Intent::Departing && !(is_blocked && still_matters(case, claim))
+    case.intent(claim) == Intent::Departing && !(is_blocked && still_matters(case, claim))
 }
 
 /// Whether the step that is blocked has something to do for this departing claim.
-fn still_matters(Case { facts, record, .. }: Case, claim: &Claim) -> bool {
+fn still_matters(case: Case, claim: &Claim) -> bool {
+    let Case { facts, record, .. } = case;
     let Some(written) = &record.written else { return false };
     if claim.is_patch() {
         return written
@@ -105,11 +106,14 @@ fn still_matters(Case { facts, record, .. }: Case, claim: &Claim) -> bool {
     }
     let Some(holder) = record.holder() else { return false };
     // Another config may own this object, but this claim can still pause it or keep it from deletion.
-    let is_retain_unwritten = facts.retains(claim) && written.marks.owner.fate == Fate::Delete;
+    let is_retain_unwritten = case.retains(claim) && written.marks.owner.fate == Fate::Delete;
     holder.pair == claim.pair || is_retain_unwritten || facts.is_paused(&claim.pair)
 }
 
-/// Marks name no template, so that of a claim which is not rendered may be unknown.
+/// A claim that is not rendered may be from a template that has another index now.
 fn in_template_of(claim: &Claim, problem: &Problem) -> Problem {
-    Problem { template: claim.is_wanted().then_some(claim.template as usize), ..problem.clone() }
+    match claim.state {
+        ClaimState::Rendered => problem.clone().in_template(claim.template as usize, claim.template_name()),
+        ClaimState::Remembered | ClaimState::Dropped => problem.clone(),
+    }
 }

@@ -163,8 +163,8 @@ impl Queue {
 
     pub fn end_step(&mut self, now: Time, key: &ObjectKey, end: &StepEnd) {
         self.retries.record(now, key, end);
-        if let StepResult::Wrote(write) = &end.result {
-            self.fights.record_write(now, key, &write.cause);
+        if let StepResult::Wrote(cause) = &end.result {
+            self.fights.record_write(now, key, cause);
         }
         self.push(key, Lane::Repair);
     }

@@ -54,6 +54,7 @@ impl Inputs {
             revision: &self.revision,
             subject: &self.subject.to_json(),
             answers: &Arc::new(answers.collect()),
+            is_served: true,
             budget: self.budget,
             is_namespaced: &is_namespaced,
         };

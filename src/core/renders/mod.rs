@@ -4,9 +4,12 @@
 //! A lookup that has no answer yet leaves the render unfinished, and the answer's arrival is such a change.
 
 mod dependencies;
+mod doubt;
 mod inputs;
 mod output;
 mod pairs;
+mod policy;
+mod run;
 mod stale;
 #[cfg(test)]
 mod tests;
@@ -14,9 +17,12 @@ mod tests;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+pub use doubt::Doubt;
 pub use inputs::{Inputs, Source};
 pub use output::{Output, Rendered, Renderer};
 pub use pairs::PairState;
+pub use policy::{Policy, Retention};
+pub use run::looks_up;
 pub use stale::Job;
 
 use crate::core::change::{Change, ChangeId, Dependency, Lane, LookupId};
@@ -181,7 +187,7 @@ impl Renders {
         self.dependencies.keep_only(&Reader::Config(config.clone()), &[]);
         let mut changes = vec![Change::RenderCompleted(config.clone())];
         for subject in self.configs.remove(config).unwrap_or_default().selected().keys() {
-            changes.extend(self.drop_lookups_except(&config.with(subject), &[]));
+            changes.extend(self.forget_reads_except(&config.with(subject), &[]));
             changes.push(Change::Subject(subject.clone()));
         }
         changes
@@ -293,47 +299,24 @@ impl Renders {
 
 // One render.
 impl Renders {
-    /// Renders a pair. Nothing is recorded but that the pair is no longer due.
-    pub fn render(&mut self, job: Job, cluster: &Cluster, configs: &Configs, latest: ChangeId) -> Render {
+    /// Renders a pair, which `is_served` if it has objects already. Nothing is recorded but that it is no longer due.
+    pub fn render(
+        &mut self,
+        job: Job,
+        cluster: &Cluster,
+        configs: &Configs,
+        is_served: bool,
+        latest: ChangeId,
+    ) -> Render {
         let queued = self.stale.take_pair(&job.pair).map(|(cause, _)| cause);
         let unfinished =
             self.state(&job.pair).and_then(|state| state.unfinished).map(|unfinished| unfinished.cause);
         let causes = [queued, unfinished, self.unswept_cause(&job.pair)];
         let cause = causes.into_iter().flatten().fold(job.cause, ChangeId::min);
-        let (inputs, output) = self.run_templates(&job, cluster, configs).unwrap_or_default();
+        let subject = self.select(&job.pair, cluster, configs);
+        let ran = subject.and_then(|subject| run::run_templates(&job, subject, cluster, configs, is_served));
+        let (inputs, output) = ran.unwrap_or_default();
         Render { pair: job.pair, lane: job.lane, cause, as_of: latest, inputs, output }
-    }
-
-    fn run_templates(
-        &self,
-        job: &Job,
-        cluster: &Cluster,
-        configs: &Configs,
-    ) -> Option<(Option<Rc<Inputs>>, Output)> {
-        let subject = self.select(&job.pair, cluster, configs)?;
-        let revision = configs.revision_for(&job.pair)?;
-        let is_namespaced =
-            |kind: &Kind, version: &str| Ok(cluster.catalog().endpoint(kind, Some(version))?.namespaced);
-        let renderer = Renderer {
-            revision,
-            subject: &subject.to_json(),
-            answers: cluster.answers(),
-            budget: job.budget,
-            is_namespaced: &is_namespaced,
-        };
-        let mut output = renderer.render(None);
-        // A config that is being deleted is rendered only to learn its latest deletion policies.
-        if configs.is_deleting(&job.pair.config) {
-            return Some((None, Output { objects: output.objects, ..Output::default() }));
-        }
-        output.asked.sort();
-        output.asked.dedup();
-        let answered = output.asked.iter().filter_map(|query| cluster.answers().get_key_value(query));
-        let answers =
-            answered.map(|(query, answer)| (LookupId::new(query.clone()), answer.clone())).collect();
-        let inputs =
-            Inputs { revision: revision.clone(), subject: subject.clone(), answers, budget: job.budget };
-        Some((Some(inputs.into()), output))
     }
 
     /// Records how a render went, and what it read.
@@ -348,7 +331,7 @@ impl Renders {
             changes.push(Change::RenderCompleted(pair.config.clone()));
         }
         changes.extend(self.record_kinds(&pair.config, output));
-        changes.extend(self.record_lookups(render));
+        changes.extend(self.record_reads(render));
         if output.lacks == Some(Lack::FullBudget) {
             self.stale.add_slow(pair);
         }
@@ -379,7 +362,7 @@ impl Renders {
             None
         };
         let unfinished = output.lacks.map(|_| Unfinished { cause: *cause, tried_at: *as_of });
-        pairs.record(&pair.subject, failure, unfinished, is_part_of_sweep)
+        pairs.record(&pair.subject, failure, unfinished, output.incomplete, is_part_of_sweep)
     }
 
     fn record_kinds(&mut self, config: &ConfigKey, output: &Output) -> Option<Change> {
@@ -393,7 +376,7 @@ impl Renders {
         has_new_kind.then(|| Change::Kinds(config.clone()))
     }
 
-    fn record_lookups(&mut self, Render { pair, output, lane, .. }: &Render) -> Vec<Change> {
+    fn record_reads(&mut self, Render { pair, output, lane, .. }: &Render) -> Vec<Change> {
         let reader = Reader::Pair(pair.clone());
         let mut changes = Vec::new();
         let mut read = Vec::new();
@@ -404,14 +387,19 @@ impl Renders {
             }
             read.push(dependency);
         }
+        if output.awaits_parameters {
+            let served = Dependency::Served(pair.clone());
+            self.dependencies.add(&reader, &served);
+            read.push(served);
+        }
         // A render that stopped early has not shown that the pair no longer needs its other lookups.
         if output.lacks.is_none() {
-            changes.extend(self.drop_lookups_except(pair, &read));
+            changes.extend(self.forget_reads_except(pair, &read));
         }
         changes
     }
 
-    fn drop_lookups_except(&mut self, pair: &Pair, kept: &[Dependency]) -> Vec<Change> {
+    fn forget_reads_except(&mut self, pair: &Pair, kept: &[Dependency]) -> Vec<Change> {
         let mut changes = Vec::new();
         for dependency in self.dependencies.keep_only(&Reader::Pair(pair.clone()), kept) {
             if let Dependency::Lookup(id) = dependency {

@@ -2,9 +2,11 @@
 
 use serde_json::Value;
 
-use crate::api::{DeletionPolicy, Enforcement};
+use super::doubt::TemplateSet;
+use super::policy::{Candidate, Policy};
+use crate::api::Enforcement;
 use crate::catalog::check_name;
-use crate::core::configs::{ObjectTemplate, Revision};
+use crate::core::configs::{ObjectTemplate, Revision, check_if_exists};
 use crate::core::problem::{Problem, Reason};
 use crate::drift::Content;
 use crate::key::{ConfigKind, Kind, ObjectKey, text};
@@ -15,6 +17,8 @@ pub struct Renderer<'a> {
     pub revision: &'a Revision,
     pub subject: &'a Value,
     pub answers: &'a Answers,
+    /// Whether the config has objects for the subject already.
+    pub is_served: bool,
     pub budget: Budget,
     /// Whether a kind, in an `apiVersion`, is namespaced, or why it is not served.
     pub is_namespaced: &'a dyn Fn(&Kind, &str) -> Result<bool, String>,
@@ -25,7 +29,7 @@ pub struct Rendered {
     pub key: ObjectKey,
     pub template: usize,
     pub content: Content,
-    pub retain: bool,
+    pub policy: Policy,
 }
 
 /// What templates gave for one subject.
@@ -38,6 +42,10 @@ pub struct Output {
     /// The kinds that were rendered, served or not.
     pub kinds: Vec<Kind>,
     pub lacks: Option<Lack>,
+    /// The templates that have failed, or lack something.
+    pub incomplete: TemplateSet,
+    /// No template has run, since a parameter has no usable value and the config does not serve the subject yet.
+    pub awaits_parameters: bool,
 }
 
 /// What a template needs before it can be rendered to its end.
@@ -52,25 +60,21 @@ impl Output {
         self.problems.iter().any(|problem| problem.is_failure)
     }
 
-    pub fn fail(&mut self, template: usize, reason: Reason, message: &str) {
-        let problem = Problem::failure(reason, message).in_template(template);
+    /// Records the failure of a template, whose index the problem has.
+    pub fn fail(&mut self, problem: Problem) {
+        self.incomplete.insert(problem.template.unwrap_or_default());
+        self.add_problem(problem);
+    }
+
+    fn add_problem(&mut self, problem: Problem) {
         if !self.problems.contains(&problem) {
             self.problems.push(problem);
         }
     }
-}
 
-impl Revision {
-    /// The parameters' values for `subject`, unless its render fails for want of one.
-    pub fn params(&self, subject: &Value, problems: &mut Vec<Problem>) -> Option<Params> {
-        let resolved = self.parameters.as_ref()?.resolve(subject);
-        for warning in &resolved.warnings {
-            problems.push(Problem::warning(Reason::InvalidParameter, warning));
-        }
-        for error in &resolved.errors {
-            problems.push(Problem::failure(Reason::InvalidParameter, error));
-        }
-        resolved.errors.is_empty().then_some(resolved.params)
+    fn note_lack(&mut self, template: usize, lack: Lack) {
+        self.incomplete.insert(template);
+        self.lacks = self.lacks.max(Some(lack));
     }
 }
 
@@ -78,10 +82,26 @@ impl Renderer<'_> {
     /// Renders the template with this index, or with `None` all of them.
     pub fn render(&self, only: Option<usize>) -> Output {
         let mut output = Output::default();
-        let Some(params) = self.revision.params(self.subject, &mut output.problems) else { return output };
-        for (index, template) in self.revision.usable_templates() {
-            if only.is_none_or(|only| only == index) {
+        let Some((params, problems)) = self.revision.params(self.subject) else {
+            return Output { incomplete: TemplateSet::ALL, ..output };
+        };
+        let (failures, warnings): (Vec<Problem>, _) =
+            problems.into_iter().partition(|problem| problem.is_failure);
+        output.problems = warnings;
+        // A subject does not start with half of its objects. One that has them must not lose their enforcement.
+        if failures.is_empty() || self.is_served {
+            for (index, template) in
+                self.revision.usable_templates().filter(|(index, _)| only.is_none_or(|only| only == *index))
+            {
                 self.render_template(index, template, &params, &mut output);
+            }
+        } else {
+            output.incomplete = TemplateSet::ALL;
+            output.awaits_parameters = true;
+        }
+        for failure in failures {
+            if output.problems.iter().all(|reported| reported.message != failure.message) {
+                output.problems.push(failure);
             }
         }
         output
@@ -92,23 +112,40 @@ impl Renderer<'_> {
         let context = Context { subject: self.subject, params, lookups, budget: self.budget };
         let result = template.template.objects(&context);
         let asked = context.lookups.asked();
+        let failure = |reason, cause: &str| self.revision.blame(index, Problem::failure(reason, cause));
         match result {
             Ok(objects) => {
                 for object in objects {
                     output.kinds.push(Kind::of(&object));
                     match self.prepare(index, template, object, &asked) {
-                        Ok(rendered) => output.objects.push(rendered),
+                        Ok(rendered) => self.add_object(rendered, output),
                         Err((reason, cause)) => {
-                            output.fail(index, reason, &context.lookups.secrets().hide(&cause))
+                            output.fail(failure(reason, &context.lookups.secrets().hide(&cause)))
                         }
                     }
                 }
             }
-            Err(render::Error::Unanswered) => output.lacks = output.lacks.max(Some(Lack::Answer)),
-            Err(render::Error::OverBudget) => output.lacks = Some(Lack::FullBudget),
-            Err(error) => output.fail(index, Reason::RenderFailed, &error.to_string()),
+            Err(render::Error::Unanswered) => output.note_lack(index, Lack::Answer),
+            Err(render::Error::OverBudget) => output.note_lack(index, Lack::FullBudget),
+            Err(render::Error::UnusableParameter { message, .. }) => {
+                output.fail(failure(Reason::InvalidParameter, &message))
+            }
+            Err(error) => output.fail(failure(Reason::RenderFailed, &error.to_string())),
         }
         output.asked.extend(asked);
+    }
+
+    fn add_object(&self, object: Rendered, output: &mut Output) {
+        let removes_itself = object.key.kind.as_str() == Kind::JOB
+            && !object.content.body["spec"]["ttlSecondsAfterFinished"].is_null();
+        if removes_itself && object.content.enforcement != Enforcement::Patch {
+            let message = "its Job has ttlSecondsAfterFinished, so it is made and run again each time that it removes itself: \
+                           drop that field, or use a CronJob";
+            output.add_problem(
+                self.revision.blame(object.template, Problem::warning(Reason::RunsAgain, message)),
+            );
+        }
+        output.objects.push(object);
     }
 
     /// Settles where an object goes, how it is enforced, and whether it outlives its claim.
@@ -116,28 +153,26 @@ impl Renderer<'_> {
         &self,
         index: usize,
         template: &ObjectTemplate,
-        mut object: Value,
+        mut body: Value,
         asked: &[Query],
     ) -> Result<Rendered, (Reason, String)> {
-        let kind = Kind::of(&object);
+        let kind = Kind::of(&body);
         check_kind(&kind).map_err(|cause| (Reason::RenderFailed, cause))?;
-        let is_namespaced = (self.is_namespaced)(&kind, text(&object, "/apiVersion"));
+        let is_namespaced = (self.is_namespaced)(&kind, text(&body, "/apiVersion"));
         let is_namespaced = is_namespaced.map_err(|cause| (Reason::KindNotServed, cause))?;
-        let key = self.locate(kind, &object, is_namespaced).map_err(|cause| (Reason::RenderFailed, cause))?;
-        set_namespace(&mut object, &key.namespace);
+        let key = self.locate(kind, &body, is_namespaced).map_err(|cause| (Reason::RenderFailed, cause))?;
+        set_namespace(&mut body, &key.namespace);
 
         let is_subject = key == ObjectKey::of(&self.revision.kind.subject_kind(), self.subject);
-        let enforcement =
-            template.enforcement.unwrap_or_else(|| default_enforcement(&key, &object, is_subject));
-        let is_owned = enforcement != Enforcement::Patch;
-        let retain = match template.deletion_policy {
-            _ if is_owned && is_subject => true,
-            Some(policy) => policy == DeletionPolicy::Retain,
-            // An object that a template both looks up and renders may be the source of all the copies.
-            None => is_owned && (key.kind.holds_data() || asked.iter().any(|query| names(query, &key))),
-        };
-        let content = Content::new(&key.kind, object, enforcement, &template.excluded);
-        Ok(Rendered { key, template: index, content, retain })
+        let candidate =
+            Candidate { template, key: &key, body: &body, is_subject, asked, answers: self.answers };
+        let (enforcement, policy) = (candidate.enforcement(), candidate.policy());
+        let precondition = candidate.precondition(self.subject);
+        check_if_exists(policy.if_exists, enforcement)
+            .map_err(|cause| (Reason::RenderFailed, format!("{key}: {cause}")))?;
+        let mut content = Content::new(&key.kind, body, enforcement, &template.excluded);
+        content.precondition = precondition;
+        Ok(Rendered { key, template: index, content, policy })
     }
 
     fn locate(&self, kind: Kind, object: &Value, is_namespaced: bool) -> Result<ObjectKey, String> {
@@ -166,12 +201,6 @@ fn set_namespace(object: &mut Value, namespace: &str) {
     }
 }
 
-fn names(query: &Query, key: &ObjectKey) -> bool {
-    query.name == *key.name
-        && (key.namespace.is_empty() || query.namespace == *key.namespace)
-        && Kind::from_api_version(&query.api_version, &query.kind) == key.kind
-}
-
 /// Refuses OpenShift's views of a Namespace. A Project drops our marks, and a ProjectRequest cannot be read
 /// back and ignores dry runs, so that even a preview would create it.
 fn check_kind(kind: &Kind) -> Result<(), String> {
@@ -180,16 +209,4 @@ fn check_kind(kind: &Kind) -> Result<(), String> {
         return Err(format!("a {kind} cannot be managed: render a Namespace (apiVersion: v1) instead"));
     }
     Ok(())
-}
-
-fn default_enforcement(key: &ObjectKey, object: &Value, is_subject: bool) -> Enforcement {
-    match key.kind.as_str() {
-        _ if is_subject => Enforcement::Patch,
-        Kind::SERVICE_ACCOUNT if *key.name == "default" => Enforcement::Patch,
-        // A field that someone adds to an object of these kinds loosens it.
-        Kind::CLUSTER_ROLE if object.get("aggregationRule").is_none() => Enforcement::Exact,
-        Kind::ROLE => Enforcement::Exact,
-        _ if key.kind.is_fence() || key.kind.is_binding() => Enforcement::Exact,
-        _ => Enforcement::Declared,
-    }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::doubt::TemplateSet;
 use crate::core::change::ChangeId;
 use crate::drift::Digest;
 use crate::key::Name;
@@ -25,6 +26,7 @@ pub struct Pairs {
 pub struct PairState {
     pub failure: Option<Failure>,
     pub unfinished: Option<Unfinished>,
+    pub incomplete: TemplateSet,
     sweep: u32,
 }
 
@@ -89,9 +91,10 @@ impl Pairs {
         subject: &Name,
         failure: Option<Failure>,
         unfinished: Option<Unfinished>,
+        incomplete: TemplateSet,
         is_part_of_sweep: bool,
     ) -> bool {
-        let state = PairState { failure, unfinished, sweep: self.sweep };
+        let state = PairState { failure, unfinished, incomplete, sweep: self.sweep };
         let earlier = self.selected.insert(subject.clone(), state);
         match unfinished {
             Some(_) => self.unfinished.insert(subject.clone()),

@@ -1,4 +1,4 @@
-//! Kubernetes Events: one on the config, and one where the tenant can read it.
+//! Kubernetes Events: about problems, on the config and where the tenant can read them, and about what was done to an object.
 
 use std::collections::BTreeMap;
 
@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 
 use crate::api;
 use crate::core::containers::Turns;
+use crate::core::objects::Deed;
 use crate::core::plan::Facts;
 use crate::core::problem::Reason;
 use crate::core::time::{SECOND, Time, timestamp};
@@ -46,10 +47,18 @@ impl<const INTERVAL: Time, const BURST: Time> Rate<INTERVAL, BURST> {
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Event {
-    regarding: ObjectKey,
-    uid: String,
+    regarding: Reference,
     reason: Reason,
     message: String,
+    /// When the operator acted, which makes each repair an Event of its own. `None` for a problem that lasts.
+    occasion: Option<Time>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Reference {
+    key: ObjectKey,
+    api_version: String,
+    uid: String,
 }
 
 impl Events {
@@ -73,19 +82,33 @@ impl Events {
         let Some(config) = facts.configs.get(key) else { return };
         let is_allowed_on_config = self.rates_on_configs.entry(key.clone()).or_default().take(facts.now);
         if is_allowed_on_config {
-            self.waiting.push(
-                key,
-                Event { regarding: key.object(), uid: config.uid.clone(), reason, message: message.into() },
-            );
+            let api_version = format!("{}/{}", api::GROUP, api::VERSION);
+            let regarding = Reference { key: key.object(), api_version, uid: config.uid.clone() };
+            self.waiting.push(key, Event { regarding, reason, message: message.into(), occasion: None });
         }
         if let Some(namespace) = tenant.and_then(|name| facts.cluster.namespace(name))
             && !namespace.is_terminating
         {
-            // The server refuses an Event in a namespace unless what it is about is said to be there too.
-            let regarding = ObjectKey::new(Kind::parse(Kind::NAMESPACE), &namespace.name, &namespace.name);
-            let uid = text(&namespace.to_json(), "/metadata/uid").into();
-            self.waiting.push(key, Event { regarding, uid, reason, message: format!("{key}: {message}") });
+            let regarding = Reference {
+                key: ObjectKey::new(Kind::parse(Kind::NAMESPACE), "", &namespace.name),
+                api_version: "v1".into(),
+                uid: text(&namespace.to_json(), "/metadata/uid").into(),
+            };
+            self.waiting
+                .push(key, Event { regarding, reason, message: format!("{key}: {message}"), occasion: None });
         }
+    }
+
+    /// Queues an Event on the object itself. These leave half of the room to the Events about problems.
+    pub fn add_on_object(&mut self, now: Time, Deed { activity, api_version, uid }: &Deed) {
+        let config = &activity.pair.config;
+        if self.waiting.len_of(config) >= MAX_WAITING / 2 {
+            return;
+        }
+        let regarding =
+            Reference { key: activity.object.clone(), api_version: api_version.clone(), uid: uid.clone() };
+        let message = format!("{config}: {}: {}", activity.object, activity.message);
+        self.waiting.push(config, Event { regarding, reason: activity.reason, message, occasion: Some(now) });
     }
 
     /// The next Event to create, if the rate allows one.
@@ -110,10 +133,12 @@ impl Events {
 impl Event {
     /// The name follows from the content, so the server refuses a repeat, after a restart too.
     fn to_json(&self, now: Time) -> Value {
-        let ObjectKey { kind, namespace, name } = &self.regarding;
-        let hash = Sha256::digest(format!("{} {:?} {}", self.uid, self.reason, self.message));
-        let api_version =
-            if kind.group().is_empty() { "v1".into() } else { format!("{}/{}", api::GROUP, api::VERSION) };
+        let Reference { key: ObjectKey { kind, namespace, name }, api_version, uid } = &self.regarding;
+        // The server refuses an Event in a namespace unless what it is about is said to be there too.
+        let namespace = if kind.as_str() == Kind::NAMESPACE { name } else { namespace };
+        let occasion = self.occasion.map(|time| format!(" {time}")).unwrap_or_default();
+        let hash = Sha256::digest(format!("{uid} {:?} {}{occasion}", self.reason, self.message));
+        let is_normal = self.occasion.is_some() || self.reason == Reason::Retained;
         json!({
             "apiVersion": "v1",
             "kind": "Event",
@@ -127,9 +152,9 @@ impl Event {
                 "kind": kind.short(),
                 "namespace": namespace,
                 "name": name,
-                "uid": self.uid,
+                "uid": uid,
             },
-            "type": if self.reason == Reason::Retained { "Normal" } else { "Warning" },
+            "type": if is_normal { "Normal" } else { "Warning" },
             "reason": format!("{:?}", self.reason),
             "message": self.message,
             "source": {"component": "nsconfig"},

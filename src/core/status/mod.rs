@@ -14,6 +14,7 @@ use serde_json::Value;
 use crate::api::{Finding, Hold};
 use crate::core::change::Change;
 use crate::core::configs::Wanted;
+use crate::core::messages::Activity;
 use crate::core::objects::{StepEnd, StepResult, WriteCause};
 use crate::core::plan::{Facts, PairProblems};
 use crate::core::problem::{Problem, Reason};
@@ -23,6 +24,9 @@ use crate::refusal::Refusal;
 use events::Events;
 use summary::{Summary, fatal_problems, watch_problems};
 use tally::{Place, Tally};
+
+/// Ends the message of a failure that is older than this process.
+const NOT_REPAIRED: &str = "; its objects are not being repaired, since the operator has restarted and does not know their last render";
 
 #[derive(Default)]
 pub struct Statuses {
@@ -111,19 +115,21 @@ impl Statuses {
         changes
     }
 
-    pub fn record_step(&mut self, facts: Facts, key: &ObjectKey, end: &StepEnd) {
-        let StepResult::Wrote(write) = &end.result else { return };
-        if let WriteCause::Repair(_) = write.cause {
+    /// Counts a step, and queues an Event about what it has done. It returns the line for the log.
+    pub fn record_step(&mut self, facts: Facts, end: StepEnd) -> Option<Activity> {
+        if let StepResult::Wrote(WriteCause::Repair(_)) = end.result {
             self.counts.repairs += 1;
         }
-        if let Some(pair) = &write.retained_from {
-            self.announce(
-                facts,
-                pair,
-                Some(key),
-                &Problem::warning(Reason::Retained, "it is retained, and no longer managed"),
-            );
+        let mut deed = end.deed?;
+        let Activity { reason, pair, object, message } = &deed.activity;
+        if *reason == Reason::Retained {
+            self.announce(facts, pair, Some(object), &Problem::warning(*reason, message));
         }
+        deed.activity.object = without_secrets(facts, pair, object);
+        if matches!(deed.activity.reason, Reason::Adopted | Reason::Recreated | Reason::Reverted) {
+            self.events.add_on_object(facts.now, &deed);
+        }
+        Some(deed.activity)
     }
 
     pub fn record_config_write(&mut self, refusal: Option<&Refusal>) {
@@ -186,16 +192,26 @@ impl Statuses {
     }
 }
 
-/// A pair's problem as users read it. An object may be named after the value of a Secret, and that is hidden.
+/// A pair's problem as users read it.
 fn finding(facts: Facts, pair: &Pair, object: Option<&ObjectKey>, problem: &Problem) -> Finding {
+    let object = object.map(|key| without_secrets(facts, pair, key));
+    let mut finding = problem.finding(Some(&pair.subject), object.as_ref());
+    if object.is_none() && problem.is_failure && has_unrendered_claims(facts, pair) {
+        finding.message += NOT_REPAIRED;
+    }
+    finding
+}
+
+fn has_unrendered_claims(facts: Facts, pair: &Pair) -> bool {
+    let records = facts.objects.of_pair(pair).iter().filter_map(|key| facts.objects.get(key));
+    records.flat_map(|record| record.claims_of(pair)).any(|claim| claim.source.is_none())
+}
+
+/// An object may be named after the value of a Secret, and that is hidden.
+fn without_secrets(facts: Facts, pair: &Pair, key: &ObjectKey) -> ObjectKey {
     let secrets = facts.secrets_of(pair);
     let shown = |name: &Name| if *name == pair.subject { name.clone() } else { secrets.hide(name).into() };
-    let object = object.map(|key| ObjectKey {
-        kind: key.kind.clone(),
-        namespace: shown(&key.namespace),
-        name: shown(&key.name),
-    });
-    problem.finding(Some(&pair.subject), object.as_ref())
+    ObjectKey { kind: key.kind.clone(), namespace: shown(&key.namespace), name: shown(&key.name) }
 }
 
 /// The namespace whose people should hear of a problem.

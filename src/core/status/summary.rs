@@ -2,11 +2,12 @@
 
 use super::conditions::{Cause, Readiness, conditions};
 use super::tally::{Place, Tally};
-use super::{Outlook, finding};
+use super::{NOT_REPAIRED, Outlook, finding};
 use crate::api::{Finding, Status};
 use crate::core::cluster::Listing;
 use crate::core::configs::Config;
 use crate::core::messages::WatchKey;
+use crate::core::objects::Inventory;
 use crate::core::plan::Facts;
 use crate::core::problem::{Problem, Reason};
 use crate::key::{ConfigKey, Kind, Name};
@@ -97,7 +98,26 @@ impl Summary<'_> {
         let of_config = |problem: &Problem| problem.finding(None, None);
         let of_subjects = self.tally.failures().map(|failure| self.finding(failure));
         let of_watches = watch_problems(self.facts, self.key);
-        first_findings(fatal.iter().map(of_config).chain(of_subjects).chain(of_watches.iter().map(of_config)))
+        first_findings(
+            fatal
+                .iter()
+                .map(|problem| self.fatal_finding(problem))
+                .chain(of_subjects)
+                .chain(of_watches.iter().map(of_config)),
+        )
+    }
+
+    fn fatal_finding(&self, problem: &Problem) -> Finding {
+        let mut finding = problem.finding(None, None);
+        let has_unrendered_claims =
+            self.facts.objects.inventory(self.key).is_some_and(Inventory::has_unrendered_claims);
+        if has_unrendered_claims
+            && !self.config.is_deleting()
+            && self.config.revision.mistakes.contains(problem)
+        {
+            finding.message += NOT_REPAIRED;
+        }
+        finding
     }
 
     fn finding(&self, ((subject, object), problem): (&Place, &Problem)) -> Finding {

@@ -1,0 +1,84 @@
+//! What a step has done that people may want to trace: a repair, an adoption, a recreation or the end of an object.
+
+use serde_json::Value;
+
+use super::{LastStep, Record};
+use crate::core::messages::{Activity, Outcome, Write};
+use crate::core::problem::Reason;
+use crate::drift::{Digest, Fate, Marks, RETAINED, Rival};
+use crate::key::{ObjectKey, text};
+use crate::text::escape_controls;
+
+const MAX_PATHS: usize = 10;
+
+/// An activity, with what an Event needs to point at its object.
+pub struct Deed {
+    pub activity: Activity,
+    pub api_version: String,
+    pub uid: String,
+}
+
+/// `record` is as it was before the step, which was after `aim`.
+pub fn deed(key: &ObjectKey, record: &Record, aim: Digest, outcome: &Outcome) -> Option<Deed> {
+    let former = record.written.as_ref().map(|written| &written.marks);
+    let deed = |marks: &Marks, object: &Value, (reason, message): (Reason, String)| Deed {
+        activity: Activity { reason, pair: marks.owner.pair.clone(), object: key.clone(), message },
+        api_version: text(object, "/apiVersion").into(),
+        uid: text(object, "/metadata/uid").into(),
+    };
+    match outcome {
+        Outcome::Deleted | Outcome::Lingering(_) => {
+            let is_repeat = matches!(outcome, Outcome::Lingering(_)) && record.last_step == LastStep::Failed;
+            (!is_repeat).then_some(deed(former?, &Value::Null, (Reason::Deleted, "it is deleted".into())))
+        }
+        Outcome::Stored { object, write: Some(_) } if is_retention(former, object) => {
+            Some(deed(former?, object, (Reason::Retained, "it is retained, and no longer managed".into())))
+        }
+        Outcome::Stored { object, write: Some(write) } => {
+            let description = describe(write, record, aim)?;
+            Some(deed(&Marks::read(key, object)?, object, description))
+        }
+        _ => None,
+    }
+}
+
+fn is_retention(former: Option<&Marks>, stored: &Value) -> bool {
+    former.is_some_and(|marks| marks.owner.fate != Fate::Unpatch)
+        && stored["metadata"]["labels"][RETAINED] == "true"
+}
+
+fn describe(write: &Write, record: &Record, aim: Digest) -> Option<(Reason, String)> {
+    let is_repair = record.has_settled_on(aim);
+    // After a start, only the field managers tell a repair from an edit that was made meanwhile.
+    let is_first_repair = |rival: &Option<Rival>| {
+        record.settled.is_none() && rival.as_ref().is_some_and(|rival| rival.is_proven)
+    };
+    match write {
+        Write::Adopted => Some((Reason::Adopted, "it was there already, and is now managed".into())),
+        Write::Recreated => {
+            Some((Reason::Recreated, "it was deleted and made again, to change an immutable field".into()))
+        }
+        Write::Created if is_repair => {
+            Some((Reason::Reverted, "it had been deleted, and is made again".into()))
+        }
+        Write::Updated { paths, rival } if is_repair || is_first_repair(rival) => {
+            Some((Reason::Reverted, describe_repair(paths, rival)))
+        }
+        _ => None,
+    }
+}
+
+fn describe_repair(paths: &[String], rival: &Option<Rival>) -> String {
+    let mut fields = paths[..paths.len().min(MAX_PATHS)].join(", ");
+    if paths.is_empty() {
+        fields = "its marks".into();
+    } else if paths.len() > MAX_PATHS {
+        fields += &format!(" and {} more", paths.len() - MAX_PATHS);
+    }
+    let by = match rival {
+        Some(Rival { name, is_proven: true }) => format!(" by the field manager {name:?}"),
+        Some(Rival { name, is_proven: false }) => format!(", perhaps by the field manager {name:?},"),
+        None => String::new(),
+    };
+    escape_controls(&format!("a change to {fields}{by} is reverted"))
+}

@@ -1,0 +1,84 @@
+//! One object with all that is known, and what each of its claims amounts to.
+
+use super::Facts;
+use crate::api::IfExists;
+use crate::core::objects::{Claim, ClaimState, Record};
+use crate::drift::{Fate, Origin};
+use crate::key::ObjectKey;
+
+#[derive(Clone, Copy)]
+pub struct Case<'a> {
+    pub facts: Facts<'a>,
+    pub key: &'a ObjectKey,
+    pub record: &'a Record,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Intent {
+    Wanted,
+    /// The claim has no content, and its template may still want the object. Doubt deletes nothing.
+    InDoubt,
+    /// The claim is known to have been dropped.
+    Departing,
+}
+
+impl Case<'_> {
+    pub fn intent(self, claim: &Claim) -> Intent {
+        if claim.is_wanted() {
+            Intent::Wanted
+        } else if self.is_in_doubt(claim) {
+            Intent::InDoubt
+        } else {
+            Intent::Departing
+        }
+    }
+
+    /// Any failing template may hold an object's successor. But access has to end, so only its own keeps a binding.
+    fn is_in_doubt(self, claim: &Claim) -> bool {
+        let Some(doubt) = self.facts.doubt(&claim.pair) else { return false };
+        if !self.key.kind.is_binding() || claim.is_patch() {
+            return true;
+        }
+        if let Some(source) = &claim.source {
+            return doubt.covers(source, claim.template as usize);
+        }
+        let marks = self
+            .record
+            .written
+            .as_ref()
+            .map(|written| &written.marks)
+            .filter(|marks| marks.owner.pair == claim.pair);
+        doubt.covers_name(marks.and_then(|marks| marks.provenance.as_ref()?.template.as_ref()))
+    }
+
+    /// Whether the claim leaves its object, or its fields, behind when it goes.
+    pub fn retains(self, claim: &Claim) -> bool {
+        let origin = self
+            .record
+            .ours()
+            .map_or(Origin::Made, |written| written.marks.origin(claim.policy.assumed_origin()));
+        self.retains_if(claim, origin)
+    }
+
+    pub fn retains_if(self, claim: &Claim, origin: Origin) -> bool {
+        claim.policy.retains(origin) || self.facts.retains_everything(&claim.pair)
+    }
+
+    /// Whether someone else's object is in the way, and the claim says to leave that alone.
+    pub fn stands_back(self, claim: &Claim) -> bool {
+        let is_only_patched =
+            self.record.ours().is_some_and(|written| written.marks.owner.fate == Fate::Unpatch);
+        claim.policy.if_exists == IfExists::Leave && (self.record.is_foreign || is_only_patched)
+    }
+
+    /// While a binding's template fails, deleting the binding is the only way to end the access that it grants.
+    pub fn may_not_create(self, claim: &Claim) -> bool {
+        claim.state == ClaimState::Remembered && self.key.kind.is_binding()
+    }
+
+    /// Whether the claim has content, and an object that it may give it to.
+    pub fn contends(self, claim: &Claim) -> bool {
+        let is_revoked = self.may_not_create(claim) && self.record.written.is_none();
+        claim.is_wanted() && !self.stands_back(claim) && !is_revoked
+    }
+}

@@ -1,0 +1,122 @@
+//! From the live object to the one that should be stored in its place.
+
+use serde_json::Value;
+
+use super::marks::{Fields, RETAINED, room_for_marks, set_marks};
+use super::overlay::{overlay, put_in_order};
+use super::overwritten::Overwritten;
+use super::view::is_exact_content;
+use super::withdraw::{Reach, withdraw};
+use super::{Content, Desired, Precondition, managers, placeholders, remove, server_rules, tree};
+use crate::api::Enforcement;
+
+/// Room for the owner mark, and for a `fields` mark in its shortest form.
+const OTHER_MARKS: usize = 2048;
+
+pub struct Merge<'a> {
+    desired: &'a Desired,
+    live: &'a Value,
+    /// The keys that we are to set.
+    new: Fields,
+    /// The keys that we have set on this very object.
+    old: Fields,
+    overwritten: Overwritten,
+}
+
+impl<'a> Merge<'a> {
+    pub fn new(desired: &'a Desired, live: &'a Value) -> Self {
+        let written = desired.written.as_ref().filter(|_| desired.wrote(live));
+        let mut old = written.map(|_| desired.old.unpacked(live)).unwrap_or_default();
+        for keys in old.trees_mut() {
+            if let Some(finalizers) = keys.pointer_mut("/metadata/finalizers").filter(|tree| !tree.is_array())
+            {
+                *finalizers = managers::our_finalizers(live);
+            }
+        }
+        let overwritten = Overwritten::parse(written.and_then(|written| written.marks.overwritten.as_ref()));
+        Self { desired, live, new: desired.fields.unpacked(live), old, overwritten }
+    }
+
+    pub fn run(&self, is_exact: bool) -> Value {
+        let Self { desired, live, .. } = self;
+        let kept = self.new.all_keys();
+        let mut object = Value::clone(live);
+        let ended = self.old.patches.iter().filter(|patch| desired.taken_back.contains(&patch.by.pair()));
+        self.overwritten.restore(&mut object, &tree::union(ended.map(|patch| &patch.keys)), &kept);
+        if let Some(base) = desired.base().filter(|base| base.enforcement != Enforcement::CreateOnly) {
+            self.apply_base(&mut object, base, &kept, is_exact);
+        }
+        self.apply_patches(&mut object);
+        if desired.base.is_none() {
+            server_rules::clear_derived(&desired.key.kind, &mut object, live, &kept);
+        }
+
+        let marks = desired.marks_with(self.record_overwritten(&object).to_mark());
+        let stays_retained = desired.base.is_none() && live["metadata"]["labels"][RETAINED] == "true";
+        set_marks(&desired.key, &mut object, marks.as_ref(), desired.retained || stays_retained);
+        object
+    }
+
+    fn apply_base(&self, object: &mut Value, base: &Content, kept: &Value, is_exact: bool) {
+        let kind = &self.desired.key.kind;
+        let old = self.old_base_keys(base);
+        let mut wanted = base.beside(object);
+        if base.has_placeholders() {
+            placeholders::fill("", &mut wanted, self.live, &old);
+        }
+        server_rules::keep_allocations(kind, base.enforcement, &mut wanted, self.live);
+
+        withdraw(object, &old, kept, Reach::Whole);
+        if let (Some(map), true) =
+            (object.as_object_mut(), is_exact || base.enforcement == Enforcement::Exact)
+        {
+            map.retain(|field, _| !is_exact_content(kind, field));
+        }
+        overlay("", object, &wanted, kind.is_built_in());
+        self.sort(object, &wanted, &Value::Null);
+        server_rules::clear_derived(kind, object, self.live, &wanted);
+    }
+
+    fn old_base_keys(&self, base: &Content) -> Value {
+        let mut keys = self.old.base.as_ref().map(|old| old.keys.clone()).unwrap_or_default();
+        // The first release took a looked-up object's owners for the template's, and they are not ours to remove.
+        if let (Some(Precondition::Version(_)), Some(metadata)) =
+            (&base.precondition, keys.get_mut("metadata"))
+        {
+            remove(metadata, "ownerReferences");
+        }
+        keys
+    }
+
+    /// The weakest patch goes first, so that the strongest has the last word.
+    fn apply_patches(&self, object: &mut Value) {
+        for (content, fields) in self.desired.patches.iter().zip(&self.new.patches).rev() {
+            let wanted = match content {
+                Some(content) => content.beside(object),
+                None => tree::project("", self.live, &fields.keys),
+            };
+            overlay("", object, &wanted, self.desired.key.kind.is_built_in());
+            // On the first write, every item that is there already is someone else's.
+            if !self.old.patches.is_empty() {
+                self.sort(object, &wanted, self.overwritten.items());
+            }
+        }
+    }
+
+    /// Another order restarts a workload's pods. So the order that the first release left is no reason to write.
+    fn sort(&self, object: &mut Value, wanted: &Value, theirs: &Value) {
+        if !self.desired.is_as_first_released() {
+            put_in_order("", object, wanted, theirs);
+        }
+    }
+
+    fn record_overwritten(&self, merged: &Value) -> Overwritten {
+        if self.new.patches.is_empty() {
+            return Overwritten::default();
+        }
+        let mut unpatched = self.live.clone();
+        self.overwritten.restore(&mut unpatched, &self.old.patched(), &Value::Null);
+        let room = room_for_marks(merged).saturating_sub(OTHER_MARKS);
+        self.overwritten.record(&self.desired.key.kind, &unpatched, &self.new.patched(), room)
+    }
+}
