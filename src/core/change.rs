@@ -64,7 +64,7 @@ pub enum Change {
     LookedUpKinds,
     /// A render of this config that had been unfinished or failing has now given all its objects.
     RenderCompleted(ConfigKey),
-    /// A config has been rendered for every subject.
+    /// A config has been rendered for every subject, or released for all, so all its objects are planned again.
     Swept(ConfigKey),
     /// A config has been rendered for this subject, or the subject's problems are different now.
     Subject(Name),

@@ -181,6 +181,11 @@ impl Desired {
         self.base.iter().chain(self.patches.iter().flatten())
     }
 
+    /// The version in which the strongest content is rendered.
+    pub fn api_version(&self) -> Option<&str> {
+        self.contents().next().map(|content| text(&content.body, "/apiVersion"))
+    }
+
     /// The pairs whose patches give back fields that no claim sets any more.
     pub fn pairs_losing_fields(&self) -> Vec<Pair> {
         let mut ended =

@@ -42,11 +42,13 @@ impl<'a> Merge<'a> {
         let kept = self.new.all_keys();
         let mut object = Value::clone(live);
         let ended = self.old.patches.iter().filter(|patch| desired.taken_back.contains(&patch.by.pair()));
-        self.overwritten.restore(&mut object, &tree::union(ended.map(|patch| &patch.keys)), &kept);
+        let ended = server_rules::with_cleared_fields(tree::union(ended.map(|patch| &patch.keys)), live);
+        self.overwritten.restore(&mut object, &ended, &kept);
         if let Some(base) = desired.base().filter(|base| base.enforcement != Enforcement::CreateOnly) {
             self.apply_base(&mut object, base, &kept, is_exact);
         }
         self.apply_patches(&mut object);
+        server_rules::keep_size(&desired.key.kind, &mut object, live);
         if desired.base.is_none() {
             server_rules::clear_derived(&desired.key.kind, &mut object, live, &kept);
         }
@@ -115,8 +117,10 @@ impl<'a> Merge<'a> {
             return Overwritten::default();
         }
         let mut unpatched = self.live.clone();
-        self.overwritten.restore(&mut unpatched, &self.old.patched(), &Value::Null);
+        let old_keys = server_rules::with_cleared_fields(self.old.patched(), self.live);
+        self.overwritten.restore(&mut unpatched, &old_keys, &Value::Null);
+        let new_keys = server_rules::with_cleared_fields(self.new.patched(), merged);
         let room = room_for_marks(merged).saturating_sub(OTHER_MARKS);
-        self.overwritten.record(&self.desired.key.kind, &unpatched, &self.new.patched(), room)
+        self.overwritten.record(&self.desired.key.kind, &unpatched, &new_keys, room)
     }
 }

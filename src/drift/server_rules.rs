@@ -11,6 +11,8 @@ use crate::quantity::Quantity;
 const POD_SPECS: [&str; 4] =
     ["/spec", "/template/spec", "/spec/template/spec", "/spec/jobTemplate/spec/template/spec"];
 
+const STRATEGIES: [&str; 2] = ["/spec/strategy", "/spec/updateStrategy"];
+
 /// Adds to `wanted` what the cluster has allocated to `live`, and would refuse to give up or would allocate anew.
 pub fn keep_allocations(kind: &Kind, enforcement: Enforcement, wanted: &mut Value, live: &Value) {
     let Some(spec) = wanted.get_mut("spec").filter(|spec| spec.is_object()) else { return };
@@ -45,6 +47,29 @@ fn keep_node_ports(wanted: &mut Value, live: &Value) {
             }
         }
     }
+}
+
+/// Neither a patch nor its end can make a volume smaller.
+pub fn keep_size(kind: &Kind, merged: &mut Value, live: &Value) {
+    if kind.as_str() == Kind::VOLUME_CLAIM
+        && let Some(spec) = merged.get_mut("spec")
+    {
+        keep_expansion(spec, &live["spec"]);
+    }
+}
+
+/// Adds to the key tree of some patches the fields that `patched` has lost because of them.
+pub fn with_cleared_fields(mut keys: Value, patched: &Value) -> Value {
+    for pointer in STRATEGIES {
+        let is_cleared = patched.pointer(pointer).is_some_and(|strategy| strategy["rollingUpdate"].is_null());
+        if let Some(Value::Object(strategy)) = keys.pointer_mut(pointer)
+            && strategy.contains_key("type")
+            && is_cleared
+        {
+            strategy.insert("rollingUpdate".into(), 0.into());
+        }
+    }
+    keys
 }
 
 /// A volume cannot shrink, so a claim that was expanded keeps its size.
@@ -84,7 +109,7 @@ pub fn clear_derived(kind: &Kind, merged: &mut Value, live: &Value, wanted: &Val
             pod_spec.clear_derived_in_pod_spec();
         }
     }
-    for pointer in ["/spec/strategy", "/spec/updateStrategy"] {
+    for pointer in STRATEGIES {
         if let Some(mut strategy) = update.at(pointer) {
             strategy.clear_if_changed("type", "rollingUpdate");
         }
@@ -105,7 +130,8 @@ impl Update<'_> {
     }
 
     fn clear_if_changed(&mut self, source: &str, derived: &str) {
-        if self.merged[source] != self.live[source] && self.wanted[derived].is_null() {
+        let is_left_over = self.merged[derived] == self.live[derived] && self.wanted[derived].is_null();
+        if is_left_over && self.merged[source] != self.live[source] {
             remove(self.merged, derived);
         }
     }

@@ -48,13 +48,17 @@ pub fn named_items(field: &str, value: &Value) -> Option<Value> {
     let tree: Value = if let Value::Object(map) = value {
         map.iter().filter_map(|(key, child)| Some((key.clone(), named_items(key, child)?))).collect()
     } else {
-        let naming = Naming::of_list(field, value)?;
+        let naming = Naming::of_field(field)?;
         let item_tree = |item: &Value| {
             let mut tree = named_items("", item).unwrap_or_default();
             naming.copy_name(item, &mut tree);
             tree
         };
-        items(value).iter().map(item_tree).collect()
+        // The server allows two items of one name in some lists, and a tree has each name once.
+        let by_name = naming.index(value);
+        let is_last_of_its_name =
+            |item: &&Value| by_name.namesake(item).is_some_and(|last| std::ptr::eq(last, *item));
+        items(value).iter().filter(is_last_of_its_name).map(item_tree).collect()
     };
     (!is_empty(&tree)).then_some(tree)
 }

@@ -28,8 +28,8 @@ pub struct Safety {
     clock: u64,
     /// When each object was first found unwanted, after the last wish for it.
     dropped_at: BTreeMap<ObjectKey, u64>,
-    /// When each pair was first to bring a quota. It is 0 for those that were at the last rest.
-    quota_promised_at: BTreeMap<Pair, u64>,
+    /// Since when each template has been to bring a pair's quota. It is 0 for those that were at the last rest.
+    quota_promised_at: BTreeMap<(Pair, Template), u64>,
     /// The pairs that shared the ClusterRole at the last rest and have not let go of it since, with its uid.
     sharers: BTreeMap<Pair, String>,
     /// The notes and own quotas that were in place at the last rest, and whose templates have rendered them or
@@ -71,7 +71,7 @@ impl Safety {
         self.told = inputs_of(server);
         self.note_change(server);
         server.tampered_with.clear();
-        self.quota_promised_at = self.wishes.quota_bringers().map(|pair| (pair.clone(), 0)).collect();
+        self.quota_promised_at = self.wishes.quota_bringers().map(|bringer| (bringer, 0)).collect();
         self.note_sharers(server);
         self.check_and_note_enforced(server);
         self.has_approval &= self.has_removals_due(server);
@@ -171,8 +171,8 @@ impl Safety {
         {
             self.dropped_at.entry(key.clone()).or_insert(self.clock);
         }
-        for pair in wishes.quota_bringers() {
-            self.quota_promised_at.entry(pair.clone()).or_insert(self.clock);
+        for bringer in wishes.quota_bringers() {
+            self.quota_promised_at.entry(bringer).or_insert(self.clock);
         }
         let shares = |pair: &Pair| {
             wishes.objects.iter().any(|wish| wish.pair == *pair && wish.template == Template::SharedRole)
@@ -190,7 +190,7 @@ impl Safety {
     /// Panics if the core should not have asked for this step.
     pub fn check(&self, step: &Step, server: &Server) {
         match &step.action {
-            _ if self.may_know_more(server) => {}
+            _ if self.may_know_more(&step.key, server) => {}
             Action::Apply(apply) => self.check_write(&step.key, apply, server),
             Action::Delete { uid, owner, .. } => {
                 let owner = (owner.pair.config.name.to_string(), owner.pair.subject.to_string());
@@ -201,6 +201,10 @@ impl Safety {
     }
 
     fn check_write(&self, key: &ObjectKey, apply: &Apply, server: &Server) {
+        if let (Some(owner), Some(_)) = (&apply.desired.owner, apply.desired.base()) {
+            let owner = (owner.pair.config.name.to_string(), owner.pair.subject.to_string());
+            assert!(!self.wishes.is_paused(&owner), "{key} is written while {owner:?} is paused");
+        }
         if key.kind.is_binding() && apply.desired.create().is_some() {
             assert!(
                 self.wishes.for_object(key).next().is_some(),
@@ -237,14 +241,15 @@ impl Safety {
     }
 
     /// Whether the operator may be acting on a later state than `told`.
-    fn may_know_more(&self, server: &Server) -> bool {
+    fn may_know_more(&self, key: &ObjectKey, server: &Server) -> bool {
         let is_ahead = |(key, replied): (&ObjectKey, &Value)| {
             let Some(told) = self.told.get(key) else { return false };
             let differs = told["spec"] != replied["spec"] || is_terminating(told) != is_terminating(replied);
             differs && resource_version(replied) > resource_version(told)
         };
-        self.told[&switch_key()]["data"] != server.objects[&switch_key()]["data"]
-            || self.replied.iter().any(is_ahead)
+        let may_have_read_the_switch =
+            key.kind.is_fence() && self.told[&switch_key()]["data"] != server.objects[&switch_key()]["data"];
+        may_have_read_the_switch || self.replied.iter().any(is_ahead)
     }
 
     fn needs_approval(&self, (config, subject): &Pair) -> bool {
@@ -260,8 +265,9 @@ impl Safety {
         if server.objects.keys().any(is_other) || server.tampered_with.contains(key.namespace.as_str()) {
             return false;
         }
-        let mut successors = self.wishes.quota_bringers().filter(|(_, subject)| *subject == *key.namespace);
-        successors.any(|pair| self.quota_promised_at[pair] >= dropped_at)
+        let mut successors =
+            self.wishes.quota_bringers().filter(|((_, subject), _)| *subject == *key.namespace);
+        successors.any(|bringer| self.quota_promised_at[&bringer] >= dropped_at)
     }
 }
 

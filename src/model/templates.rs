@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::server::namespace_key;
 use crate::key::{Kind, ObjectKey};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Template {
     /// A ConfigMap of the config's own. It fails without the annotation `value`.
     Note,

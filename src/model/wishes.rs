@@ -100,12 +100,12 @@ impl Wishes {
         self.paused_configs.contains(config)
     }
 
-    /// The pairs that are to bring their subject a quota, whether or not they can.
-    pub fn quota_bringers(&self) -> impl Iterator<Item = &Pair> {
-        let rendering = self.objects.iter().filter(|wish| wish.template.is_for_a_quota());
+    /// The templates that are to bring a pair's subject a quota, whether or not they can.
+    pub fn quota_bringers(&self) -> impl Iterator<Item = (Pair, Template)> {
+        let rendering = self.objects.iter().map(|wish| (wish.pair.clone(), wish.template));
         let failing =
-            self.failures.iter().filter(|(_, templates)| templates.iter().any(|it| it.is_for_a_quota()));
-        rendering.map(|wish| &wish.pair).chain(failing.map(|(pair, _)| pair))
+            self.failures.iter().flat_map(|(pair, templates)| templates.iter().map(|it| (pair.clone(), *it)));
+        rendering.chain(failing).filter(|(_, template)| template.is_for_a_quota())
     }
 
     /// Whether any config fails, is refused or is paused, for this subject or with `None` for any.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Server;
 use super::requests::Requests;
@@ -42,16 +42,7 @@ pub async fn is_room_made_by_deleting(
     refusal: &Refusal,
 ) -> bool {
     let Some(new) = ExceededQuota::parse(refusal) else { return false };
-    let mut old_body = live.clone();
-    old_body["metadata"] =
-        serde_json::json!({"name": live["metadata"]["name"], "labels": live["metadata"]["labels"]});
-    let Some(old) = requests.dry_run_create(old_body).await.err().as_ref().and_then(ExceededQuota::parse)
-    else {
-        return false;
-    };
-    let asks_no_more =
-        new.requested.iter().all(|(resource, amount)| old.requested.get(resource) >= Some(amount));
-    if !asks_no_more {
+    if !asks_no_more(requests, live, &new).await {
         return false;
     }
     let is_relevant = |resource: &str| {
@@ -61,6 +52,21 @@ pub async fn is_room_made_by_deleting(
         Ok(quotas) => !quotas.iter().any(|quota| is_overdrawn(quota, is_relevant)),
         Err(_) => false,
     }
+}
+
+/// Whether the new object takes no more than `live` of each resource that is short.
+async fn asks_no_more(requests: &Requests<'_, impl Server>, live: &Value, new: &ExceededQuota) -> bool {
+    let is_a_count =
+        |resource: &String| resource.starts_with("count/") || *resource == requests.step.endpoint.plural;
+    if new.requested.keys().all(is_a_count) {
+        return true;
+    }
+    let mut old_body = live.clone();
+    let metadata = &live["metadata"];
+    old_body["metadata"] = json!({"name": metadata["name"], "labels": metadata["labels"], "annotations": metadata["annotations"]});
+    let refusal = requests.dry_run_create(old_body).await.err();
+    let Some(old) = refusal.as_ref().and_then(ExceededQuota::parse) else { return false };
+    new.requested.iter().all(|(resource, amount)| old.requested.get(resource) >= Some(amount))
 }
 
 /// A quota that was lowered below its use admits nothing new, even in place of something old.

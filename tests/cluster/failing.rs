@@ -214,3 +214,69 @@ fn a_templates_name_is_a_dns_label_that_no_other_has() {
         assert_mentions(&wait_for_finding(&cluster, "base", "InvalidConfig"), cause);
     }
 }
+
+#[test]
+fn a_typo_in_the_selector_pauses_nobody_whom_the_pause_does_not_mean() {
+    let (cluster, _operator) = tenants(&["shop"]);
+    let config = sized().pausing("paused", "true");
+    config.serve(&cluster);
+
+    config
+        .with("labelSelector", json!({"matchExpressions": [{"key": "tenant", "operator": "Is"}]}))
+        .apply(&cluster);
+
+    wait_for_finding(&cluster, "base", "InvalidSelector");
+    assert_fences_are_repaired(&cluster);
+}
+
+#[test]
+fn a_cluster_role_binding_ends_and_a_dropped_policy_stays_deleted_while_another_template_fails() {
+    let (cluster, _operator) = tenants(&["shop"]);
+    let unless_bad = |template: String| format!("{{% if 'bad' not in labels %}}\n{template}{{% endif %}}");
+    Config::new("base")
+        .template(unless_bad(binding("view").replace("RoleBinding", "ClusterRoleBinding")))
+        .template(unless_bad(deny_all()))
+        .template(format!("{UNLESS_BAD}{}", note("note", "x")))
+        .serve(&cluster);
+
+    cluster.label("Namespace", "shop", "bad", "true");
+    cluster.wait_gone("ClusterRoleBinding", "team");
+    cluster.delete("NetworkPolicy", "shop/deny");
+
+    cluster.quiet();
+    assert_eq!(cluster.get("NetworkPolicy", "shop/deny"), None);
+}
+
+#[test]
+fn a_subjects_own_change_stands_while_its_new_lookup_is_read() {
+    let (cluster, _operator) = tenants(&["shop"]);
+    cluster.label("Namespace", "shop", "team", "a");
+    let labels = "  labels:\n    team: {{ labels.team }}\n    known: x{{ lookup('v1', 'ConfigMap', 'shop', labels.team) | length }}";
+    Config::new("base").template(object("v1", "Namespace", "{{ name }}", labels)).serve(&cluster);
+
+    for team in ["b", "c", "d"] {
+        cluster.label("Namespace", "shop", "team", team);
+        cluster.quiet();
+        assert_eq!(field(&cluster, "Namespace", "shop", "/metadata/labels/team"), team);
+    }
+}
+
+#[test]
+fn an_object_that_was_last_rendered_in_a_retired_version_keeps_nobodys_access() {
+    let (cluster, _operator) = tenants(&["shop"]);
+    let install =
+        |versions: &[&str]| cluster.install_kind("example.com", "Widget", "widgets", "Namespaced", versions);
+    install(&["v1", "v1beta1"]);
+    Config::new("widgets")
+        .template(object("example.com/v1beta1", "Widget", "one", "size: 1"))
+        .serve(&cluster);
+    Config::new("access").template(binding("view")).serve(&cluster);
+    install(&["v1"]);
+    wait_for_finding(&cluster, "widgets", "KindNotServed");
+
+    cluster.patch("example.com/v1/Widget", "shop/one", json!({"size": 2}));
+    cluster.quiet();
+    Config::new("access").apply(&cluster);
+
+    cluster.wait_gone("RoleBinding", "shop/team");
+}

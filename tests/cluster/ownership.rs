@@ -265,3 +265,64 @@ fn the_sample_copies_labelled_secrets_and_harms_neither_source_nor_tenant() {
     assert_eq!(field(&cluster, "Secret", "platform/login", "/data/key"), "Yg==");
     assert_eq!(cluster.get("Secret", "shop/login"), Some(theirs));
 }
+
+fn label_patch(key: &str) -> String {
+    object("v1", "Namespace", "{{ name }}", &format!("  labels: {{{key}: x}}"))
+}
+
+#[test]
+fn an_approval_covers_only_the_fields_that_were_due_to_go() {
+    let (cluster, _operator) = tenants(&["shop"]);
+    let base = Config::new("base").with("maxDeletions", 0).template(label_patch("a"));
+    base.clone().template(label_patch("b")).serve(&cluster);
+    base.clone().template(label_patch("c")).apply(&cluster);
+    let held = cluster.wait_until(CONFIG, "base", |config| config["status"]["hold"].is_object());
+    cluster.annotate(CONFIG, "base", "nsconfig.io/approve", held["status"]["hold"]["id"].as_str());
+    cluster.ready(CONFIG, "base");
+
+    base.apply(&cluster);
+
+    wait_for_finding(&cluster, "base", "Held");
+    assert_eq!(field(&cluster, "Namespace", "shop", "/metadata/labels/c"), "x");
+}
+
+#[test]
+fn a_field_that_only_a_paused_config_still_wants_is_counted_and_taken_back() {
+    let (cluster, _operator) = tenants(&["shop"]);
+    Config::new("old").with("maxDeletions", 5).template(label_patch("tier")).serve(&cluster);
+    let paused = Config::new("new").selecting("tenant", "moved").with("pausedSelector", json!({}));
+    paused.template(label_patch("tier")).serve(&cluster);
+
+    cluster.label("Namespace", "shop", "tenant", "moved");
+
+    wait_for_field(&cluster, "Namespace", "shop", "/metadata/labels/tier", Value::Null);
+}
+
+#[test]
+fn a_patch_gives_back_a_cleared_strategy_and_a_variable_that_was_listed_twice() {
+    let (cluster, _operator) = tenants(&["shop"]);
+    let env = "env: [{name: LOG, value: a}, {name: LOG, value: a}, {name: MODE, value: b}], ports";
+    let strategy = "{type: RollingUpdate, rollingUpdate: {maxSurge: 7}}";
+    let before =
+        put_in_shop(&cluster, &DEPLOYMENT.replace("ports", env).replace("{type: RollingUpdate}", strategy));
+    let patch = "spec:
+  strategy: {type: Recreate}
+  template:
+    spec:
+      containers: [{name: web, env: [{name: LOG, value: ours}, {name: MODE, value: ours}]}]";
+    Config::new("base")
+        .template(object("apps/v1", "Deployment", "web", patch))
+        .option("enforcement", "Patch")
+        .serve(&cluster);
+
+    delete_config(&cluster, "base");
+
+    assert_eq!(field(&cluster, "Deployment", "shop/web", "/spec/strategy"), before["spec"]["strategy"]);
+    let env = field(&cluster, "Deployment", "shop/web", "/spec/template/spec/containers/0/env");
+    assert!(
+        !env.to_string().contains("ours")
+            && env.to_string().contains("LOG")
+            && env.to_string().contains("MODE"),
+        "{env}"
+    );
+}

@@ -75,7 +75,10 @@ impl Lookups {
         let target = target_of(id, catalog);
         let of_kind = self.by_target.entry(target.kind.clone()).or_default();
         of_kind.entry(target.clone()).or_default().insert(id.clone());
-        self.entries.insert(id.clone(), Entry { target, unread: None, failures: 0 });
+        // A read that an earlier reader left in flight may have missed a change, so another has to follow it.
+        let unread =
+            self.reading.contains_key(id).then_some(Unread { first: ChangeId::START, last: ChangeId::START });
+        self.entries.insert(id.clone(), Entry { target, unread, failures: 0 });
         self.due.set(id, due);
     }
 

@@ -14,6 +14,7 @@ use serde_json::Value;
 
 pub use config::{Config, Life};
 pub use revision::{ObjectTemplate, Revision, check_if_exists};
+pub use selection::Pause;
 pub use writes::{NextWrite, Registration, Wanted};
 
 use crate::catalog::Catalog;

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::selection::Selection;
+use super::selection::{Pause, Selection};
 use crate::api::{DeletionPolicy, Enforcement, Engine, IfExists, Spec, TemplateSpec};
 use crate::core::problem::{Problem, Reason};
 use crate::drift::Path;
@@ -21,8 +21,7 @@ pub struct Revision {
     /// The name of each template, if it has one.
     pub template_names: Vec<Option<Name>>,
     pub max_deletions: Option<usize>,
-    /// Whether the spec has a `pausedSelector`, or may have one for all that can be told.
-    pub may_pause: bool,
+    pub pause: Pause,
     /// The config's own mistakes. While it has any, none of its objects are deleted.
     pub mistakes: Vec<Problem>,
 }
@@ -42,7 +41,7 @@ impl Revision {
             Ok(spec) => Self::from_spec(kind, &spec.unwrap_or_default()),
             Err(error) => Self {
                 selection: None,
-                may_pause: true,
+                pause: Pause::Unknown,
                 mistakes: vec![Problem::failure(Reason::InvalidConfig, format!("spec: {error}"))],
                 ..Self::from_spec(kind, &Spec::default())
             },
@@ -51,7 +50,8 @@ impl Revision {
 
     fn from_spec(kind: ConfigKind, spec: &Spec) -> Self {
         let mut mistakes = Vec::new();
-        let selection = Selection::compile(kind, spec);
+        let pause = Pause::compile(spec);
+        let selection = pause.as_ref().map_err(String::clone).and(Selection::compile(kind, spec));
         if let Err(cause) = &selection {
             mistakes.push(Problem::failure(Reason::InvalidSelector, cause));
         }
@@ -87,7 +87,7 @@ impl Revision {
             templates,
             template_names,
             max_deletions: spec.max_deletions.map(|max| max as usize),
-            may_pause: spec.paused_selector.is_some(),
+            pause: pause.unwrap_or(Pause::Unknown),
             mistakes,
         }
     }

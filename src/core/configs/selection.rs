@@ -121,13 +121,38 @@ pub struct Selection {
     annotations: Selector,
     provider: Option<String>,
     extra: Selector,
-    paused: Option<Selector>,
+}
+
+/// Whom a config's `pausedSelector` means.
+pub enum Pause {
+    Nobody,
+    Matching(Selector),
+    /// The selector is malformed.
+    Unknown,
+}
+
+impl Pause {
+    pub fn compile(spec: &Spec) -> Result<Self, String> {
+        match &spec.paused_selector {
+            Some(selector) => Selector::compile("pausedSelector", Some(selector)).map(Self::Matching),
+            None => Ok(Self::Nobody),
+        }
+    }
+
+    /// A subject that is gone has no labels to test, so only `{}` pauses it. If the selector is malformed we
+    /// cannot tell whom it means, so every subject counts as paused.
+    pub fn covers(&self, subject: Option<&Subject>) -> bool {
+        match (self, subject) {
+            (Self::Nobody, _) => false,
+            (Self::Matching(selector), Some(subject)) => selector.mismatch(&subject.labels).is_none(),
+            (Self::Matching(selector), None) => selector.is_empty(),
+            (Self::Unknown, _) => true,
+        }
+    }
 }
 
 impl Selection {
     pub fn compile(kind: ConfigKind, spec: &Spec) -> Result<Self, String> {
-        let paused =
-            spec.paused_selector.as_ref().map(|paused| Selector::compile("pausedSelector", Some(paused)));
         Ok(Self {
             kind,
             labels: Selector::compile("labelSelector", spec.label_selector.as_ref())?,
@@ -137,7 +162,6 @@ impl Selection {
                 "identityExtraFieldSelector",
                 spec.identity_extra_field_selector.as_ref(),
             )?,
-            paused: paused.transpose()?,
         })
     }
 
@@ -172,14 +196,6 @@ impl Selection {
                 && self.extra.mismatch(&identity.extra).is_none()
         };
         (self.kind == ConfigKind::User && !identities.iter().any(fits)).then_some(Mismatch::Identity)
-    }
-
-    /// A subject that is gone has no labels to test, so only `{}` pauses it.
-    pub fn is_paused(&self, subject: Option<&Subject>) -> bool {
-        self.paused.as_ref().is_some_and(|paused| match subject {
-            Some(subject) => paused.mismatch(&subject.labels).is_none(),
-            None => paused.is_empty(),
-        })
     }
 }
 

@@ -163,6 +163,9 @@ fn is_due(facts: Facts, pair: &Pair, key: &ObjectKey) -> bool {
     }
     match doomed_holder(case) {
         Some(holder) => holder.pair == *pair,
-        None => pairs_losing_fields(case).contains(pair),
+        None => {
+            let restraint = Restraint { is_frozen: &|claim| facts.is_paused(&claim.pair), ..Restraint::NONE };
+            pairs_losing_fields(case, restraint).contains(pair)
+        }
     }
 }

@@ -9,7 +9,7 @@ mod tests;
 use std::collections::BTreeMap;
 
 use crate::api::{Hold, HoldReason};
-use crate::core::change::{Change, Dependency};
+use crate::core::change::Change;
 use crate::core::configs::Config;
 use crate::core::plan::{Case, Facts, Plan};
 use crate::core::problem::Problem;
@@ -111,7 +111,7 @@ impl Holds {
             update.changes.push(Change::Kinds(key.clone()));
             if is_approved {
                 update.permits_replacements = true;
-                update.changes.push(Change::Input(Dependency::Revision(key.clone())));
+                update.changes.push(Change::Swept(key.clone()));
             }
         }
         update

@@ -310,6 +310,9 @@ impl Objects {
         if verdicts.is_in_place {
             record.last_step = LastStep::Succeeded;
             record.may_replace_found = false;
+            for claim in record.claims.iter_mut().filter(|claim| claim.is_wanted()) {
+                claim.may_delete = false;
+            }
         }
         if let (Some((marks, aim)), Some(live)) = (verdicts.confirmed, &record.live) {
             record.written = Some(Written { marks, uid: live.uid_digest() });

@@ -7,6 +7,7 @@ use crate::core::cluster::Listing;
 use crate::core::configs::Registration;
 use crate::core::messages::{Action, Apply, WatchKey};
 use crate::core::objects::Claim;
+use crate::core::problem::{Problem, Reason};
 use crate::drift::{Desired, Fate};
 
 pub fn plan(case: Case) -> (Plan, ClaimProblems) {
@@ -63,6 +64,11 @@ fn step(case: Case, desired: Desired) -> Plan {
     let Case { facts, key, record } = case;
     if let Some(plan) = unregistered_config(case, &desired) {
         return plan;
+    }
+    // A template that has failed since may have been rendered in a version that is no longer served.
+    if let Err(cause) = facts.cluster.catalog().endpoint(&key.kind, desired.api_version()) {
+        let problem = Problem::failure(Reason::KindNotServed, cause);
+        return Plan::blocked_until(Change::Watch(key.kind.clone()), problem);
     }
     // Without the watch on objects that lack our label, the coming or going of someone else's object would go unnoticed.
     if record.wanted_claims().any(Claim::watches_unlabelled)

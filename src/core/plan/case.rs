@@ -72,8 +72,17 @@ impl Case<'_> {
     }
 
     /// While a binding's template fails, deleting the binding is the only way to end the access that it grants.
+    /// An object that a working template has dropped waits only for its successor, and is not made again either.
     pub fn may_not_create(self, claim: &Claim) -> bool {
-        claim.state == ClaimState::Remembered && self.key.kind.is_binding()
+        claim.state == ClaimState::Remembered
+            && (self.key.kind.is_binding() || self.is_dropped_on_purpose(claim))
+    }
+
+    fn is_dropped_on_purpose(self, claim: &Claim) -> bool {
+        let (Some(doubt), Some(source)) = (self.facts.doubt(&claim.pair), &claim.source) else {
+            return false;
+        };
+        doubt.is_about_other_templates(source, claim.template as usize)
     }
 
     /// Whether the claim has content, and an object that it may give it to.

@@ -32,12 +32,12 @@ pub fn desired(case: Case, restraint: Restraint) -> Result<(Desired, ClaimProble
     Ok((sum.desired, sum.problems))
 }
 
-/// The pairs whose patches would take fields back from the object, if nothing held them.
-pub fn pairs_losing_fields(case: Case) -> Vec<Pair> {
+/// The pairs whose patches would take fields back from the object under this restraint.
+pub fn pairs_losing_fields(case: Case, restraint: Restraint) -> Vec<Pair> {
     if case.record.ours().is_none() || !case.record.claims.iter().any(Claim::is_patch) {
         return Vec::new();
     }
-    desired(case, Restraint::NONE).map(|(desired, _)| desired.pairs_losing_fields()).unwrap_or_default()
+    desired(case, restraint).map(|(desired, _)| desired.pairs_losing_fields()).unwrap_or_default()
 }
 
 /// Why the claim's config cannot record that it has such objects, if the API server keeps refusing that.
@@ -258,7 +258,7 @@ impl<'a> Sum<'a> {
             ));
         };
         // A patch on the subject has to be repaired although the subject has changed, and no render is to come.
-        if claim.state == ClaimState::Remembered {
+        if claim.state == ClaimState::Remembered && facts.is_failing(&claim.pair) {
             content.precondition = None;
         }
         Ok(content)

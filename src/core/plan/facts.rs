@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::catalog::API_KINDS;
 use crate::core::cluster::{Cluster, Listing, NeededWatches};
-use crate::core::configs::{Configs, Life};
+use crate::core::configs::{Configs, Life, Pause};
 use crate::core::messages::WatchKey;
 use crate::core::objects::{Age, Objects, Recovery};
 use crate::core::problem::{Problem, Reason};
@@ -30,8 +30,12 @@ impl<'a> Facts<'a> {
         if config.is_deleting() {
             return false;
         }
-        let is_incomplete = self.renders.state(pair).is_some_and(|state| !state.is_complete());
-        is_incomplete || self.has_faults(&pair.config)
+        self.is_failing(pair) || self.renders.state(pair).is_some_and(|state| state.unfinished.is_some())
+    }
+
+    /// Whether the pair's render has failed, or its config cannot be rendered rightly.
+    pub fn is_failing(&self, pair: &Pair) -> bool {
+        self.renders.state(pair).is_some_and(|state| state.failure.is_some()) || self.has_faults(&pair.config)
     }
 
     /// Which templates the doubt is about. `None` if there is none.
@@ -79,16 +83,12 @@ impl<'a> Facts<'a> {
     }
 
     fn matches_pause(&self, pair: &Pair) -> bool {
-        let Some(revision) = self.configs.revision_for(pair).filter(|revision| revision.may_pause) else {
-            return false;
-        };
-        match &revision.selection {
-            Some(selection) if self.cluster.subjects_listing(pair.config.kind) == Listing::Done => {
-                selection.is_paused(self.cluster.subject(pair).map(AsRef::as_ref))
-            }
-            // Without the selector or the subjects we cannot tell whom the pause means, so all count as paused.
-            _ => true,
+        let Some(revision) = self.configs.revision_for(pair) else { return false };
+        // Without the subjects we cannot tell whom a pause means, so all count as paused.
+        if self.cluster.subjects_listing(pair.config.kind) != Listing::Done {
+            return !matches!(revision.pause, Pause::Nobody);
         }
+        revision.pause.covers(self.cluster.subject(pair).map(AsRef::as_ref))
     }
 
     pub fn age(&self, pair: &Pair) -> Age {

@@ -36,7 +36,7 @@ use crate::core::messages::{Action, Step};
 use crate::core::objects::Progress;
 use crate::core::problem::Problem;
 use crate::drift::{Digest, Marks};
-use crate::key::{Pair, text};
+use crate::key::Pair;
 use crate::render::Secrets;
 
 pub enum Plan {
@@ -117,8 +117,8 @@ pub fn address(case: Case, action: Action) -> Option<Step> {
     if let Action::Apply(apply) = &action {
         for content in apply.desired.contents() {
             secrets.add(&content.body);
-            api_version.get_or_insert(text(&content.body, "/apiVersion"));
         }
+        api_version = apply.desired.api_version();
     }
     for source in case.record.claims.iter().filter_map(|claim| claim.source.as_ref()) {
         source.inputs.add_secrets(&mut secrets);

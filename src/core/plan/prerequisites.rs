@@ -4,7 +4,7 @@ use super::{Case, Facts, Intent, Plan, Proposal, Rest, RestState};
 use crate::core::change::{Change, Dependency};
 use crate::core::cluster::Listing;
 use crate::core::messages::{Action, WatchKey};
-use crate::core::objects::{Claim, LastStep, tier};
+use crate::core::objects::{Claim, ClaimState, LastStep, tier};
 use crate::core::problem::{Problem, Reason};
 use crate::drift::digest;
 use crate::key::{ConfigKind, Kind, ObjectKey, Pair};
@@ -26,7 +26,7 @@ fn kind_is_listed(Case { facts, key, record }: Case) -> Option<Plan> {
         Listing::Done if facts.objects.is_recovered(&key.kind) => None,
         Listing::Failed(cause) => {
             // A config that renders the kind is swept when the list succeeds, so its objects need not wait for that.
-            let is_rendered = record.wanted_claims().next().is_some();
+            let is_rendered = record.claims.iter().any(|claim| claim.state == ClaimState::Rendered);
             let until = (!is_rendered).then(|| Change::Watch(key.kind.clone()));
             Some(Plan::Rest(Rest {
                 problem: Some(Problem::failure(Reason::CannotList, cause)),

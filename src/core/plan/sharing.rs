@@ -22,7 +22,10 @@ pub fn possible_sharers(Case { facts, key, record }: Case, holder: &Claim) -> Ve
     let is_at_home = pair.config.kind == ConfigKind::Namespace && key.namespace == pair.subject;
     let subject = (is_at_home || key.kind.is_binding()).then_some(&pair.subject);
     let may_share = |config: &&ConfigKey| {
-        facts.configs.had_kind(config, &key.kind) && facts.renders.has_unknown_claims(config, subject)
+        let is_the_holder = subject.is_some() && **config == pair.config;
+        !is_the_holder
+            && facts.configs.had_kind(config, &key.kind)
+            && facts.renders.has_unknown_claims(config, subject)
     };
     facts.configs.all().map(|(config, _)| config).filter(may_share).cloned().collect()
 }

@@ -42,6 +42,12 @@ impl Doubt {
         }
     }
 
+    /// Whether the very template that rendered `source` has run to its end since.
+    pub fn is_about_other_templates(&self, source: &Source, index: usize) -> bool {
+        let Self::Templates(revision, _) = self else { return false };
+        Rc::ptr_eq(revision, &source.inputs.revision) && !self.covers_index(index)
+    }
+
     /// Across an edit or a restart only names tell templates apart, so one without a name may be any.
     pub fn covers_name(&self, name: Option<&Name>) -> bool {
         let Self::Templates(revision, _) = self else { return true };

@@ -141,6 +141,10 @@ impl Stale {
 
     #[cfg(test)]
     pub fn holds_nothing(&self) -> bool {
-        self.len() == 0 && self.subject_causes.is_empty() && self.pairs.is_empty() && self.sweeps.is_empty()
+        self.is_empty()
+            && self.slow.is_empty()
+            && self.subject_causes.is_empty()
+            && self.pairs.is_empty()
+            && self.sweeps.is_empty()
     }
 }

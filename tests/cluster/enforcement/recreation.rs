@@ -134,3 +134,27 @@ fn a_full_quota_blocks_a_recreation_only_if_it_would_still_be_full() {
     assert_mentions(&wait_for_finding(&cluster, "base", "WriteFailed"), "exceeded quota");
     assert_eq!(cluster.get("Secret", "shop/key"), Some(rotated));
 }
+
+#[test]
+fn a_job_is_recreated_while_it_alone_fills_its_quota() {
+    let (cluster, _operator) = tenants(&["shop"]);
+    let job = |image: &str| {
+        let spec = format!(
+            "spec:\n  template:\n    spec:\n      restartPolicy: Never\n      containers: [{{name: a, image: {image}}}]"
+        );
+        Config::new("base").template(object("batch/v1", "Job", "setup", &spec))
+    };
+    job("first").serve(&cluster);
+    cluster.apply(&object(
+        "v1",
+        "ResourceQuota",
+        "few",
+        "  namespace: shop\nspec:\n  hard: {count/jobs.batch: 1}",
+    ));
+    cluster
+        .wait_until("ResourceQuota", "shop/few", |quota| quota["status"]["used"]["count/jobs.batch"] == "1");
+
+    job("second").apply(&cluster);
+
+    wait_for_field(&cluster, "Job", "shop/setup", "/spec/template/spec/containers/0/image", "second");
+}
