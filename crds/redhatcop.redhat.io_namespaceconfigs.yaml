@@ -31,6 +31,9 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.rollout.ring
+      name: Ring
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
@@ -76,6 +79,47 @@ spec:
                     type: object
                 type: object
                 x-kubernetes-map-type: atomic
+              exceptions:
+                description: Other values, or fewer templates, for single subjects and for a limited time.
+                items:
+                  description: An exception for one subject.
+                  properties:
+                    parameters:
+                      additionalProperties:
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: >-
+                        Values by parameter name. They keep the parameter's type, and may pass every
+                        bound.
+                      type: object
+                    reason:
+                      description: Why the exception was made. Tenants can read this in the Event of its end.
+                      type: string
+                    skip:
+                      description: The names of the templates that render nothing for the subject.
+                      items:
+                        type: string
+                      type: array
+                    subject:
+                      description: The name of the Namespace, Group or User.
+                      type: string
+                    until:
+                      description: "When the exception ends: a time such as 2027-01-15T18:00:00Z, or a date, which means its start in UTC."
+                      pattern: ^\d{4}-\d\d-\d\d([Tt ].+)?$
+                      type: string
+                  required:
+                  - subject
+                  type: object
+                type: array
+              guards:
+                description: "What the API server is to refuse. Objects: deleting or loosening the config's objects. Inputs: changing the labels and annotations that it reads. Pods: a new namespace's pods, until its quotas and policies are in place."
+                items:
+                  description: Something that the API server is to refuse.
+                  enum:
+                  - Objects
+                  - Inputs
+                  - Pods
+                  type: string
+                type: array
               labelSelector:
                 description: >-
                   Selects subjects by label. All selectors must match, and an empty one matches
@@ -120,12 +164,40 @@ spec:
                 description: Typed and bounded values, read from each subject's annotations or labels.
                 items:
                   description: >-
-                    A checked value for templates. It comes from the subject's annotation or label,
-                    else from the subject's profile, else from the default.
+                    A checked value for templates. It comes from an exception, else the namespace's
+                    settings, else the subject's annotation or label, else the subject's profile,
+                    else the default.
                   properties:
                     annotation:
                       description: The subject's annotation that sets the value.
                       type: string
+                    budget:
+                      description: Limits the sum of this Quantity or Integer over the namespaces of each team.
+                      properties:
+                        groupBy:
+                          description: >-
+                            The label of a Namespace that names its team. Namespaces without it form one
+                            team.
+                          type: string
+                        total:
+                          description: >-
+                            The total of each team. Every namespace gets the parameter's min, even past the
+                            total.
+                          x-kubernetes-preserve-unknown-fields: true
+                        totals:
+                          additionalProperties:
+                            x-kubernetes-preserve-unknown-fields: true
+                          description: The teams that have another total.
+                          type: object
+                        usage:
+                          description: >-
+                            A resource of the config's ResourceQuotas, such as requests.cpu. A namespace
+                            counts for at least its use.
+                          type: string
+                      required:
+                      - groupBy
+                      - total
+                      type: object
                     default:
                       description: The value when neither the subject nor its profile gives one.
                       x-kubernetes-preserve-unknown-fields: true
@@ -165,6 +237,9 @@ spec:
                         A regular expression for the value, or for each item of a List. It must match
                         all of it, unless it starts with `^` or ends with `$`.
                       type: string
+                    selfService:
+                      description: Lets a namespace's admins ask for a value in its NamespaceSettings.
+                      type: boolean
                     type:
                       description: >-
                         How the value is read; String unless set. A List is comma-separated text or a
@@ -230,6 +305,9 @@ spec:
                   label:
                     description: The subject's label that names its profile, in place of an annotation.
                     type: string
+                  selfService:
+                    description: Lets a namespace's admins choose its profile in its NamespaceSettings.
+                    type: boolean
                   values:
                     additionalProperties:
                       additionalProperties:
@@ -237,6 +315,31 @@ spec:
                       type: object
                     description: For each profile, its values by parameter name.
                     type: object
+                type: object
+              rollout:
+                description: >-
+                  Takes each edit to the subjects ring by ring. The rings that wait are served
+                  from the last good revision.
+                properties:
+                  label:
+                    description: The label that names a subject's ring.
+                    type: string
+                  rings:
+                    description: The rings in their order. Every other subject is in a last ring.
+                    items:
+                      type: string
+                    type: array
+                  soak:
+                    description: >-
+                      How long a ring has to stand before the next is reached, such as 30m or 24h; 0
+                      unless set.
+                    type: string
+                  upTo:
+                    description: The ring past which an edit does not go.
+                    type: string
+                required:
+                - label
+                - rings
                 type: object
               templateEngine:
                 description: "The language of the templates: Go (the default) or Jinja."
@@ -309,8 +412,8 @@ spec:
             properties:
               conditions:
                 description: >-
-                  Ready, Degraded, Reconciling and Stalled, and ReconcileSuccess or
-                  ReconcileError.
+                  Ready, Degraded, Reconciling and Stalled, ReconcileSuccess or ReconcileError,
+                  and with a rollout RolledOut.
                 items:
                   description: One aspect of the config's state.
                   properties:
@@ -475,6 +578,47 @@ spec:
                 description: The generation that the rest of the status describes.
                 format: int64
                 type: integer
+              podGuard:
+                description: Set while the config has the guard Pods.
+                properties:
+                  operatorNamespace:
+                    description: The operator's own namespace.
+                    type: string
+                  since:
+                    description: When the guard began. Older namespaces are not guarded.
+                    format: date-time
+                    type: string
+                required:
+                - since
+                - operatorNamespace
+                type: object
+              rollout:
+                description: >-
+                  The last good revision, and how far a newer one has got. The operator serves
+                  what this says.
+                properties:
+                  revision:
+                    description: A hash of the new revision, which tells whether it has been edited again.
+                    type: string
+                  ring:
+                    description: >-
+                      The last ring that the new revision has reached. The ring of all other subjects
+                      is called (others).
+                    type: string
+                  since:
+                    description: >-
+                      When the revision reached the ring, or while it is soaking, when the ring
+                      settled.
+                    format: date-time
+                    type: string
+                  soaking:
+                    description: Whether the ring has settled, so that the soak runs.
+                    type: boolean
+                  stable:
+                    description: The fields of the revision that serves the rings which wait.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
               selected:
                 description: The number of subjects selected.
                 format: int64

@@ -36,10 +36,12 @@ crds=$(cargo run --quiet --locked --bin nsconfig -- crds)
 rm -f crds/*.yaml $manifests/*.yaml
 write $chart/files/crds.yaml <<<"$crds"
 write config/default/crds.generated.yaml <<<"$crds"
-for plural in namespaceconfigs groupconfigs userconfigs; do
-  file=redhatcop.redhat.io_$plural.yaml
-  awk -v RS='---\n' -v ORS='' "/plural: $plural\n/" <<<"$crds" | write "crds/$file"
-  cp "crds/$file" $manifests/
+for name in redhatcop.redhat.io_{namespace,group,user}configs nsconfig.io_namespacesettings; do
+  awk -v RS='---\n' -v ORS='' "/plural: ${name#*_}\n/" <<<"$crds" | write "crds/$name.yaml"
+  cp "crds/$name.yaml" $manifests/
+done
+for role in edit view; do
+  render $chart --show-only templates/settings-$role-role.yaml | write $manifests/nsconfig-settings-$role.clusterrole.yaml
 done
 
 render $chart --set crds.install=false | write config/default/operator.generated.yaml

@@ -16,6 +16,8 @@ pub struct Catalog {
     pub being_removed: BTreeSet<Kind>,
     /// The config CRDs are the old operator's, which drop our fields from spec and status.
     pub has_old_crds: bool,
+    /// The uid of the CRD of NamespaceConfigs, which owns the guards' policies.
+    pub config_crd_uid: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

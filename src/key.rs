@@ -55,6 +55,9 @@ impl Kind {
     pub const IDENTITY: &str = "Identity.user.openshift.io";
     pub const CRD: &str = "CustomResourceDefinition.apiextensions.k8s.io";
     pub const API_SERVICE: &str = "APIService.apiregistration.k8s.io";
+    pub const SETTINGS: &str = "NamespaceSettings.nsconfig.io";
+    pub const ADMISSION_POLICY: &str = "ValidatingAdmissionPolicy.admissionregistration.k8s.io";
+    pub const ADMISSION_BINDING: &str = "ValidatingAdmissionPolicyBinding.admissionregistration.k8s.io";
     pub const SERVICE_ACCOUNT: &str = "ServiceAccount";
     pub const SERVICE: &str = "Service";
     pub const VOLUME_CLAIM: &str = "PersistentVolumeClaim";
@@ -96,6 +99,11 @@ impl Kind {
 
     pub fn group(&self) -> &str {
         self.0.split_once('.').map_or("", |(_, group)| group)
+    }
+
+    /// The plural of a kind whose CRD is this project's.
+    pub fn plural_of_our_own(&self) -> String {
+        format!("{}s", self.short().to_lowercase().trim_end_matches('s'))
     }
 
     /// Whether the API server decodes this kind into Go structs, which drop empty lists and maps.
@@ -235,6 +243,13 @@ impl fmt::Display for ConfigKey {
     }
 }
 
+/// A config claims the admission policies of a guard for a subject whose name begins so. No real name holds a slash.
+pub const GUARD_PREFIX: &str = "guard/";
+
+pub fn is_guard(subject: &str) -> bool {
+    subject.starts_with(GUARD_PREFIX)
+}
+
 /// A config and one of its subjects: the unit of rendering.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Pair {
@@ -243,6 +258,10 @@ pub struct Pair {
 }
 
 impl Pair {
+    pub fn is_guard(&self) -> bool {
+        is_guard(&self.subject)
+    }
+
     pub fn subject_key(&self) -> ObjectKey {
         ObjectKey::new(self.config.kind.subject_kind(), "", &self.subject)
     }

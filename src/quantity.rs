@@ -54,6 +54,11 @@ impl Quantity {
         self.nanos
     }
 
+    /// So many billionths, in the notation of this quantity.
+    pub fn with_nanos(self, nanos: i128) -> Self {
+        Self { nanos: nanos.clamp(-MAX_NANOS, MAX_NANOS), ..self }
+    }
+
     /// The sum, in the notation of the first term that is not zero.
     pub fn checked_add(self, other: Self) -> Result<Self, Error> {
         let notation = if self.nanos == 0 { other.notation } else { self.notation };
@@ -129,6 +134,14 @@ impl Quantity {
     /// The value, if it has no fraction.
     pub fn to_integer(self) -> Option<i128> {
         (self.nanos % NANOS_PER_UNIT == 0).then_some(self.whole_units())
+    }
+
+    /// The exact value as a decimal number, with no suffix and no exponent.
+    pub fn to_plain_number(self) -> String {
+        let sign = if self.nanos < 0 { "-" } else { "" };
+        let exact =
+            format!("{sign}{}.{:09}", self.nanos.abs() / NANOS_PER_UNIT, self.nanos.abs() % NANOS_PER_UNIT);
+        exact.trim_end_matches('0').trim_end_matches('.').into()
     }
 
     /// The nearest float. Dividing two floats would round twice.

@@ -47,4 +47,9 @@ impl Refusal {
     pub fn is_server_failure(&self) -> bool {
         matches!(self.code, NO_REPLY | 500..)
     }
+
+    /// Whether RBAC has refused, and not a webhook or a policy.
+    pub fn is_for_lack_of_rights(&self) -> bool {
+        self.code == 403 && self.message.contains("\" cannot ") && self.message.contains(" resource \"")
+    }
 }

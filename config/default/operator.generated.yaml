@@ -37,6 +37,18 @@ rules:
   - apiGroups: [redhatcop.redhat.io]
     resources: [namespaceconfigs/status, groupconfigs/status, userconfigs/status]
     verbs: [patch]
+  - apiGroups: [nsconfig.io]
+    resources: [namespacesettings]
+    verbs: [get, list, watch]
+  - apiGroups: [nsconfig.io]
+    resources: [namespacesettings/status]
+    verbs: [patch]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [""]
+    resources: [namespaces/status]
+    verbs: [patch]
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [get, list, watch]
@@ -55,6 +67,33 @@ rules:
   - apiGroups: ["*"]
     resources: ["*"]
     verbs: ["*"]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: nsconfig-settings-edit
+  labels:
+    app.kubernetes.io/name: nsconfig
+    app.kubernetes.io/version: "0.1.0"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+rules:
+  - apiGroups: [nsconfig.io]
+    resources: [namespacesettings]
+    verbs: [create, update, patch, delete, deletecollection]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: nsconfig-settings-view
+  labels:
+    app.kubernetes.io/name: nsconfig
+    app.kubernetes.io/version: "0.1.0"
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [nsconfig.io]
+    resources: [namespacesettings]
+    verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

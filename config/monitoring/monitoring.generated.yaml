@@ -29,7 +29,8 @@ spec:
       annotations:
         summary: '{{ $labels.kind }} {{ $labels.config }} is not ready.'
       expr: max by (kind, config) (nsconfig_config_ready) == 0 unless max by (kind,
-        config) (nsconfig_config_held_steps) > 0
+        config) (nsconfig_config_held_steps) > 0 unless max by (kind, config) (nsconfig_rollout_halted)
+        == 1
       for: 15m
       labels:
         severity: warning
@@ -38,7 +39,8 @@ spec:
         summary: '{{ $labels.kind }} {{ $labels.config }} holds {{ $value }} steps for
           approval.'
       expr: max by (kind, config) (nsconfig_config_held_steps) > 0 and max by (kind,
-        config) (nsconfig_config_ready) == 0
+        config) (nsconfig_config_ready) == 0 unless max by (kind, config) (nsconfig_rollout_halted)
+        == 1
       for: 15m
       labels:
         severity: warning
@@ -49,6 +51,22 @@ spec:
       for: 30m
       labels:
         severity: warning
+    - alert: NsconfigRolloutHalted
+      annotations:
+        summary: The rollout of {{ $labels.kind }} {{ $labels.config }} has halted.
+      expr: max by (kind, config) (nsconfig_rollout_halted) == 1
+      for: 5m
+      labels:
+        severity: warning
+    - alert: NsconfigBudgetExhausted
+      annotations:
+        summary: Team {{ $labels.team }} asks for more {{ $labels.parameter }} than
+          its budget in {{ $labels.config }}.
+      expr: max by (config, parameter, team) (nsconfig_budget_asked) > max by (config,
+        parameter, team) (nsconfig_budget_total)
+      for: 1h
+      labels:
+        severity: info
     - alert: NsconfigApiErrors
       annotations:
         summary: Over a tenth of nsconfig's requests to the API server fail.

@@ -90,3 +90,25 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, queue: render}
             exp_annotations: {summary: nsconfig's render queue has not been empty for 30 minutes.}
+
+  - name: a halted rollout fires one alert, and so does a team that asks for too much
+    interval: 1m
+    input_series:
+      - {series: 'nsconfig_rollout_halted{kind="NamespaceConfig",config="base"}', values: 1x90}
+      - {series: 'nsconfig_config_ready{kind="NamespaceConfig",config="base"}', values: 0x90}
+      - {series: 'nsconfig_budget_total{config="base",parameter="cpu",team="retail"}', values: 40x90}
+      - {series: 'nsconfig_budget_asked{config="base",parameter="cpu",team="retail"}', values: 48x90}
+      - {series: 'nsconfig_budget_total{config="base",parameter="cpu",team="ml"}', values: 40x90}
+      - {series: 'nsconfig_budget_asked{config="base",parameter="cpu",team="ml"}', values: 40x90}
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: NsconfigRolloutHalted
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: NamespaceConfig, config: base}
+            exp_annotations: {summary: The rollout of NamespaceConfig base has halted.}
+      - {eval_time: 20m, alertname: NsconfigConfigNotReady, exp_alerts: []}
+      - eval_time: 70m
+        alertname: NsconfigBudgetExhausted
+        exp_alerts:
+          - exp_labels: {severity: info, config: base, parameter: cpu, team: retail}
+            exp_annotations: {summary: Team retail asks for more cpu than its budget in base.}

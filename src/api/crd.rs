@@ -1,65 +1,85 @@
-//! The three CustomResourceDefinitions.
+//! The CustomResourceDefinitions of the three kinds of config, and of NamespaceSettings.
 
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema};
 use serde_json::{Value, json};
 
-use super::{GROUP, Spec, Status, VERSION};
-use crate::key::ConfigKind;
+use super::{SETTINGS_NAME, SettingsSpec, SettingsStatus, Spec, Status, VERSION};
+use crate::key::{ConfigKind, Kind};
+
+const READY: &str = r#".status.conditions[?(@.type=="Ready")].status"#;
 
 pub fn crds() -> Vec<Value> {
-    ConfigKind::ALL.into_iter().map(crd).collect()
+    ConfigKind::ALL.into_iter().map(config_crd).chain([settings_crd()]).collect()
 }
 
-fn crd(kind: ConfigKind) -> Value {
-    let singular = kind.name().to_lowercase();
-    let subject = kind.subject_kind();
-    json!({
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": format!("{singular}s.{GROUP}")},
-        "spec": {
-            "group": GROUP,
-            "scope": "Cluster",
-            "names": {
-                "kind": kind.name(),
-                "listKind": format!("{}List", kind.name()),
-                "plural": format!("{singular}s"),
-                "singular": singular,
-            },
-            "versions": [{
-                "name": VERSION,
-                "served": true,
-                "storage": true,
-                "subresources": {"status": {}},
-                "additionalPrinterColumns": printer_columns(),
-                "schema": {"openAPIV3Schema": {
-                    "description": format!("Keeps objects in place for each {} that it selects.", subject.short()),
-                    "type": "object",
-                    "properties": {
-                        "apiVersion": {"type": "string"},
-                        "kind": {"type": "string"},
-                        "metadata": {"type": "object"},
-                        "spec": spec_schema(kind),
-                        "status": status_schema(),
-                    },
-                }},
-            }],
-        },
-    })
-}
-
-fn printer_columns() -> Vec<Value> {
-    let column = |name: &str, value_type: &str, path: &str| json!({"name": name, "type": value_type, "jsonPath": path});
-    vec![
-        column("Ready", "string", r#".status.conditions[?(@.type=="Ready")].status"#),
+fn config_crd(kind: ConfigKind) -> Value {
+    let description =
+        format!("Keeps objects in place for each {} that it selects.", kind.subject_kind().short());
+    let columns = [
+        column("Ready", "string", READY),
         column("Selected", "integer", ".status.selected"),
         column("Objects", "integer", ".status.objects"),
         column("Failed", "integer", ".status.failed"),
         column("Held", "integer", ".status.held"),
         column("Age", "date", ".metadata.creationTimestamp"),
-    ]
+        column("Ring", "string", ".status.rollout.ring"),
+    ];
+    let schema = object_schema(&description, spec_schema(kind), status_schema::<Status>());
+    crd(&kind.kind(), "Cluster", &columns, schema)
+}
+
+fn settings_crd() -> Value {
+    let description = "Asks the NamespaceConfigs for values, and reports what they give this namespace.";
+    let columns = [column("Ready", "string", READY), column("Age", "date", ".metadata.creationTimestamp")];
+    let mut schema = object_schema(description, schema::<SettingsSpec>(), status_schema::<SettingsStatus>());
+    schema["x-kubernetes-validations"] = json!([{
+        "rule": format!("self.metadata.name == '{SETTINGS_NAME}'"),
+        "message": format!("a namespace has one NamespaceSettings, and its name is {SETTINGS_NAME}"),
+    }]);
+    crd(&Kind::parse(Kind::SETTINGS), "Namespaced", &columns, schema)
+}
+
+fn crd(kind: &Kind, scope: &str, columns: &[Value], schema: Value) -> Value {
+    let singular = kind.short().to_lowercase();
+    let plural = kind.plural_of_our_own();
+    json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": format!("{plural}.{}", kind.group())},
+        "spec": {
+            "group": kind.group(),
+            "scope": scope,
+            "names": {"kind": kind.short(), "listKind": format!("{}List", kind.short()), "plural": plural, "singular": singular},
+            "versions": [{
+                "name": VERSION,
+                "served": true,
+                "storage": true,
+                "subresources": {"status": {}},
+                "additionalPrinterColumns": columns,
+                "schema": {"openAPIV3Schema": schema},
+            }],
+        },
+    })
+}
+
+fn column(name: &str, value_type: &str, path: &str) -> Value {
+    json!({"name": name, "type": value_type, "jsonPath": path})
+}
+
+fn object_schema(description: &str, spec: Value, status: Value) -> Value {
+    json!({
+        "description": description,
+        "type": "object",
+        "properties": {
+            "apiVersion": {"type": "string"},
+            "kind": {"type": "string"},
+            "metadata": {"type": "object"},
+            "spec": spec,
+            "status": status,
+        },
+    })
 }
 
 /// All three kinds share one Rust type, but only a UserConfig has the fields that select by Identity.
@@ -75,8 +95,8 @@ fn spec_schema(kind: ConfigKind) -> Value {
 }
 
 /// Helm and Flux take an object without a status for healthy. With this default they wait for the operator.
-fn status_schema() -> Value {
-    let mut status = schema::<Status>();
+fn status_schema<T: JsonSchema>() -> Value {
+    let mut status = schema::<T>();
     status["default"] = json!({"observedGeneration": -1});
     status
 }

@@ -2,11 +2,13 @@
 
 mod crd;
 mod parameters;
+mod settings;
 mod spec;
 mod status;
 
 pub use crd::crds;
 pub use parameters::*;
+pub use settings::*;
 pub use spec::*;
 pub use status::*;
 
@@ -17,6 +19,15 @@ pub const VERSION: &str = "v1alpha1";
 
 /// The annotation on a config that releases the hold whose id it names.
 pub const APPROVE: &str = "nsconfig.io/approve";
+
+/// The name of the ring of all subjects that are in no other. No label can have this value.
+pub const LAST_RING: &str = "(others)";
+
+/// The label of the admission policies that guards consist of, and of their bindings.
+pub const GUARD_LABEL: &str = "nsconfig.io/guard";
+
+/// The condition in a Namespace's status that lets its pods past the guard `Pods`.
+pub const NAMESPACE_READY: &str = "nsconfig.io/Ready";
 
 /// The command that releases the hold with this id.
 pub fn approve_command(config: &ConfigKey, id: &str) -> String {

@@ -6,8 +6,8 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-/// A checked value for templates. It comes from the subject's annotation or label, else from the subject's
-/// profile, else from the default.
+/// A checked value for templates. It comes from an exception, else the namespace's settings, else the subject's
+/// annotation or label, else the subject's profile, else the default.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Parameter {
@@ -53,6 +53,30 @@ pub struct Parameter {
     /// DropItem, for a List, warns and leaves out only the invalid items.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub on_invalid: Option<OnInvalid>,
+    /// Lets a namespace's admins ask for a value in its NamespaceSettings.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub self_service: Option<bool>,
+    /// Limits the sum of this Quantity or Integer over the namespaces of each team.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub budget: Option<BudgetSpec>,
+}
+
+/// What the namespaces of each team may have together.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct BudgetSpec {
+    /// The label of a Namespace that names its team. Namespaces without it form one team.
+    pub group_by: String,
+    /// The total of each team. Every namespace gets the parameter's min, even past the total.
+    #[schemars(schema_with = "any_value")]
+    pub total: Value,
+    /// The teams that have another total.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(schema_with = "named_values")]
+    pub totals: BTreeMap<String, Value>,
+    /// A resource of the config's ResourceQuotas, such as requests.cpu. A namespace counts for at least its use.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
@@ -75,6 +99,7 @@ pub enum OnInvalid {
 
 /// Named sets of parameter values, such as t-shirt sizes, of which each subject picks one.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Profiles {
     /// The subject's annotation that names its profile. Letter case is ignored.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -89,6 +114,9 @@ pub struct Profiles {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     #[schemars(schema_with = "profile_values")]
     pub values: BTreeMap<String, BTreeMap<String, Value>>,
+    /// Lets a namespace's admins choose its profile in its NamespaceSettings.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub self_service: Option<bool>,
 }
 
 // An int-or-string field would refuse `0.5`, `true` and lists.
@@ -100,9 +128,10 @@ fn any_values(generator: &mut SchemaGenerator) -> Schema {
     json_schema!({"type": "array", "items": any_value(generator)})
 }
 
+pub(super) fn named_values(generator: &mut SchemaGenerator) -> Schema {
+    json_schema!({"type": "object", "additionalProperties": any_value(generator)})
+}
+
 fn profile_values(generator: &mut SchemaGenerator) -> Schema {
-    json_schema!({
-        "type": "object",
-        "additionalProperties": {"type": "object", "additionalProperties": any_value(generator)},
-    })
+    json_schema!({"type": "object", "additionalProperties": named_values(generator)})
 }

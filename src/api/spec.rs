@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
+use super::parameters::named_values;
 use super::{Parameter, Profiles};
 
 /// Which subjects to select, and the objects to keep in place for each.
@@ -29,8 +31,55 @@ pub struct Spec {
     pub paused_selector: Option<Selector>,
     /// Holds back all deletions for approval once more than this many fall within 10 minutes.
     pub max_deletions: Option<u32>,
+    /// Other values, or fewer templates, for single subjects and for a limited time.
+    pub exceptions: Option<Vec<ExceptionSpec>>,
+    /// What the API server is to refuse. Objects: deleting or loosening the config's objects. Inputs: changing the
+    /// labels and annotations that it reads. Pods: a new namespace's pods, until its quotas and policies are in place.
+    pub guards: Option<Vec<Guard>>,
+    /// Takes each edit to the subjects ring by ring. The rings that wait are served from the last good revision.
+    pub rollout: Option<RolloutSpec>,
     /// The templates, each rendered once for every selected subject.
     pub templates: Option<Vec<TemplateSpec>>,
+}
+
+/// An exception for one subject.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+pub struct ExceptionSpec {
+    /// The name of the Namespace, Group or User.
+    pub subject: String,
+    /// Values by parameter name. They keep the parameter's type, and may pass every bound.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(schema_with = "named_values")]
+    pub parameters: BTreeMap<String, Value>,
+    /// The names of the templates that render nothing for the subject.
+    pub skip: Option<Vec<String>>,
+    /// When the exception ends: a time such as 2027-01-15T18:00:00Z, or a date, which means its start in UTC.
+    #[schemars(extend("pattern" = r"^\d{4}-\d\d-\d\d([Tt ].+)?$"))]
+    pub until: Option<String>,
+    /// Why the exception was made. Tenants can read this in the Event of its end.
+    pub reason: Option<String>,
+}
+
+/// Something that the API server is to refuse.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+pub enum Guard {
+    Objects,
+    Inputs,
+    Pods,
+}
+
+/// How an edit moves through the subjects.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RolloutSpec {
+    /// The label that names a subject's ring.
+    pub label: String,
+    /// The rings in their order. Every other subject is in a last ring.
+    pub rings: Vec<String>,
+    /// How long a ring has to stand before the next is reached, such as 30m or 24h; 0 unless set.
+    pub soak: Option<String>,
+    /// The ring past which an edit does not go.
+    pub up_to: Option<String>,
 }
 
 /// The language of a config's templates.
@@ -100,6 +149,13 @@ pub struct Selector {
     pub match_labels: Option<BTreeMap<String, String>>,
     /// Requirements that must all hold.
     pub match_expressions: Option<Vec<Requirement>>,
+}
+
+impl Selector {
+    pub fn keys(&self) -> impl Iterator<Item = &String> {
+        let of_expressions = self.match_expressions.iter().flatten().map(|requirement| &requirement.key);
+        self.match_labels.iter().flat_map(BTreeMap::keys).chain(of_expressions)
+    }
 }
 
 /// One requirement on the value of a key.

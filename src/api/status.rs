@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 /// What the operator has made of the config.
 // Absent fields serialise as null, which clears them in a merge patch.
@@ -13,7 +14,7 @@ use serde::{Deserialize, Serialize};
 pub struct Status {
     /// The generation that the rest of the status describes.
     pub observed_generation: Option<i64>,
-    /// Ready, Degraded, Reconciling and Stalled, and ReconcileSuccess or ReconcileError.
+    /// Ready, Degraded, Reconciling and Stalled, ReconcileSuccess or ReconcileError, and with a rollout RolledOut.
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Option<Vec<Condition>>,
     /// The number of subjects selected.
@@ -32,6 +33,12 @@ pub struct Status {
     pub hold: Option<Hold>,
     /// Every kind of which this config may own objects, as Kind.group.
     pub kinds: Option<Vec<String>>,
+    /// The last good revision, and how far a newer one has got. The operator serves what this says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rollout: Option<RolloutStatus>,
+    /// Set while the config has the guard Pods.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pod_guard: Option<PodGuardStatus>,
     /// Written by namespace-configuration-operator, and cleared by nsconfig.
     pub locked_resource_statuses: Option<BTreeMap<String, Vec<Condition>>>,
     /// Written by namespace-configuration-operator, and cleared by nsconfig.
@@ -41,9 +48,63 @@ pub struct Status {
 impl Status {
     /// The status of the Ready condition.
     pub fn ready(&self) -> Option<&str> {
-        let ready = self.conditions.iter().flatten().find(|condition| condition.kind == "Ready");
-        ready.map(|condition| condition.status.as_str())
+        self.condition("Ready").map(|condition| condition.status.as_str())
     }
+
+    pub fn condition(&self, kind: &str) -> Option<&Condition> {
+        self.conditions.iter().flatten().find(|condition| condition.kind == kind)
+    }
+
+    /// The last ring that a running rollout has reached.
+    pub fn ring(&self) -> Option<&str> {
+        self.rollout.as_ref()?.ring.as_deref()
+    }
+
+    /// Whether the two agree in what decides the config's objects and policies, apart from the stable revision.
+    pub fn serves_alike(&self, other: &Self) -> bool {
+        (self.ring(), &self.pod_guard) == (other.ring(), &other.pod_guard)
+    }
+
+    pub fn is_rollout_halted(&self) -> bool {
+        self.condition("RolledOut").is_some_and(|condition| condition.reason == "RolloutHalted")
+    }
+}
+
+/// Where a config's rollout stands.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct RolloutStatus {
+    /// The fields of the revision that serves the rings which wait.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(schema_with = "any_object")]
+    pub stable: Option<Value>,
+    /// The last ring that the new revision has reached. The ring of all other subjects is called (others).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ring: Option<String>,
+    /// A hash of the new revision, which tells whether it has been edited again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<String>,
+    /// When the revision reached the ring, or while it is soaking, when the ring settled.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
+    pub since: Option<Timestamp>,
+    /// Whether the ring has settled, so that the soak runs.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub soaking: bool,
+}
+
+fn any_object(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    schemars::json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
+}
+
+/// The namespaces that the guard Pods leaves alone.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PodGuardStatus {
+    /// When the guard began. Older namespaces are not guarded.
+    #[schemars(with = "String", extend("format" = "date-time"))]
+    pub since: Timestamp,
+    /// The operator's own namespace.
+    pub operator_namespace: String,
 }
 
 /// One aspect of the config's state.

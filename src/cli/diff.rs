@@ -2,20 +2,21 @@
 
 mod group;
 mod print;
+mod proposal;
 mod report;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::rc::Rc;
 
-use anyhow::{Result, bail};
-use serde_json::Value;
+use anyhow::{Result, anyhow, bail};
 
+use super::connection;
 use super::screen::{self, Format};
-use super::{connection, files, schema};
-use crate::key::{ConfigKey, ConfigKind, Kind, name, text};
-use crate::preview::{Configs, Coverage, HoldKind, Preview, Reader};
+use crate::key::ConfigKind;
+use crate::preview::{Configs, Coverage, HoldKind, Preview, Reader, with_file_applied};
 use crate::process;
+use proposal::Proposal;
 use report::Report;
 
 const EXAMPLES: &str = "\
@@ -24,15 +25,22 @@ it cannot tell.
 
 Examples:
   nsconfig diff -f quota.yaml     before applying an edit
+  nsconfig diff -f dir --prune    a whole folder, with what it no longer has
   nsconfig diff                   what is held, or what a takeover would do";
 
 /// Show what the operator would create, change, delete and hold
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Diff {
-    /// Configs to put in place of the stored ones: files, folders or -
+    /// Configs, Namespaces and NamespaceSettings to put in place of the stored ones: files, folders or -
     #[arg(short = 'f', long = "filename", value_name = "PATH", num_args = 1..)]
     paths: Vec<PathBuf>,
+    /// Also preview deleting the stored configs that the files lack
+    #[arg(long, requires = "paths")]
+    prune: bool,
+    /// Show only what concerns this config
+    #[arg(long, value_name = "NAME")]
+    config: Option<String>,
     /// Name every subject of a change, and not the first few
     #[arg(long)]
     all: bool,
@@ -45,16 +53,9 @@ pub struct Diff {
     selection: process::Selection,
 }
 
-/// A config from one of the user's files.
-struct FileConfig {
-    key: ConfigKey,
-    object: Value,
-}
-
 impl Diff {
     pub async fn run(self) -> Result<ExitCode> {
-        let file_configs = self.read_files()?;
-        let report = self.preview(&file_configs).await?;
+        let report = self.preview(&Proposal::read(&self.paths)?).await?;
         match self.output {
             Format::Text => print::page(&report, self.all).print()?,
             Format::Json => screen::print_json(&report)?,
@@ -68,56 +69,27 @@ impl Diff {
         Ok(if report.has_differences() { ExitCode::from(1) } else { ExitCode::SUCCESS })
     }
 
-    fn read_files(&self) -> Result<Vec<FileConfig>> {
-        let documents = files::read(&self.paths)?;
-        let document_count = documents.len();
-        let mut configs = Vec::new();
-        for files::Document { file, mut object } in documents {
-            let Some(kind) = ConfigKind::of(&Kind::of(&object)) else { continue };
-            let findings = schema::prune_and_check(kind, &mut object);
-            for warning in &findings.warnings {
-                screen::warn(format!("{file}: {warning}"));
-            }
-            if let Some(error) = findings.errors.first() {
-                bail!("{file}: {error}");
-            }
-            let key = ConfigKey { kind, name: name(text(&object, "/metadata/name")) };
-            if key.name.is_empty() {
-                bail!("{file}: a {} has no metadata.name", kind.name());
-            }
-            configs.push(FileConfig { key, object });
-        }
-        if configs.is_empty() && !self.paths.is_empty() {
-            bail!("the files hold no NamespaceConfig, GroupConfig or UserConfig");
-        }
-        if configs.len() < document_count {
-            let others = screen::count(document_count - configs.len(), "object");
-            screen::warn(format!("only configs are previewed, and not the other {others}"));
-        }
-        Ok(configs)
-    }
-
-    async fn preview(&self, file_configs: &[FileConfig]) -> Result<Report> {
+    async fn preview(&self, proposal: &Proposal) -> Result<Report> {
         let client = connection::connect(&self.cluster).await?;
         let progress = screen::progress()?;
         // Configs from files can be previewed before nsconfig and its CRDs are installed.
-        let reader = if file_configs.is_empty() {
+        let reader = if proposal.configs.is_empty() {
             connection::reader_requiring_crd(client, ConfigKind::Namespace, &progress).await?
         } else {
             Rc::new(Reader::new(client, progress).await?)
         };
-        let mut configs = Configs::read(&reader, ConfigKind::Namespace).await?;
-        for config in file_configs {
-            configs.apply(config.key.clone(), &config.object);
+        let configs = Rc::new(self.starting_point(&reader, proposal).await?);
+        if let Some(name) = self.config.as_ref().filter(|name| configs.keys().all(|key| *key.name != **name))
+        {
+            bail!("there is no config {name:?}");
         }
-        let configs = Rc::new(configs);
 
         let allow_system = self.selection.allow_system_namespaces;
         let mut preview =
             Preview::run(reader.clone(), configs.clone(), Coverage::WholeCluster, allow_system).await?;
-        let mut report = Report::new(preview.core.inspect(), &configs);
-        for config in file_configs {
-            report.note_if_selects_nothing(&config.key);
+        let mut report = Report::new(preview.core.inspect(), &configs, self.config.clone());
+        for key in proposal.configs.keys() {
+            report.note_if_selects_nothing(key);
         }
         report.add_changes(preview.take_changes(), None);
         report.add_problems(preview.core.inspect());
@@ -128,5 +100,28 @@ impl Diff {
             report.add_problems(preview.core.inspect());
         }
         Ok(report.finish(&reader))
+    }
+
+    /// The stored configs, with all that the files change.
+    async fn starting_point(&self, reader: &Reader, proposal: &Proposal) -> Result<Configs> {
+        let mut configs = Configs::read(reader, ConfigKind::Namespace).await?;
+        for (key, config) in &proposal.configs {
+            configs.apply(key.clone(), config);
+        }
+        if self.prune {
+            configs.prune(|key| proposal.configs.contains_key(key));
+        }
+        for (key, file) in &proposal.inputs {
+            let (object, dropped) =
+                with_file_applied(reader, key, file).await.map_err(|refusal| anyhow!(refusal.message))?;
+            if !dropped.is_empty() {
+                screen::warn(format!(
+                    "{key} is previewed without {}, which the file lacks",
+                    dropped.join(", ")
+                ));
+            }
+            configs.replace_input(key.clone(), object);
+        }
+        Ok(configs)
     }
 }

@@ -1,20 +1,23 @@
 //! `nsconfig explain`: why a subject has the objects and values that it has.
 
-mod all_subjects;
+pub mod all_subjects;
 pub mod one_subject;
 
 use std::process::ExitCode;
 use std::rc::Rc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 
 use super::connection;
 use super::screen::{self, Format, Page, subject_noun};
 use super::subject::{SubjectKind, get_subject};
+use crate::api::ValueSource;
 use crate::core::Problem;
-use crate::preview::{Reader, SingleSubject};
+use crate::key::ConfigKind;
+use crate::preview::{Reader, SingleSubject, TenantReport};
 use crate::process;
+use crate::render::Source;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -46,6 +49,7 @@ pub struct Explain {
 struct Output {
     json: Value,
     page: Page,
+    warnings: Vec<String>,
 }
 
 impl Explain {
@@ -62,8 +66,8 @@ impl Explain {
             Format::Text => output.page.print()?,
             Format::Json => screen::print_json(&output.json)?,
         }
-        for unreadable in reader.gaps() {
-            screen::warn(unreadable);
+        for warning in output.warnings {
+            screen::warn(warning);
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -72,28 +76,58 @@ impl Explain {
         let kind = self.kind.into();
         let subject = get_subject(reader, kind, name).await?;
         let subject = subject.with_context(|| format!("there is no {} {name:?}", subject_noun(kind)))?;
-        let explanations =
-            SingleSubject::new(kind, name).explain(reader, self.selection.allow_system_namespaces).await?;
+        let preview =
+            SingleSubject::new(kind, name).explain(reader, self.selection.allow_system_namespaces).await;
+        let is_incomplete = preview.is_err() || !reader.gaps().is_empty();
+        let report = if is_incomplete && kind == ConfigKind::Namespace {
+            TenantReport::read(reader, name).await
+        } else {
+            None
+        };
+        let (explanations, warnings) = match (report, preview) {
+            (Some(report), _) if report.is_current => (report.configs, Vec::new()),
+            (Some(report), _) => {
+                (report.configs, vec!["the operator has yet to report on the latest settings".into()])
+            }
+            (None, Ok(explanations)) => (explanations, reader.gaps()),
+            (None, Err(error)) if kind == ConfigKind::Namespace => {
+                bail!("{error}: {}", TenantReport::advice(name))
+            }
+            (None, Err(error)) => return Err(error),
+        };
         Ok(Output {
             json: one_subject::to_json(name, &subject, &explanations),
             page: one_subject::page(kind, name, &subject, &explanations)?,
+            warnings,
         })
     }
 
     async fn explain_all(&self, reader: &Rc<Reader>) -> Result<Output> {
         let kind = self.kind.into();
         let tables = all_subjects::read_tables(reader, kind, self.selection.allow_system_namespaces).await?;
-        Ok(Output { json: all_subjects::to_json(&tables), page: all_subjects::page(kind, &tables)? })
+        Ok(Output {
+            json: all_subjects::to_json(&tables),
+            page: all_subjects::page(kind, &tables)?,
+            warnings: reader.gaps(),
+        })
     }
 }
 
-/// A value without quotes, and a list as an annotation spells it.
-fn unquoted(value: &Value) -> String {
-    match value {
-        Value::String(text) => text.clone(),
-        Value::Array(items) => items.iter().map(unquoted).collect::<Vec<_>>().join(","),
-        other => other.to_string(),
+fn parameters_json(parameters: &[Source]) -> Value {
+    parameters.iter().map(parameter_json).collect()
+}
+
+fn parameter_json(parameter: &Source) -> Value {
+    let mut json = json!({"name": parameter.name, "value": parameter.value, "from": parameter.from, "clamped": parameter.clamped});
+    if matches!(parameter.kind, ValueSource::Settings | ValueSource::Exception) || parameter.team.is_some() {
+        let Source { kind, asked, team, team_free, until, .. } = parameter;
+        // In a merge patch, null leaves a field out.
+        json_patch::merge(
+            &mut json,
+            &json!({"source": kind, "asked": asked, "team": team, "teamFree": team_free, "until": until}),
+        );
     }
+    json
 }
 
 fn failures_json(problems: &[Problem]) -> Value {

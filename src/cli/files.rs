@@ -1,5 +1,6 @@
 //! Reads manifests from files, folders or standard input, in YAML or JSON.
 
+use std::borrow::Cow;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -11,7 +12,7 @@ use crate::key::text;
 use crate::render::yaml;
 
 /// One object, and the file that it came from.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Document {
     pub file: String,
     pub object: Value,
@@ -33,23 +34,36 @@ pub fn read(paths: &[PathBuf]) -> Result<Vec<Document>> {
     Ok(documents)
 }
 
-/// `path` itself, or the manifests below it. Hidden files and folders, such as `.github`, are left out.
+/// Whether a file holds the cases of `nsconfig test`, and no objects.
+pub fn is_test_file(path: &Path) -> bool {
+    let stem = Path::new(path.file_stem().unwrap_or_default());
+    stem.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("test"))
+}
+
+/// `path` itself, or the manifests below it.
 fn manifest_files(path: &Path) -> Result<Vec<PathBuf>> {
     if is_stdin(path) || !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
+    let mut files = files_below(path)?;
+    files.retain(|file| !is_test_file(file));
+    if files.is_empty() {
+        bail!("{}: the folder has no .yaml, .yml or .json file", path.display());
+    }
+    Ok(files)
+}
+
+/// The YAML and JSON files below a folder. Hidden files and folders, such as `.github`, are left out.
+pub fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
-    let entries = WalkDir::new(path).min_depth(1).sort_by_file_name().into_iter();
+    let entries = WalkDir::new(folder).min_depth(1).sort_by_file_name().into_iter();
     for entry in entries.filter_entry(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")) {
         let file = entry?.into_path();
         let extension = file.extension().unwrap_or_default();
-        let is_manifest = ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known));
-        if is_manifest && !file.is_dir() {
+        let is_known = ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known));
+        if is_known && !file.is_dir() {
             files.push(file);
         }
-    }
-    if files.is_empty() {
-        bail!("{}: the folder has no .yaml, .yml or .json file", path.display());
     }
     Ok(files)
 }
@@ -67,11 +81,16 @@ fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn parse_objects(bytes: &[u8]) -> Result<Vec<Value>> {
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
     if is_malformed {
         bail!("not UTF-8 text, nor UTF-16 with a byte order mark");
     }
+    Ok(text)
+}
+
+fn parse_objects(bytes: &[u8]) -> Result<Vec<Value>> {
+    let text = decode(bytes)?;
     // As in kubectl, JSON may be several values in a row, as `jq` prints them, which YAML cannot read.
     let json = serde_json::Deserializer::from_str(&text).into_iter().collect::<Result<Vec<Value>, _>>();
     let documents = match json {
@@ -86,7 +105,7 @@ fn parse_objects(bytes: &[u8]) -> Result<Vec<Value>> {
 }
 
 /// Adds `value` to `objects`, or its items if it is an array or a Kubernetes list.
-fn collect_objects(value: Value, objects: &mut Vec<Value>) -> Result<()> {
+pub fn collect_objects(value: Value, objects: &mut Vec<Value>) -> Result<()> {
     match value {
         Value::Null => {}
         Value::Array(items) => {

@@ -9,11 +9,15 @@ mod connection;
 mod crds;
 mod diff;
 mod explain;
+mod fields;
 mod files;
+mod offline;
 mod render;
+mod report;
 mod schema;
 mod screen;
 mod subject;
+mod test;
 mod tree;
 mod wait;
 
@@ -48,10 +52,13 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Render(render::Render),
+    Test(test::Test),
     Diff(diff::Diff),
     Explain(explain::Explain),
     Tree(tree::Tree),
     Wait(wait::Wait),
+    Report(report::Report),
+    Schema(schema::Schema),
     Crds(crds::Crds),
     Completions(completions::Completions),
 }
@@ -62,10 +69,13 @@ async fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
         None if is_kubectl_plugin() => anyhow::bail!("name a command: see `kubectl nsconfig --help`"),
         None => process::run(cli.operator, operator::run).await.map(|()| ExitCode::SUCCESS),
         Some(Command::Render(command)) => command.run(),
+        Some(Command::Test(command)) => command.run(),
         Some(Command::Diff(command)) => command.run().await,
         Some(Command::Explain(command)) => command.run().await,
         Some(Command::Tree(command)) => command.run().await,
         Some(Command::Wait(command)) => command.run().await,
+        Some(Command::Report(command)) => command.run().await,
+        Some(Command::Schema(command)) => command.run(),
         Some(Command::Crds(command)) => command.run(),
         Some(Command::Completions(command)) => command.run(),
     }

@@ -1,95 +1,116 @@
-//! Checks a config against its CRD's schema, as the API server would on its way in.
+//! `nsconfig schema`: one JSON Schema for the configs, the settings and test files.
 
-use std::sync::LazyLock;
+use std::process::ExitCode;
 
-use serde_json::{Map, Value};
+use schemars::generate::SchemaSettings;
+use serde_json::{Map, Value, json};
 
-use crate::key::ConfigKind;
-use crate::render::drop_nulls;
+use super::screen;
+use super::test::file::TestFile;
+use crate::api::{self, SETTINGS_NAME};
+use crate::key::{Kind, text};
 
-static CRDS: LazyLock<Vec<Value>> = LazyLock::new(crate::api::crds);
+const EXAMPLES: &str = "\
+Example:
+  nsconfig schema > nsconfig.schema.json
 
-/// What is wrong with a config's fields.
-#[derive(Default)]
-pub struct Findings {
-    pub warnings: Vec<String>,
-    /// If there are errors, the config does not mean what its author intended, and must not be rendered.
-    pub errors: Vec<String>,
-}
+Then begin a file with this line, for an editor with yaml-language-server:
+  # yaml-language-server: $schema=nsconfig.schema.json";
 
-/// Drops the status and the null and unknown fields of `config`, and checks the types of the rest.
-pub fn prune_and_check(kind: ConfigKind, config: &mut Value) -> Findings {
-    let mut findings = Findings::default();
-    drop_nulls(config);
-    if let Some(fields) = config.as_object_mut() {
-        fields.remove("status");
-    }
-    if let Some(crd) = CRDS.iter().find(|crd| crd["spec"]["names"]["kind"] == kind.name()) {
-        findings.check_value("", config, &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]);
-    }
-    findings
-}
+/// The fields of `metadata` that files hold, other than the names, labels and annotations.
+const OTHER_METADATA: [&str; 10] = [
+    "creationTimestamp",
+    "deletionGracePeriodSeconds",
+    "deletionTimestamp",
+    "finalizers",
+    "generateName",
+    "generation",
+    "managedFields",
+    "ownerReferences",
+    "resourceVersion",
+    "uid",
+];
 
-impl Findings {
-    fn check_value(&mut self, path: &str, value: &mut Value, schema: &Value) {
-        match (schema["type"].as_str().unwrap_or_default(), value) {
-            ("object", Value::Object(fields)) => self.check_object(path, fields, schema),
-            ("array", Value::Array(items)) => {
-                for (index, item) in items.iter_mut().enumerate() {
-                    self.check_value(&format!("{path}[{index}]"), item, &schema["items"]);
-                }
-            }
-            ("", _)
-            | ("string", Value::String(_))
-            | ("boolean", Value::Bool(_))
-            | ("integer", Value::Number(_)) => {}
-            ("string", Value::Bool(_) | Value::Number(_)) => {
-                self.errors.push(format!("`{path}` must be text: quote it"))
-            }
-            (wanted, _) => self.errors.push(format!("`{path}` must be of type {wanted}")),
-        }
-    }
+/// Print a JSON Schema of configs, settings and test files, for editors
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Schema {}
 
-    fn check_object(&mut self, path: &str, fields: &mut Map<String, Value>, schema: &Value) {
-        let properties = schema["properties"].as_object();
-        for (field, value) in fields.iter_mut() {
-            let field_path = if path.is_empty() { field.clone() } else { format!("{path}.{field}") };
-            match properties {
-                Some(properties) => match properties.get(field) {
-                    Some(field_schema) => self.check_value(&field_path, value, field_schema),
-                    None => self.report_unknown_field(&field_path, most_similar(field, properties)),
-                },
-                // A schema without properties is a map, such as `matchLabels`, which takes any key.
-                None => self.check_value(&field_path, value, &schema["additionalProperties"]),
-            }
-        }
-        if let Some(properties) = properties {
-            fields.retain(|field, _| properties.contains_key(field));
-        }
-    }
-
-    fn report_unknown_field(&mut self, path: &str, suggestion: Option<&str>) {
-        let hint = suggestion.map(|field| format!(" (did you mean `{field}`?)")).unwrap_or_default();
-        if is_selector_field(path) || suggestion.is_some_and(is_selector_field) {
-            self.errors.push(format!(
-                "unknown field `{path}`{hint}: a cluster would ignore it, and select too much"
-            ));
-        } else {
-            self.warnings.push(format!("unknown field `{path}`{hint}"));
-        }
+impl Schema {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        screen::print_json(&schema())?;
+        Ok(ExitCode::SUCCESS)
     }
 }
 
-/// The property that an unknown `field` is probably a misspelling of.
-fn most_similar<'a>(field: &str, properties: &'a Map<String, Value>) -> Option<&'a str> {
-    let similarity = |known: &str| strsim::sorensen_dice(&known.to_lowercase(), &field.to_lowercase());
-    let candidates = properties.keys().map(String::as_str).filter(|known| similarity(known) >= 0.6);
-    candidates.max_by(|a, b| similarity(a).total_cmp(&similarity(b)))
+/// A document with a `kind` is an object, and any other is a test file. Kinds of other API groups pass unchecked.
+fn schema() -> Value {
+    let (mut definitions, mut rules) = (Map::new(), Vec::new());
+    let (mut kinds, mut api_versions) = (Vec::new(), Vec::new());
+    for crd in api::crds() {
+        let kind = text(&crd, "/spec/names/kind").to_owned();
+        let api_version = format!("{}/{}", text(&crd, "/spec/group"), api::VERSION);
+        definitions.insert(kind.clone(), object_schema(&crd, &kind, &api_version));
+        rules.push(json!({"if": has_field("kind", json!([kind])), "then": {"$ref": format!("#/definitions/{kind}")}}));
+        kinds.push(kind);
+        api_versions.push(api_version);
+    }
+    api_versions.dedup();
+    definitions.insert("Test".into(), test_schema());
+    rules.push(
+        json!({"if": has_field("apiVersion", json!(api_versions)), "then": has_field("kind", json!(kinds))}),
+    );
+    rules.push(json!({"if": {"required": ["kind"]}, "else": {"$ref": "#/definitions/Test"}}));
+    json!({
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "nsconfig",
+        "type": "object",
+        "allOf": rules,
+        "definitions": definitions,
+    })
 }
 
-/// Whether a field is a selector or a part of one, even if wrong indentation has put it somewhere else.
-fn is_selector_field(path: &str) -> bool {
-    let path = path.to_lowercase();
-    path == "providername"
-        || ["selector", "matchlabel", "matchexpression"].iter().any(|part| path.contains(part))
+fn has_field(field: &str, values: Value) -> Value {
+    json!({"properties": {field: {"enum": values}}, "required": [field]})
+}
+
+fn object_schema(crd: &Value, kind: &str, api_version: &str) -> Value {
+    let mut schema = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"].clone();
+    let texts = json!({"type": "object", "additionalProperties": {"type": "string"}});
+    let mut metadata = json!({"name": {"type": "string"}, "namespace": {"type": "string"}, "labels": texts, "annotations": texts});
+    for field in OTHER_METADATA {
+        metadata[field] = json!({});
+    }
+    if kind == Kind::parse(Kind::SETTINGS).short() {
+        metadata["name"]["enum"] = json!([SETTINGS_NAME]);
+    }
+    schema["properties"]["metadata"]["properties"] = metadata;
+    schema["properties"]["apiVersion"]["enum"] = json!([api_version]);
+    schema["properties"]["status"] = json!({"type": "object"});
+    schema["required"] = json!(["apiVersion", "kind", "metadata"]);
+    make_strict(&mut schema);
+    schema
+}
+
+/// The API server drops a field that it does not know, and an editor has to flag it.
+fn make_strict(schema: &mut Value) {
+    let Some(keywords) = schema.as_object_mut() else { return };
+    keywords.retain(|keyword, _| !keyword.starts_with("x-kubernetes-") && keyword != "format");
+    for (keyword, value) in keywords.iter_mut() {
+        match (keyword.as_str(), value) {
+            ("properties", Value::Object(fields)) => fields.values_mut().for_each(make_strict),
+            ("items" | "additionalProperties", inner) => make_strict(inner),
+            _ => {}
+        }
+    }
+    if keywords.contains_key("properties") {
+        keywords.insert("additionalProperties".into(), false.into());
+    }
+}
+
+fn test_schema() -> Value {
+    let mut settings = SchemaSettings::draft07();
+    settings.inline_subschemas = true;
+    settings.meta_schema = None;
+    settings.into_generator().into_root_schema_for::<TestFile>().to_value()
 }

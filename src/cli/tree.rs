@@ -142,7 +142,11 @@ async fn read_inventory(reader: &Reader, config: &ConfigKey, status: &Status) ->
         for object in objects {
             let key = ObjectKey::of(&endpoint.kind, &object);
             let Some(marks) = Marks::read(&key, &object) else { continue };
-            if let Some(claim) = marks.claims().into_iter().find(|claim| claim.pair.config == *config) {
+            if let Some(claim) = marks
+                .claims()
+                .into_iter()
+                .find(|claim| claim.pair.config == *config && !claim.pair.is_guard())
+            {
                 let managed = ManagedObject { key, is_patched: claim.mode == Mode::Patch };
                 inventory.subjects.entry(claim.pair.subject).or_default().insert(managed);
             }

@@ -4,16 +4,18 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use indicatif::ProgressBar;
 use jiff::SignedDuration;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::connection;
-use super::explain::one_subject::{write_object, write_problem};
+use super::explain::one_subject::{write_object, write_pod_guard, write_problem};
 use super::screen::{self, BOLD, PLAIN, Page, count, paint, subject_noun};
 use super::subject::{SubjectKind, get_subject};
-use crate::preview::{ConfigExplanation, ObjectExplanation, ObjectState, Reader, SingleSubject};
+use crate::api::ObjectState;
+use crate::key::ConfigKind;
+use crate::preview::{ConfigExplanation, ObjectExplanation, Reader, SingleSubject, TenantReport};
 use crate::process;
 use crate::text::one_line;
 
@@ -55,13 +57,34 @@ enum SubjectState {
     NotSelected,
     /// Something that is needed could not be read, for this reason.
     Unreadable(String),
-    /// Holds an explanation for each config that selects the subject.
-    Selected(Vec<ConfigExplanation>),
+    /// Has an explanation for each config that selects the subject, or may for all that can be told.
+    Selected {
+        configs: Vec<ConfigExplanation>,
+        is_ready: bool,
+    },
 }
 
 impl SubjectState {
     fn is_ready(&self) -> bool {
-        matches!(self, Self::Selected(configs) if configs.iter().all(is_config_ready))
+        matches!(self, Self::Selected { is_ready: true, .. })
+    }
+
+    fn from_preview(reader: &Reader, mut configs: Vec<ConfigExplanation>) -> Self {
+        configs.retain(|config| config.is_selected() || config.may_select);
+        match blocking_read_failure(reader, &configs) {
+            Some(failure) => Self::Unreadable(failure),
+            None if configs.is_empty() => Self::NotSelected,
+            None => Self::Selected { is_ready: configs.iter().all(is_config_ready), configs },
+        }
+    }
+
+    fn from_report(TenantReport { mut configs, is_current, is_ready }: TenantReport) -> Self {
+        configs.retain(ConfigExplanation::is_selected);
+        if configs.is_empty() && is_current {
+            Self::NotSelected
+        } else {
+            Self::Selected { configs, is_ready }
+        }
     }
 }
 
@@ -81,7 +104,7 @@ fn parse_timeout(text: &str) -> Result<Duration, &'static str> {
 }
 
 fn rendered_objects(config: &ConfigExplanation) -> impl Iterator<Item = &ObjectExplanation> {
-    config.objects.iter().filter(|object| object.template.is_some())
+    config.objects.iter().filter(|object| object.is_rendered)
 }
 
 /// The objects that the config renders and that are not yet in place.
@@ -90,7 +113,7 @@ fn pending_objects(config: &ConfigExplanation) -> impl Iterator<Item = &ObjectEx
 }
 
 fn is_config_ready(config: &ConfigExplanation) -> bool {
-    pending_objects(config).next().is_none() && !config.has_failure()
+    pending_objects(config).next().is_none() && !config.has_failure() && !config.keeps_pods_out
 }
 
 /// A failed read that one of `configs` is waiting on. A kind that only other configs use need not be readable.
@@ -100,7 +123,13 @@ fn blocking_read_failure(reader: &Reader, configs: &[ConfigExplanation]) -> Opti
         messages.extend(pending_objects(config).map(|object| object.detail.as_str()));
         messages.extend(config.problems.iter().map(|problem| problem.message.as_str()));
     }
-    reader.gaps().into_iter().find(|failure| messages.iter().any(|message| message.contains(failure)))
+    // A grant depends on the quotas and settings of a whole team.
+    let has_budget =
+        configs.iter().flat_map(|config| &config.parameters).any(|parameter| parameter.team.is_some());
+    reader
+        .gaps()
+        .into_iter()
+        .find(|failure| has_budget || messages.iter().any(|message| message.contains(failure)))
 }
 
 impl Wait {
@@ -160,17 +189,22 @@ impl Wait {
             },
         }
         let subject = SingleSubject::new(kind, &self.name);
-        let mut configs = subject.explain(&reader, self.selection.allow_system_namespaces).await?;
-        configs.retain(ConfigExplanation::is_selected);
-        if let Some(failure) = blocking_read_failure(&reader, &configs) {
-            return Ok(SubjectState::Unreadable(failure));
+        let preview = subject.explain(&reader, self.selection.allow_system_namespaces).await;
+        let state = preview.map(|configs| SubjectState::from_preview(&reader, configs));
+        if kind != ConfigKind::Namespace
+            || state.as_ref().is_ok_and(|state| !matches!(state, SubjectState::Unreadable(_)))
+        {
+            return state;
         }
-        Ok(if configs.is_empty() { SubjectState::NotSelected } else { SubjectState::Selected(configs) })
+        match TenantReport::read(&reader, &self.name).await {
+            Some(report) => Ok(SubjectState::from_report(report)),
+            None => state.map_err(|error| anyhow!("{error}: {}", TenantReport::advice(&self.name))),
+        }
     }
 
     fn print_result(&self, state: SubjectState) -> Result<ExitCode> {
         let subject = format!("{} {}", subject_noun(self.kind.into()), self.name);
-        let configs = match state {
+        let (configs, is_ready) = match state {
             SubjectState::NotFound => bail!("timed out: there is no {subject}"),
             SubjectState::NotSelected => {
                 bail!("timed out: no config selects {subject}; `nsconfig explain {subject}` says why")
@@ -178,9 +212,9 @@ impl Wait {
             SubjectState::Unreadable(cause) => {
                 bail!("cannot tell whether {subject} has its objects: {cause}")
             }
-            SubjectState::Selected(configs) => configs,
+            SubjectState::Selected { configs, is_ready } => (configs, is_ready),
         };
-        if configs.iter().all(is_config_ready) {
+        if is_ready {
             let object_count = configs.iter().flat_map(rendered_objects).count();
             let line = format!("{subject} has {} in place", count(object_count, "object"));
             writeln!(io::stdout(), "{}", paint(PLAIN, line))?;
@@ -203,6 +237,7 @@ impl Wait {
             for object in pending_objects(explanation) {
                 write_object(&mut page, explanation.config.kind, &self.name, object);
             }
+            write_pod_guard(&mut page, explanation);
         }
         page
     }

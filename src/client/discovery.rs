@@ -82,6 +82,9 @@ async fn check_definition(client: &Client, catalog: &mut Catalog, endpoint: Endp
     let is_being_removed = match find_crd(client, &endpoint.kind, &endpoint.plural).await? {
         Some(crd) => {
             catalog.has_old_crds |= ConfigKind::of(&endpoint.kind).is_some() && !stores_our_status(&crd);
+            if ConfigKind::of(&endpoint.kind) == Some(ConfigKind::Namespace) {
+                catalog.config_crd_uid = Some(text(&crd, "/metadata/uid").into());
+            }
             is_terminating(&crd)
         }
         None => has_lost_its_crd(client, &endpoint).await?,
@@ -109,8 +112,7 @@ async fn has_lost_its_crd(client: &Client, endpoint: &Endpoint) -> Result<bool, 
 
 /// A server that has just started may leave out a kind whose CRD it has.
 async fn confirm_missing(client: &Client, kind: &Kind) -> Result<(), Refusal> {
-    let plural = format!("{}s", kind.short().to_lowercase());
-    let Some(crd) = find_crd(client, kind, &plural).await? else { return Ok(()) };
+    let Some(crd) = find_crd(client, kind, &kind.plural_of_our_own()).await? else { return Ok(()) };
     let is_established = items(&crd["status"]["conditions"])
         .iter()
         .any(|condition| condition["type"] == "Established" && condition["status"] == "True");

@@ -1,11 +1,12 @@
 //! One request to the API server, and the reading of its reply.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER, WARNING};
-use http::{HeaderMap, Method, Response};
+use http::{HeaderMap, HeaderValue, Method, Response};
 use kube::Client;
 use kube::client::Body;
 use serde_json::Value;
@@ -19,6 +20,7 @@ use crate::text::one_line;
 
 const JSON: &str = "application/json";
 const MERGE_PATCH: &str = "application/merge-patch+json";
+const STRATEGIC_MERGE_PATCH: &str = "application/strategic-merge-patch+json";
 
 /// The API server itself gives up on a request after a minute.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
@@ -31,8 +33,11 @@ pub struct Request {
     method: Method,
     uri: String,
     accept: &'static str,
+    content_type: &'static str,
     body: Vec<u8>,
     timeout: Duration,
+    /// What the server warned of in its latest reply.
+    warnings: RefCell<Vec<String>>,
 }
 
 impl Request {
@@ -43,7 +48,21 @@ impl Request {
     /// The body of a `PATCH` is a JSON merge patch. A null body is not sent.
     pub fn new(method: Method, uri: String, body: &Value) -> Self {
         let body = if body.is_null() { Vec::new() } else { body.to_string().into_bytes() };
-        Self { method, uri, accept: JSON, body, timeout: DEFAULT_TIMEOUT }
+        let content_type = if method == Method::PATCH { MERGE_PATCH } else { JSON };
+        Self {
+            method,
+            uri,
+            accept: JSON,
+            content_type,
+            body,
+            timeout: DEFAULT_TIMEOUT,
+            warnings: RefCell::default(),
+        }
+    }
+
+    /// Makes the body a strategic merge patch.
+    pub fn strategic(self) -> Self {
+        Self { content_type: STRATEGIC_MERGE_PATCH, ..self }
     }
 
     pub fn accepting(self, accept: &'static str) -> Self {
@@ -87,20 +106,25 @@ impl Request {
         self.send(client).await
     }
 
+    /// What the server warned of in its latest reply.
+    pub fn warnings(&self) -> Vec<String> {
+        self.warnings.borrow().clone()
+    }
+
     /// Returns the body of a successful reply as soon as its headers have come. There is no timeout.
     pub(super) async fn open(&self, client: &Client) -> Result<Body, Refusal> {
-        let content_type = if self.method == Method::PATCH { MERGE_PATCH } else { JSON };
         let request = http::Request::builder()
             .method(&self.method)
             .uri(&self.uri)
             .header(ACCEPT, self.accept)
-            .header(CONTENT_TYPE, content_type)
+            .header(CONTENT_TYPE, self.content_type)
             .body(Body::from(self.body.clone()))
             .map_err(|error| Refusal::new(400, error.to_string()))?;
         let reply = client.send(request).await.map_err(|error| transport_failure(&error))?;
+        self.warnings.replace(reply.headers().get_all(WARNING).iter().map(warning_text).collect());
         // The warnings about a write may quote what was written, which may have come from a Secret.
         if self.method == Method::GET {
-            log_new_warnings(reply.headers());
+            log_new_warnings(&self.warnings.borrow());
         }
         if reply.status().is_success() { Ok(reply.into_body()) } else { Err(read_refusal(reply).await) }
     }
@@ -113,17 +137,23 @@ pub async fn is_reachable(client: &Client) -> bool {
 }
 
 /// Logs each of the server's warnings once. They say, for example, that an API version is deprecated.
-fn log_new_warnings(headers: &HeaderMap) {
+fn log_new_warnings(warnings: &[String]) {
     const MAX_WARNINGS: usize = 100;
     static LOGGED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-    for header in headers.get_all(WARNING) {
-        let warning = String::from_utf8_lossy(header.as_bytes());
+    for warning in warnings {
         let mut logged = LOGGED.lock().unwrap_or_else(PoisonError::into_inner);
-        if logged.len() < MAX_WARNINGS && !logged.contains(warning.as_ref()) {
-            warn!("the API server warns: {}", warning.trim_start_matches("299 - "));
-            logged.insert(warning.into_owned());
+        if logged.len() < MAX_WARNINGS && !logged.contains(warning) {
+            warn!("the API server warns: {warning}");
+            logged.insert(warning.clone());
         }
     }
+}
+
+/// A warning's header has a code, an agent and then its text in quotes.
+fn warning_text(header: &HeaderValue) -> String {
+    let header = String::from_utf8_lossy(header.as_bytes());
+    let quoted = header.trim_start_matches("299 - ");
+    serde_json::from_str(quoted).unwrap_or_else(|_| quoted.into())
 }
 
 pub(super) fn transport_failure(error: &(dyn std::error::Error + 'static)) -> Refusal {

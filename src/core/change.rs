@@ -5,6 +5,7 @@
 
 use internment::ArcIntern;
 
+use super::time::Time;
 use crate::key::{ConfigKey, ConfigKind, Kind, Name, ObjectKey, Pair};
 use crate::render::Query;
 
@@ -37,6 +38,16 @@ pub enum Dependency {
     Kind(Kind),
     /// Whether a config has objects for a subject already.
     Served(Pair),
+    /// What a namespace's settings ask of a config.
+    Asks(Pair),
+    /// A namespace's share of its team's budget.
+    Grant(Pair),
+    /// The shares of so many of a config's namespaces that all are rendered again.
+    Grants(ConfigKey),
+    /// The admission policies that one of a config's guards consists of.
+    Guard(Pair),
+    /// Whether this time has come.
+    Time(Time),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -81,6 +92,10 @@ pub enum Change {
     Progress(ObjectKey),
     /// An object's last claim has gone.
     Unclaimed(ObjectKey),
+    /// One of a pair's claims has got its verdict, or has gone.
+    Verdict(Pair),
+    /// A namespace's settings have come, or their spec or status is different now.
+    Settings(Name),
     /// Something that a config's status counts may be different now.
     Tally(ConfigKey),
     /// The deletions that a config has due were counted against its `maxDeletions`.

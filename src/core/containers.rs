@@ -80,6 +80,10 @@ impl<T: Clone + Eq + Hash> Turns<T> {
         item
     }
 
+    pub fn of(&self, config: &ConfigKey) -> impl Iterator<Item = &T> {
+        self.queues.get(config).into_iter().flat_map(|queue| &queue.order)
+    }
+
     pub fn len_of(&self, config: &ConfigKey) -> usize {
         self.queues.get(config).map_or(0, Queue::len)
     }

@@ -2,13 +2,14 @@
 
 use serde_json::{Value, json};
 
+use super::budgets::Budgets;
 use super::change::{Change, ChangeId, Lane};
 use super::cluster::Cluster;
 use super::configs::Configs;
 use super::messages::{Action, Outcome, WatchEvent, WatchKey, Write};
 use super::objects::{Objects, Replacement};
 use super::plan::{self, Case, Facts, Plan};
-use super::renders::{BulkWork, Job, Renders};
+use super::renders::{BulkWork, Given, Job, Renders};
 use super::time::Time;
 use crate::catalog::{Catalog, Resource};
 use crate::key::{ConfigKey, ConfigKind, Kind, ObjectKey, Pair, name};
@@ -20,13 +21,14 @@ pub const NOTE: &str =
 pub const QUOTA: &str = "{apiVersion: v1, kind: ResourceQuota, metadata: {name: compute}}";
 
 /// Each with its `apiVersion`, and whether it is namespaced.
-const KINDS: [(&str, &str, bool); 7] = [
+const KINDS: [(&str, &str, bool); 8] = [
     ("v1", "Namespace", false),
     ("v1", "ConfigMap", true),
     ("v1", "ResourceQuota", true),
     ("v1", "PersistentVolumeClaim", true),
     ("rbac.authorization.k8s.io/v1", "ClusterRole", false),
     ("rbac.authorization.k8s.io/v1", "RoleBinding", true),
+    ("nsconfig.io/v1alpha1", "NamespaceSettings", true),
     ("redhatcop.redhat.io/v1alpha1", "NamespaceConfig", false),
 ];
 
@@ -113,7 +115,12 @@ pub fn job(pair: Pair, cause: ChangeId) -> Job {
     Job { pair, cause, budget: Budget::Full, lane: Lane::Subject }
 }
 
-/// The four parts that planning reads, with the namespace `shop`.
+/// What a render reads, with no budget.
+pub fn given<'a>(cluster: &'a Cluster, configs: &'a Configs) -> Given<'a> {
+    Given { now: NOW, cluster, configs, budgets: Box::leak(Box::<Budgets>::default()) }
+}
+
+/// The parts that planning reads, with the namespace `shop`.
 pub struct Scene {
     pub cluster: Cluster,
     pub configs: Configs,
@@ -135,6 +142,8 @@ impl Scene {
             scene.objects.recover_claims(kind, &Default::default());
             scene.configs.mark_searched(kind);
         }
+        scene.configs.outdate_guards();
+        scene.configs.update_guards(&catalog());
         for config in scene.config_keys() {
             scene.renders.add_config(&config);
             scene.renders.invalidate(&super::change::Dependency::Revision(config), ChangeId::START);
@@ -149,7 +158,7 @@ impl Scene {
 
     pub fn facts(&self) -> Facts<'_> {
         let Self { cluster, configs, renders, objects, .. } = self;
-        Facts { now: NOW, cluster, configs, renders, objects }
+        Facts { now: NOW, cluster, configs, budgets: given(cluster, configs).budgets, renders, objects }
     }
 
     pub fn case<'a>(&'a self, key: &'a ObjectKey) -> Case<'a> {
@@ -201,7 +210,7 @@ impl Scene {
 
     fn render(&mut self, job: Job) {
         let is_served = !self.objects.of_pair(&job.pair).is_empty();
-        let render = self.renders.render(job, &self.cluster, &self.configs, is_served, self.latest);
+        let render = self.renders.render(job, given(&self.cluster, &self.configs), is_served, self.latest);
         self.renders.record(&render);
         let (age, doubt) = (self.facts().age(&render.pair), self.facts().doubt(&render.pair));
         for change in self.objects.replace_claims(Replacement { render: &render, age, doubt: doubt.as_ref() })

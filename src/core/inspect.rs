@@ -1,9 +1,12 @@
 //! Read-only views of the core, for the metrics and for the commands that preview and explain.
 
-use super::plan::Facts;
+use super::budgets::TeamTotals;
+use super::configs::{Config, is_system_namespace};
+use super::objects::{Claim, Record};
+use super::plan::{Case, Facts, Intent};
 use super::problem::Problem;
 use super::status::Statuses;
-use crate::api::Status;
+use crate::api::{Guard, ObjectState, Status};
 use crate::key::{ConfigKey, ConfigKind, Kind, Name, ObjectKey, Pair};
 use crate::render::Source;
 
@@ -21,6 +24,21 @@ pub struct Standing {
     /// The config's own faults, and those of its render for this subject.
     pub problems: Vec<Problem>,
     pub objects: Vec<Claimed>,
+    /// The config's selector cannot be read, so it may be meant for the subject.
+    pub may_select: bool,
+    pub rollout: Option<RolloutStanding>,
+    /// The config's guards, if it selects the subject.
+    pub guards: Vec<Guard>,
+    /// The guard `Pods` keeps pods out of the namespace.
+    pub keeps_pods_out: bool,
+}
+
+/// Where a subject is in a config's rollout.
+#[derive(Clone, serde::Serialize)]
+pub struct RolloutStanding {
+    pub ring: String,
+    /// `stable` or `new`.
+    pub revision: &'static str,
 }
 
 /// An object that a config claims for a subject.
@@ -30,6 +48,16 @@ pub struct Claimed {
     pub template: Option<usize>,
     pub template_name: Option<Name>,
     pub problem: Option<Problem>,
+    pub state: ObjectState,
+    /// Whether the guard `Objects` protects it.
+    pub is_guarded: bool,
+}
+
+/// One template that renders an object for a pair.
+pub struct TemplateUse {
+    pub pair: Pair,
+    pub index: usize,
+    pub reads_secrets: bool,
 }
 
 impl<'a> Inspector<'a> {
@@ -41,6 +69,25 @@ impl<'a> Inspector<'a> {
     /// How many objects of each kind bear our label.
     pub fn objects_by_kind(self) -> impl Iterator<Item = (&'a Kind, usize)> {
         self.facts.objects.live_counts()
+    }
+
+    /// Each team's totals, with its config, its parameter and its name.
+    pub fn teams(self) -> impl Iterator<Item = (&'a ConfigKey, &'a Name, &'a Name, TeamTotals)> {
+        self.facts.budgets.all_totals()
+    }
+
+    /// How many rings each config with a rollout has reached. It is 0 while none runs.
+    pub fn rings_reached(self) -> impl Iterator<Item = (&'a ConfigKey, usize)> {
+        let rollouts =
+            self.facts.configs.all().filter_map(|(key, config)| Some((key, config.rollout.as_ref()?)));
+        rollouts.map(|(key, rollout)| (key, rollout.reached.map_or(0, |ring| ring + 1)))
+    }
+
+    /// The ring of the pair's subject, with its place in the order, if the config has a rollout.
+    pub fn ring_of(self, pair: &Pair) -> Option<(usize, String)> {
+        let rollout = self.facts.configs.get(&pair.config).filter(|_| !pair.is_guard())?.rollout.as_ref()?;
+        let ring = rollout.ring_of(self.facts.cluster.subject(pair).map(AsRef::as_ref));
+        Some((ring, rollout.ring_name(ring).into()))
     }
 
     pub fn subject_names(self, kind: ConfigKind) -> impl Iterator<Item = &'a Name> {
@@ -55,37 +102,104 @@ impl<'a> Inspector<'a> {
 
     /// `None` if the config or the subject does not exist.
     pub fn standing(self, pair: &Pair) -> Option<Standing> {
-        let Facts { cluster, configs, renders, objects, .. } = self.facts;
-        let (revision, subject) = (configs.revision_for(pair)?, cluster.subject(pair)?);
-        let mismatch = if configs.is_deleting(&pair.config) {
+        let facts = self.facts;
+        let (config, revision) = (facts.configs.get(&pair.config)?, facts.revision(pair)?);
+        facts.cluster.subject(pair)?;
+        let mismatch = if config.is_deleting() {
             Some("the config is being deleted".into())
         } else {
-            renders.mismatch(pair, cluster, configs)
+            facts.renders.mismatch(pair, facts.given())
         };
-        let parameters = match &revision.parameters {
-            Some(parameters) if mismatch.is_none() => parameters.resolve(&subject.to_json()).sources,
-            _ => Vec::new(),
-        };
-        let problems = [self.facts.faults(&pair.config), self.statuses.problems_at(pair, None)].concat();
-        let objects = objects.of_pair(pair).iter().map(|key| self.claimed(pair, key)).collect();
-        Some(Standing { mismatch, parameters, problems, objects })
+        let is_selected = mismatch.is_none();
+        // The mistakes of a revision that has reached no ring are no concern of this subject's.
+        let mut problems = facts.faults(&pair.config);
+        problems
+            .retain(|fault| revision.mistakes.contains(fault) || !config.revision.mistakes.contains(fault));
+        problems.extend(self.statuses.problems_at(pair, None));
+        Some(Standing {
+            mismatch,
+            parameters: if is_selected { self.parameters(pair).unwrap_or_default() } else { Vec::new() },
+            problems,
+            objects: facts.objects.of_pair(pair).iter().filter_map(|key| self.claimed(pair, key)).collect(),
+            may_select: revision.selection.is_none() && !config.is_deleting(),
+            rollout: self.rollout_standing(config, pair),
+            guards: if is_selected { config.revision.guards.clone() } else { Vec::new() },
+            keeps_pods_out: is_selected && self.keeps_pods_out(config, pair),
+        })
     }
 
-    fn claimed(self, pair: &Pair, key: &ObjectKey) -> Claimed {
-        let template = self.templates_of(key).find(|(other, _)| *other == pair).map(|(_, template)| template);
-        let revision = self.facts.configs.revision_for(pair);
-        Claimed {
-            key: key.clone(),
-            template,
-            template_name: template.and_then(|index| revision?.template_name(index).cloned()),
-            problem: self.statuses.problems_at(pair, Some(key)).into_iter().next(),
+    fn parameters(self, pair: &Pair) -> Option<Vec<Source>> {
+        let subject = self.facts.cluster.subject(pair)?.to_json();
+        let mut sources =
+            self.facts.revision(pair)?.values(&subject, &self.facts.given().terms(pair))?.sources;
+        for source in &mut sources {
+            let totals = source
+                .team
+                .as_ref()
+                .and_then(|team| self.facts.budgets.totals_of(&pair.config, &source.name, team));
+            source.team_free = totals.map(|totals| totals.free().to_string());
         }
+        Some(sources)
     }
 
-    /// Each pair that renders the object, with the index of the template.
-    pub fn templates_of(self, key: &ObjectKey) -> impl Iterator<Item = (&'a Pair, usize)> + use<'a> {
+    fn rollout_standing(self, config: &Config, pair: &Pair) -> Option<RolloutStanding> {
+        let is_stable = !config.rollout.as_ref()?.is_running()
+            || !std::rc::Rc::ptr_eq(self.facts.revision(pair)?, &config.revision);
+        Some(RolloutStanding {
+            ring: self.ring_of(pair)?.1,
+            revision: if is_stable { "stable" } else { "new" },
+        })
+    }
+
+    fn keeps_pods_out(self, config: &Config, pair: &Pair) -> bool {
+        let (Some(guard), Some(namespace)) =
+            (&config.stored_status.pod_guard, self.facts.cluster.subject(pair))
+        else {
+            return false;
+        };
+        let is_exempt = is_system_namespace(&pair.subject)
+            || *pair.subject == guard.operator_namespace
+            || self.facts.is_paused(pair);
+        !is_exempt && !namespace.is_open && namespace.created >= guard.since.as_millisecond()
+    }
+
+    fn claimed(self, pair: &Pair, key: &ObjectKey) -> Option<Claimed> {
+        let record = self.facts.objects.get(key)?;
+        let claim = record.claims_of(pair).next()?;
+        let problem = self.statuses.problems_at(pair, Some(key)).into_iter().next();
+        let state = match (&problem, Case { facts: self.facts, key, record }.intent(claim), &record.live) {
+            (Some(problem), ..) => problem.object_state(),
+            (None, Intent::InDoubt, _) => ObjectState::Unknown,
+            (None, Intent::Departing, _) => ObjectState::Leaving,
+            (None, Intent::Wanted, None) => ObjectState::Missing,
+            (None, Intent::Wanted, Some(live)) if live.is_terminating => ObjectState::Waiting,
+            (None, Intent::Wanted, Some(_)) => ObjectState::InPlace,
+        };
+        Some(Claimed {
+            key: key.clone(),
+            template: claim.is_wanted().then_some(claim.template as usize),
+            template_name: claim.template_name().filter(|_| claim.is_wanted()).cloned(),
+            problem,
+            state,
+            is_guarded: self.is_guarded(record),
+        })
+    }
+
+    fn is_guarded(self, record: &Record) -> bool {
+        let Some(marks) = record.ours().map(|written| &written.marks) else { return false };
+        let config = self.facts.configs.get(&marks.owner.pair.config);
+        config.is_some_and(|config| config.has_guard(Guard::Objects)) && marks.can_be_guarded()
+    }
+
+    /// Each template that renders the object.
+    pub fn templates_of(self, key: &ObjectKey) -> Vec<TemplateUse> {
         let claims = self.facts.objects.get(key).into_iter().flat_map(|record| record.wanted_claims());
-        claims.map(|claim| (&claim.pair, claim.template as usize))
+        let use_of = |claim: &Claim| TemplateUse {
+            pair: claim.pair.clone(),
+            index: claim.template as usize,
+            reads_secrets: claim.policy.may_hold_secrets,
+        };
+        claims.map(use_of).collect()
     }
 
     /// Every failure and warning with its config, subject and object. A status shows only the first few.

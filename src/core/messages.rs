@@ -3,11 +3,30 @@
 use serde_json::Value;
 
 use super::problem::Reason;
+use crate::api::GUARD_LABEL;
 use crate::catalog::{Catalog, Endpoint};
-use crate::drift::{Desired, Marks, Owner, Rival};
+use crate::drift::{Desired, MANAGED, Marks, Owner, Rival};
 use crate::key::{ConfigKey, ConfigKind, Kind, ObjectKey, Pair};
 use crate::refusal::Refusal;
 use crate::render::{Query, Secrets};
+
+/// How a core is set up.
+#[derive(Clone, Default)]
+pub struct Options {
+    pub allow_system_namespaces: bool,
+    /// The namespace that the operator runs in. A command does not know it.
+    pub own_namespace: Option<String>,
+    pub rollouts: RolloutFreedom,
+}
+
+/// How far a core may move rollouts. A command shows what holds now, and not what a soak will lead to.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum RolloutFreedom {
+    #[default]
+    Full,
+    FirstRing,
+    None,
+}
 
 pub enum Input {
     /// The answer to [`Effect::Discover`], or `None` if that failed.
@@ -18,6 +37,7 @@ pub enum Input {
     Stepped(ObjectKey, Outcome),
     /// The config as it is now stored.
     ConfigPatched(ConfigKey, Result<Value, Refusal>),
+    ChoreDone(ChoreKind, ObjectKey, Result<Value, Refusal>),
 }
 
 pub enum Effect {
@@ -49,6 +69,25 @@ pub enum Request {
     },
     /// A Kubernetes Event to create.
     Event(Value),
+    Chore(Chore),
+}
+
+/// A single request about an object that no claim stands behind.
+pub struct Chore {
+    pub key: ObjectKey,
+    pub endpoint: Endpoint,
+    pub kind: ChoreKind,
+    pub body: Value,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ChoreKind {
+    /// A JSON merge patch to the status of a NamespaceSettings.
+    Report,
+    /// A strategic merge patch to the status of a Namespace.
+    Opening,
+    /// The deletion of an admission policy, or of a binding.
+    Cleanup,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,18 +106,48 @@ pub struct WatchKey {
 pub enum Scope {
     /// The objects that bear our label.
     Managed,
-    /// Every object: for configs, subjects and Identities.
+    /// Every object: for configs, subjects, Identities and settings.
     All,
     /// The metadata of every object: for lookups, patch targets and discovery.
     Metadata,
+    /// The metadata of the objects that bear the label of guards.
+    Guards,
+}
+
+impl Scope {
+    pub fn label_selector(self) -> String {
+        match self {
+            Self::Managed => format!("{MANAGED}=true"),
+            Self::Guards => GUARD_LABEL.into(),
+            Self::All | Self::Metadata => String::new(),
+        }
+    }
+
+    pub fn shows_bodies(self) -> bool {
+        matches!(self, Self::Managed | Self::All)
+    }
+
+    pub fn is_filtered(self) -> bool {
+        matches!(self, Self::Managed | Self::Guards)
+    }
 }
 
 impl WatchKey {
     /// The one watch that brings the bodies of `kind`.
     pub fn bodies(kind: &Kind) -> Self {
-        let is_input =
-            ConfigKind::of(kind).or(ConfigKind::selecting(kind)).is_some() || kind.as_str() == Kind::IDENTITY;
+        let is_input = ConfigKind::of(kind).or(ConfigKind::selecting(kind)).is_some()
+            || matches!(kind.as_str(), Kind::IDENTITY | Kind::SETTINGS);
         Self { kind: kind.clone(), scope: if is_input { Scope::All } else { Scope::Managed } }
+    }
+
+    pub fn settings() -> Self {
+        Self::bodies(&Kind::parse(Kind::SETTINGS))
+    }
+
+    /// The watches that find admission policies which no config needs.
+    pub fn on_guards() -> [Self; 2] {
+        [Kind::ADMISSION_POLICY, Kind::ADMISSION_BINDING]
+            .map(|kind| Self { kind: Kind::parse(kind), scope: Scope::Guards })
     }
 
     /// The watch that shows every object of `kind`, with or without our label.

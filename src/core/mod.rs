@@ -2,9 +2,9 @@
 //!
 //! ```text
 //! inputs ─▶ cluster ─┐
-//!                    ├─▶ renders ─▶ objects ─▶ plan ─▶ holds ─▶ queue ─▶ effects
-//!           configs ─┘                 ▲         └─▶ status               │
-//!                                      └───────────── outcomes ───────────┘
+//!                    ├─▶ budgets ─▶ renders ─▶ objects ─▶ plan ─▶ holds ─▶ queue ─▶ effects
+//!           configs ─┘      ▲                     ▲         └─▶ status ─▶ chores   │
+//!                           └─────────────────────┴───────── outcomes ─────────────┘
 //! ```
 //!
 //! Each part keeps its own state, and knows only the parts before it. This file has no rule of its own: it hands
@@ -13,7 +13,9 @@
 //! [`Core::handle`] only notes what has changed. [`Core::advance`] then does one piece of the work, the most
 //! urgent first, so its caller decides how long to work and how many requests are in flight.
 
+mod budgets;
 mod change;
+mod chores;
 mod cluster;
 mod configs;
 mod containers;
@@ -21,6 +23,7 @@ mod containers;
 pub mod fixtures;
 mod holds;
 mod inspect;
+mod known;
 mod messages;
 mod objects;
 mod offline;
@@ -36,11 +39,12 @@ use std::collections::VecDeque;
 
 use serde_json::Value;
 
+pub use budgets::TeamTotals;
 pub use cluster::{as_templates_see, check_lookup};
-pub use configs::Revision;
-pub use inspect::{Claimed, Inspector, Standing};
+pub use configs::{Revision, Terms, amount_of, parse_time, rollout_mistake};
+pub use inspect::{Claimed, Inspector, RolloutStanding, Standing, TemplateUse};
 pub use messages::*;
-pub use offline::{Contestant, Placing, contest};
+pub use offline::{Contestant, Placing, contest, terms_of_all};
 pub use problem::{Problem, Reason};
 pub use renders::Renderer;
 pub use status::Counts;
@@ -49,12 +53,13 @@ pub use time::{Time, creation_time};
 
 use crate::key::{ConfigKey, ConfigKind, Kind, ObjectKey, Pair};
 use crate::refusal::Refusal;
-use change::{Change, ChangeId, Dependency, Lane};
-use cluster::{Cluster, DueLookup, Listing};
-use configs::{Configs, NextWrite};
+use change::{Change, ChangeId, Dependency};
+use chores::Chores;
+use cluster::DueLookup;
+use configs::NextWrite;
 use holds::Holds;
-use objects::{Objects, Replacement};
-use plan::{Case, Facts, Plan};
+use known::Known;
+use plan::{Case, Plan};
 use queue::Queue;
 use renders::{Job, Renders};
 use status::{Outlook, Statuses};
@@ -68,6 +73,7 @@ pub struct Core {
     holds: Holds,
     queue: Queue,
     statuses: Statuses,
+    chores: Chores,
     effects: VecDeque<Effect>,
     /// The id of the latest input.
     latest: ChangeId,
@@ -77,27 +83,10 @@ pub struct Core {
     are_watches_current: bool,
 }
 
-/// The parts that planning reads. They are grouped so that the later parts can change while these are borrowed.
-#[derive(Default)]
-struct Known {
-    now: Time,
-    cluster: Cluster,
-    configs: Configs,
-    renders: Renders,
-    objects: Objects,
-}
-
-impl Known {
-    fn facts(&self) -> Facts<'_> {
-        let Self { now, cluster, configs, renders, objects } = self;
-        Facts { now: *now, cluster, configs, renders, objects }
-    }
-}
-
 impl Core {
-    pub fn new(allow_system_namespaces: bool) -> Self {
-        let known = Known { renders: Renders::new(allow_system_namespaces), ..Known::default() };
-        Self { known, ..Self::default() }
+    pub fn new(options: Options) -> Self {
+        let known = Known { renders: Renders::new(options.allow_system_namespaces), ..Known::default() };
+        Self { known, statuses: Statuses::new(options), ..Self::default() }
     }
 
     pub fn handle(&mut self, now: Time, input: Input) {
@@ -117,6 +106,7 @@ impl Core {
             }
             Input::Stepped(key, outcome) => self.end_step(&key, outcome),
             Input::ConfigPatched(key, reply) => self.end_config_write(&key, &reply),
+            Input::ChoreDone(kind, key, reply) => self.end_chore(kind, &key, reply),
         }
     }
 
@@ -127,11 +117,16 @@ impl Core {
         let may_write = has_room && self.has_started && !self.known.cluster.is_listing_configs();
         self.update_watches()
             || self.discover()
+            || self.update_guards()
+            || self.pass_time()
             || self.render_urgent()
+            || self.allocate()
             || (has_room && self.read_lookup())
-            || (may_write && (self.reconcile_config() || self.plan_urgent() || self.send_event()))
+            || (may_write && (self.reconcile_config() || self.do_chore(ChoreKind::Opening)))
+            || (may_write && (self.plan_urgent() || self.send_event()))
             || self.render_bulk()
             || self.lift_barrier()
+            || (may_write && (self.do_chore(ChoreKind::Cleanup) || self.do_chore(ChoreKind::Report)))
             || (may_write && self.plan_bulk())
             || self.render_slow()
     }
@@ -143,8 +138,14 @@ impl Core {
     /// When there will be work again, if no input comes first.
     pub fn wake_at(&self) -> Option<Time> {
         let Known { now, cluster, configs, renders, .. } = &self.known;
-        let others = [Some(configs.edits_end()), renders.wake_at(), self.statuses.wake_at()];
-        let times = cluster.wake_at().into_iter().chain(self.queue.wake_at()).chain(others);
+        let others =
+            [Some(configs.edits_end()), renders.wake_at(), renders.next_expiry(), self.statuses.wake_at()];
+        let times = cluster
+            .wake_at()
+            .into_iter()
+            .chain(self.queue.wake_at())
+            .chain(self.chores.wake_at())
+            .chain(others);
         times.flatten().filter(|at| at > now).min()
     }
 
@@ -175,37 +176,45 @@ impl Core {
     /// Hands on changes, and all that follow from them. `cause` is the change in the cluster that they stem from.
     fn propagate_as(&mut self, cause: ChangeId, changes: Vec<Change>) {
         for change in changes {
-            let consequences = self.hand_on(&change, cause);
+            let mut consequences = self.known.hand_on(&change, cause);
+            consequences.extend(self.hand_on(&change));
             self.propagate_as(cause, consequences);
             let woken = self.queue.wake(&change);
             self.propagate_as(cause, woken);
         }
     }
 
-    /// The one place that says which parts a change concerns.
-    fn hand_on(&mut self, change: &Change, cause: ChangeId) -> Vec<Change> {
-        let Known { now, cluster, configs, renders, objects } = &mut self.known;
+    /// Gives a change to those of the later parts that it concerns, and returns what follows from it.
+    fn hand_on(&mut self, change: &Change) -> Vec<Change> {
         self.are_watches_current &= !change.may_need_other_watches();
+        self.chores.note(self.known.facts(), change);
+        let Known { now, configs, objects, .. } = &mut self.known;
         match change {
-            Change::Input(dependency) => renders.invalidate(dependency, cause),
             Change::Watch(_) => {
                 for (config, _) in configs.all() {
                     self.queue.reconcile_config_at(config, *now);
                 }
             }
+            // A subject that only the new revision selects may have joined a ring.
+            Change::Input(Dependency::Subject(..)) => {
+                for (config, _) in
+                    configs.all().filter(|(_, config)| config.stored_status.is_rollout_halted())
+                {
+                    self.queue.reconcile_config_soon(config);
+                }
+            }
             Change::ConfigAdded(key) => {
-                renders.add_config(key);
                 if let Some(config) = configs.get(key) {
                     self.holds.add_config(*now, key, config);
                 }
             }
             Change::Config(config) | Change::Kinds(config) => self.queue.reconcile_config_at(config, *now),
-            Change::ConfigDeleting(_) => cluster.suspect_crd_deletion(*now),
-            Change::ConfigGone(config) => return self.forget_config(config),
-            Change::LookupAdded(id, lane) => return cluster.add_lookup(*now, id, *lane == Lane::Subject),
-            Change::LookupDropped(id) => return cluster.drop_lookup(id),
+            Change::ConfigGone(config) => {
+                self.holds.forget_config(config);
+                self.queue.forget_config(config);
+                self.statuses.forget_config(config);
+            }
             Change::Swept(config) => {
-                objects.mark_config_pending(config);
                 self.queue.start_sweep(config);
                 self.queue.reconcile_config_at(config, *now);
             }
@@ -215,25 +224,12 @@ impl Core {
             },
             Change::Drift(key) => self.queue.note_drift(key),
             Change::Unclaimed(key) => self.queue.forget_object(key),
-            Change::Tally(config) => self.queue.reconcile_config_soon(config),
-            // These concern only the set of watches, and the objects that wait for them.
-            Change::Discovery
-            | Change::LookedUpKinds
-            | Change::LookupRead(_)
-            | Change::RenderCompleted(_)
-            | Change::Subject(_)
-            | Change::ClaimsKnown
-            | Change::Progress(_)
-            | Change::DeletionsCounted(_) => {}
+            Change::Tally(config) | Change::Verdict(Pair { config, .. }) => {
+                self.queue.reconcile_config_soon(config)
+            }
+            _ => {}
         }
         Vec::new()
-    }
-
-    fn forget_config(&mut self, config: &ConfigKey) -> Vec<Change> {
-        self.holds.forget_config(config);
-        self.queue.forget_config(config);
-        self.statuses.forget_config(config);
-        [self.known.renders.forget_config(config), self.known.objects.forget_config(config)].concat()
     }
 
     // ---- Inputs
@@ -243,6 +239,7 @@ impl Core {
         if !cluster.is_watching(watch) {
             return;
         }
+        self.chores.observe(watch, &event);
         let mut changes = objects.observe(watch, &event);
         let (edit, config_changes) = match ConfigKind::of(&watch.kind) {
             Some(kind) => configs.observe(*now, kind, &event, cluster.catalog(), self.latest),
@@ -256,7 +253,7 @@ impl Core {
     fn end_step(&mut self, key: &ObjectKey, outcome: Outcome) {
         let Some((end, changes)) = self.known.objects.end_step(key, outcome) else { return };
         self.queue.end_step(self.known.now, key, &end);
-        let activity = self.statuses.record_step(self.known.facts(), end);
+        let activity = self.statuses.record_step(self.known.facts(), key, end);
         self.effects.extend(activity.map(Effect::Log));
         self.propagate(changes);
     }
@@ -285,46 +282,21 @@ impl Core {
         }
         let kinds: Vec<Kind> = needed.keys().map(|watch| watch.kind.clone()).collect();
         for stopped in self.known.cluster.stop_unneeded_watches(&needed) {
-            self.forget_watch(stopped);
+            let changes = self.known.forget_watch(&stopped);
+            self.effects.push_back(Effect::Unwatch(stopped));
+            self.propagate(changes);
         }
         let Known { now, cluster, renders, .. } = &mut self.known;
         self.effects.extend(cluster.start_needed_watches(needed));
         cluster.await_stale_groups(*now, kinds.iter().chain(renders.kinds()));
-        for kind in &kinds {
-            self.recover_claims(kind);
+        // Marks become claims only once the first renders have made theirs.
+        if self.has_started {
+            for kind in &kinds {
+                let changes = self.known.recover_claims(kind);
+                self.propagate(changes);
+            }
         }
         true
-    }
-
-    fn forget_watch(&mut self, watch: WatchKey) {
-        let Known { configs, objects, .. } = &mut self.known;
-        let mut changes = vec![Change::Watch(watch.kind.clone())];
-        if watch.scope != Scope::Metadata {
-            configs.mark_unsearched(&watch.kind, |config| {
-                objects.claimed_kinds(config).any(|kind| *kind == watch.kind)
-            });
-            changes.extend(objects.forget_kind(&watch.kind));
-            changes.extend(configs.forget_kind(&watch.kind));
-        }
-        if watch.scope == Scope::All {
-            changes.push(Change::Input(Dependency::Kind(watch.kind.clone())));
-        }
-        self.effects.push_back(Effect::Unwatch(watch));
-        self.propagate(changes);
-    }
-
-    /// Turns the marks that a kind's first list has brought into claims, once the first renders have made theirs.
-    fn recover_claims(&mut self, kind: &Kind) {
-        if !self.has_started || self.known.cluster.first_listing(&WatchKey::bodies(kind)) != Listing::Done {
-            return;
-        }
-        let mut changes = Vec::new();
-        if !self.known.objects.is_recovered(kind) {
-            let recoveries = self.known.facts().recoveries(kind);
-            changes = self.known.objects.recover_claims(kind, &recoveries);
-        }
-        changes.extend(self.known.configs.mark_searched(kind));
-        self.propagate(changes);
     }
 
     fn discover(&mut self) -> bool {
@@ -347,6 +319,31 @@ impl Core {
     }
 
     // ---- Rendering
+
+    fn update_guards(&mut self) -> bool {
+        let Some(changes) = self.known.configs.update_guards(self.known.cluster.catalog()) else {
+            return false;
+        };
+        self.propagate(changes);
+        true
+    }
+
+    fn pass_time(&mut self) -> bool {
+        let Some(time) = self.known.renders.next_expiry().filter(|time| *time <= self.known.now) else {
+            return false;
+        };
+        self.latest = self.latest.next();
+        self.propagate(vec![Change::Input(Dependency::Time(time))]);
+        true
+    }
+
+    fn allocate(&mut self) -> bool {
+        let is_ready = |config: &&ConfigKey| self.has_started && self.known.facts().knows_accounts(config);
+        let Some(config) = self.known.budgets.due().find(is_ready).cloned() else { return false };
+        let changes = self.known.budgets.allocate(&config);
+        self.propagate(changes);
+        true
+    }
 
     fn render_urgent(&mut self) -> bool {
         let Some(jobs) = self.known.renders.next_urgent(self.known.now, &self.known.configs) else {
@@ -374,21 +371,9 @@ impl Core {
     }
 
     fn render(&mut self, job: Job) {
-        let Known { cluster, configs, renders, objects, .. } = &mut self.known;
-        let is_served = !objects.of_pair(&job.pair).is_empty();
-        let mut render = renders.render(job, cluster, configs, is_served, self.latest);
-        objects.refuse_endless_namespaces(&mut render);
-        let mut changes = renders.record(&render);
-
-        let (facts, pair) = (self.known.facts(), &render.pair);
-        changes.extend(self.statuses.set_problems(facts, pair, None, render.output.problems.clone()));
-        let (age, doubt) = (facts.age(pair), facts.doubt(pair));
-        changes.extend(self.known.objects.replace_claims(Replacement {
-            render: &render,
-            age,
-            doubt: doubt.as_ref(),
-        }));
-        self.known.renders.keep_bodies(render);
+        let (render, mut changes) = self.known.render(job, self.latest);
+        changes.extend(self.statuses.record_render(self.known.facts(), &render));
+        changes.extend(self.known.replace_claims(render));
         self.propagate(changes);
     }
 
@@ -465,7 +450,7 @@ impl Core {
         }
     }
 
-    // ---- Configs and Events
+    // ---- Configs, Events and chores
 
     /// Looks after one config object: its holds, its status and its finalizer.
     fn reconcile_config(&mut self) -> bool {
@@ -522,18 +507,40 @@ impl Core {
         true
     }
 
+    fn do_chore(&mut self, kind: ChoreKind) -> bool {
+        let inspector = Inspector { facts: self.known.facts(), statuses: &self.statuses };
+        let Some(chore) = self.chores.next(kind, inspector) else { return false };
+        self.effects.extend(chore.map(|chore| Effect::Request(Request::Chore(chore).into())));
+        true
+    }
+
+    fn end_chore(&mut self, kind: ChoreKind, key: &ObjectKey, reply: Result<Value, Refusal>) {
+        self.chores.end(self.known.now, kind, key, reply.as_ref().err());
+        let changes = match (kind, reply) {
+            (ChoreKind::Report, Ok(settings)) => self.known.cluster.store_reported_settings(&settings),
+            (ChoreKind::Opening, Ok(_)) => self.known.configs.set_opening_refusal(None),
+            (ChoreKind::Opening, Err(refusal)) if refusal.is_for_lack_of_rights() => {
+                self.known.configs.set_opening_refusal(Some(refusal.message))
+            }
+            _ => Vec::new(),
+        };
+        self.propagate(changes);
+    }
+
     /// The parts that still hold something, although that may be only for configs that exist.
     #[cfg(test)]
     pub fn parts_in_use(&self) -> Vec<&'static str> {
-        let Known { cluster, configs, renders, objects, .. } = &self.known;
+        let Known { cluster, configs, budgets, renders, objects, .. } = &self.known;
         let parts = [
             ("cluster", cluster.has_no_lookups()),
             ("configs", configs.all().next().is_none()),
+            ("budgets", budgets.is_empty()),
             ("renders", renders.is_empty()),
             ("objects", objects.is_empty()),
             ("holds", self.holds.is_empty()),
             ("queue", self.queue.is_empty()),
             ("status", self.statuses.is_empty()),
+            ("chores", self.chores.is_empty()),
         ];
         parts.into_iter().filter(|(_, is_empty)| !is_empty).map(|(name, _)| name).collect()
     }

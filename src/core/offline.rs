@@ -1,12 +1,46 @@
-//! How rendered objects stand to each other, for a command that renders with no cluster.
+//! The rules that a command needs to render with no cluster: grants, and how rendered objects stand to each other.
 
 use std::collections::HashMap;
 
+use serde_json::Value;
+
+use super::budgets::Budgets;
 use super::change::ChangeId;
+use super::cluster::read_asks;
+use super::configs::{Revision, Terms};
 use super::objects::{Age, Claim, Relation};
 use super::renders::Rendered;
+use super::subject::Subject;
 use super::time::Time;
-use crate::key::{ObjectKey, Pair};
+use crate::key::{ConfigKey, ConfigKind, ObjectKey, Pair};
+
+/// The terms of each subject that a config selects, as if all were new. Each comes with its settings, or with null.
+pub fn terms_of_all(
+    key: &ConfigKey,
+    revision: &Revision,
+    subjects: &[(&Subject, &Value)],
+    now: Time,
+) -> Vec<Terms> {
+    let mut budgets = Budgets::default();
+    budgets.set_budgets(key, &revision.budgets);
+    let mut all = Vec::new();
+    for (subject, settings) in subjects {
+        let mut asks = read_asks(settings).into_iter();
+        let of_config = asks.find(|(config, _)| key.kind == ConfigKind::Namespace && *config == key.name);
+        let terms = Terms { now, asks: of_config.map(|(_, asks)| asks), ..Terms::default() };
+        budgets.set_wishes(
+            &key.with(&subject.name),
+            subject.created,
+            &revision.wishes(&subject.to_json(), &terms),
+        );
+        all.push(terms);
+    }
+    budgets.allocate(key);
+    for ((subject, _), terms) in subjects.iter().zip(&mut all) {
+        terms.grants = budgets.grants(&key.with(&subject.name));
+    }
+    all
+}
 
 /// One rendered object, with what decides the strength of its claim.
 pub struct Contestant {

@@ -1,12 +1,12 @@
 //! Failures and warnings. Status, Events and logs all derive from these.
 
-use crate::api::Finding;
-use crate::key::{Name, ObjectKey};
+use crate::api::{Finding, ObjectState};
+use crate::key::{Name, ObjectKey, is_guard};
 use crate::text::escape_controls;
 
 const MAX_MESSAGE: usize = 1000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Deserialize)]
 pub enum Reason {
     InvalidConfig,
     InvalidSelector,
@@ -27,18 +27,34 @@ pub enum Reason {
     Held,
     NotOurs,
     RunsAgain,
+    OverBudget,
+    SettingsUnavailable,
+    GuardUnavailable,
+    RolloutHalted,
     // The rest say what the operator has done, and are no problems.
     Adopted,
     Deleted,
     Recreated,
     Retained,
     Reverted,
+    ExceptionExpired,
+    RolloutAdvanced,
+    RolloutCompleted,
+}
+
+impl Reason {
+    /// Whether an Event with this reason is of the type Normal.
+    pub fn is_news(self) -> bool {
+        self >= Self::Adopted
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Hash)]
 pub struct Problem {
     pub reason: Reason,
     pub is_failure: bool,
+    /// It is a failure of a revision that is rolling out, and the stable one would not have it.
+    pub is_regression: bool,
     pub template: Option<usize>,
     pub template_name: Option<Name>,
     /// Interned, since a thousand subjects tend to have the same problem.
@@ -48,7 +64,14 @@ pub struct Problem {
 impl Problem {
     pub fn failure(reason: Reason, message: impl AsRef<str>) -> Self {
         let message: String = escape_controls(message.as_ref()).chars().take(MAX_MESSAGE).collect();
-        Self { reason, is_failure: true, template: None, template_name: None, message: message.into() }
+        Self {
+            reason,
+            is_failure: true,
+            is_regression: false,
+            template: None,
+            template_name: None,
+            message: message.into(),
+        }
     }
 
     pub fn warning(reason: Reason, message: impl AsRef<str>) -> Self {
@@ -59,9 +82,19 @@ impl Problem {
         Self { template: Some(index), template_name: name.cloned(), ..self }
     }
 
+    /// The state of an object that has this problem.
+    pub fn object_state(&self) -> ObjectState {
+        match self.reason {
+            Reason::Held => ObjectState::Held,
+            Reason::CannotList => ObjectState::Unknown,
+            _ if self.is_failure => ObjectState::Failing,
+            _ => ObjectState::Waiting,
+        }
+    }
+
     /// The problem as users read it. Its message stands alone, because an Event shows nothing else.
     pub fn finding(&self, subject: Option<&Name>, object: Option<&ObjectKey>) -> Finding {
-        let subject = subject.map(|subject| escape_controls(subject).to_string());
+        let subject = subject.filter(|subject| !is_guard(subject)).map(|subject| escape_controls(subject));
         let object = object.map(|object| escape_controls(&object.to_string()).to_string());
         let template_name = self.template_name.as_ref().map(|name| escape_controls(name));
         let template = template_name.clone().or(self.template.map(|index| index.to_string()));

@@ -3,8 +3,9 @@
 use serde_json::Value;
 
 use super::time::{Time, creation_time};
+use crate::api::NAMESPACE_READY;
 use crate::drift::{Digest, digest, strip_marks};
-use crate::key::{Name, is_terminating, name, text};
+use crate::key::{Name, is_terminating, items, name, text};
 
 /// Labels, annotations or an Identity's `extra`. Most keys and many values repeat across the fleet, so they are interned.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -29,6 +30,8 @@ pub struct Subject {
     pub name: Name,
     pub created: Time,
     pub is_terminating: bool,
+    /// Whether a Namespace has the condition that lets its pods past the guard `Pods`.
+    pub is_open: bool,
     pub labels: Tags,
     pub annotations: Tags,
     /// A User's uid, by which its Identities name it.
@@ -54,6 +57,7 @@ impl Subject {
             name: name(text(&object, "/metadata/name")),
             created: creation_time(&object),
             is_terminating: is_terminating(&object),
+            is_open: items(&object["status"]["conditions"]).iter().any(is_ready_condition),
             labels: Tags::read(&labels),
             annotations: Tags::read(&annotations),
             user_uid: (object["kind"] == "User").then(|| name(text(&object, "/metadata/uid"))),
@@ -66,6 +70,10 @@ impl Subject {
         self.content == other.content
     }
 
+    pub fn uid(&self) -> String {
+        text(&self.to_json(), "/metadata/uid").into()
+    }
+
     /// The object as templates see it.
     pub fn to_json(&self) -> Value {
         let mut object: Value = serde_json::from_str(&self.rest).unwrap_or_default();
@@ -76,6 +84,10 @@ impl Subject {
         }
         object
     }
+}
+
+fn is_ready_condition(condition: &Value) -> bool {
+    condition["type"] == NAMESPACE_READY && condition["status"] == "True"
 }
 
 fn take_metadata(object: &mut Value, field: &str) -> Value {

@@ -181,6 +181,10 @@ impl Desired {
         self.base.iter().chain(self.patches.iter().flatten())
     }
 
+    pub fn has_grants(&self) -> bool {
+        self.provenance.as_ref().is_some_and(|provenance| !provenance.grants.is_empty())
+    }
+
     /// The version in which the strongest content is rendered.
     pub fn api_version(&self) -> Option<&str> {
         self.contents().next().map(|content| text(&content.body, "/apiVersion"))

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::provenance::ProvenanceMark;
-use super::{Origin, Path, Provenance, child, is_empty, packed, remove, tree};
+use super::{Grant, Origin, Path, Provenance, child, is_empty, packed, remove, tree};
 use crate::api::Enforcement;
 use crate::key::{ConfigKey, ConfigKind, Kind, Name, ObjectKey, Pair, name};
 
@@ -246,6 +246,17 @@ impl Marks {
             return Origin::Found;
         }
         self.provenance.as_ref().map_or(assumed, |provenance| provenance.origin)
+    }
+
+    /// Whether the guard `Objects` protects an object with these marks, if the owner's config has that guard.
+    pub fn can_be_guarded(&self) -> bool {
+        let base = Fields::parse(&self.fields).base;
+        self.owner.fate != Fate::Unpatch
+            && base.is_none_or(|base| base.enforcement != Enforcement::CreateOnly)
+    }
+
+    pub fn grants(&self) -> &[ArcIntern<Grant>] {
+        self.provenance.as_ref().map_or(&[], |provenance| &provenance.grants)
     }
 
     /// The claims that the marks name: the owner if there is one, and then the patches, strongest first.

@@ -9,8 +9,10 @@
 //! An object's marks list the keys that we set, so its view needs nothing but the object, and the
 //! index can keep a digest in place of the body.
 
+mod authors;
 mod content;
 mod desired;
+mod grant;
 mod lists;
 mod managers;
 mod marks;
@@ -30,17 +32,21 @@ mod tree;
 mod view;
 mod withdraw;
 
+pub use authors::{authors, patched_keys};
 pub use content::Content;
 pub use desired::{Desired, Fates, Target, Written};
+pub use grant::{Grant, Grants};
 pub use managers::{FIELD_MANAGER, Rival, rival};
-#[cfg(test)]
-pub use marks::OWNER;
-pub use marks::{Fate, MANAGED, Marks, Mode, Owner, RETAINED, StoredClaim, is_managed, strip_marks};
+pub use marks::{
+    FIELDS, Fate, MANAGED, Marks, Mode, OVERWRITTEN, OWNER, Owner, RETAINED, StoredClaim, is_managed,
+    strip_marks,
+};
+pub use normalise::holds_quantities;
 pub use path::Path;
 pub use precondition::Precondition;
 pub use provenance::{Origin, Provenance};
 pub use server_rules::undroppable_field;
-pub use view::{Digest, changed_paths, difference, digest, view};
+pub use view::{Digest, changed_paths, difference, digest, merge_patch, view};
 
 use serde_json::{Map, Value};
 

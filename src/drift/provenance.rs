@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::{Grant, Grants};
 use crate::key::{ConfigKey, ConfigKind, Name, name};
 
 /// The marks of the first release have none of this.
@@ -14,6 +15,8 @@ pub struct Provenance {
     pub template: Option<Name>,
     /// The configs that render the same content for another subject than the owner's, or as another config.
     pub shared_with: BTreeSet<ConfigKey>,
+    /// For a ResourceQuota, the grants from which it was rendered.
+    pub grants: Grants,
 }
 
 /// Whether the operator created the object, or it was there already.
@@ -34,28 +37,32 @@ pub struct ProvenanceMark {
     /// Each as `Kind/name`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     shared_with: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    grants: Vec<Grant>,
 }
 
 impl Provenance {
     /// Whether an object that bears `stored` needs no write to bear this. A config that is still listed after it
     /// has stopped sharing can only delay a deletion.
     pub fn is_met_by(&self, stored: Option<&Self>) -> bool {
-        let Some(stored) = stored else { return self.template.is_none() };
-        (stored.origin, &stored.template) == (self.origin, &self.template)
+        let Some(stored) = stored else { return self.template.is_none() && self.grants.is_empty() };
+        (stored.origin, &stored.template, &stored.grants) == (self.origin, &self.template, &self.grants)
             && stored.shared_with.is_superset(&self.shared_with)
     }
 
     pub(super) fn to_mark(&self) -> ProvenanceMark {
         let spell = |config: &ConfigKey| format!("{}/{}", config.kind.name(), config.name);
         let shared_with = self.shared_with.iter().map(spell).collect();
-        ProvenanceMark { origin: self.origin, template: self.template.clone(), shared_with }
+        let grants = self.grants.iter().map(|grant| Grant::clone(grant)).collect();
+        ProvenanceMark { origin: self.origin, template: self.template.clone(), shared_with, grants }
     }
 
-    pub(super) fn from_mark(ProvenanceMark { origin, template, shared_with }: ProvenanceMark) -> Self {
+    pub(super) fn from_mark(mark: ProvenanceMark) -> Self {
         Self {
-            origin,
-            template,
-            shared_with: shared_with.iter().filter_map(|text| parse_config(text)).collect(),
+            origin: mark.origin,
+            template: mark.template,
+            shared_with: mark.shared_with.iter().filter_map(|text| parse_config(text)).collect(),
+            grants: mark.grants.into_iter().map(Into::into).collect(),
         }
     }
 }

@@ -130,7 +130,8 @@ pub fn difference(kind: &Kind, live: &Value, wanted: &Value) -> Option<Value> {
     (!same).then(|| merge_patch(live, wanted))
 }
 
-fn merge_patch(live: &Value, wanted: &Value) -> Value {
+/// The JSON merge patch from `live` to `wanted`.
+pub fn merge_patch(live: &Value, wanted: &Value) -> Value {
     let (Value::Object(live), Value::Object(wanted)) = (live, wanted) else { return wanted.clone() };
     let removed = live.keys().filter(|key| !wanted.contains_key(*key)).map(|key| (key.clone(), Value::Null));
     let changed = wanted

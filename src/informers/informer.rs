@@ -25,8 +25,7 @@ use super::Restored;
 use super::trouble::{PATIENCE, Trouble};
 use crate::catalog::Endpoint;
 use crate::client::{Change, Collection, Pages, Request, Watch, is_reachable};
-use crate::core::{Input, Scope, WatchEvent, WatchKey};
-use crate::drift::MANAGED;
+use crate::core::{Input, WatchEvent, WatchKey};
 use crate::key::ConfigKind;
 use crate::refusal::Refusal;
 
@@ -59,12 +58,8 @@ pub fn start(
         let collection = Collection {
             endpoint,
             namespace: String::new(),
-            label_selector: if key.scope == Scope::Managed {
-                format!("{MANAGED}=true")
-            } else {
-                String::new()
-            },
-            metadata_only: key.scope == Scope::Metadata,
+            label_selector: key.scope.label_selector(),
+            metadata_only: !key.scope.shows_bodies(),
         };
         let (version, watch_trouble) = (String::new(), Trouble::default());
         Informer { shared: &shared, collection: &collection, key, sender, version, watch_trouble }

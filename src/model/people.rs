@@ -110,7 +110,7 @@ fn apply_namespace(server: &mut Server, rng: &mut Rng, name: &str) {
     server.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}));
 }
 
-fn delete_namespace(server: &mut Server, name: &str) {
+pub fn delete_namespace(server: &mut Server, name: &str) {
     let is_affected = |key: &&ObjectKey| *key.namespace == name || **key == namespace_key(name);
     for key in Vec::from_iter(server.objects.keys().filter(is_affected).cloned()) {
         server.delete(&key, &Value::Null).unwrap();

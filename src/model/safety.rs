@@ -5,16 +5,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use fastrand::Rng;
 use serde_json::Value;
 
-use super::people::{CAUTIOUS_CONFIG, switch_key};
+use super::people::{self, CAUTIOUS_CONFIG, switch_key};
 use super::server::{Server, config_key, namespace_key};
 use super::templates::Template;
 use super::wishes::{Pair, Wish, Wishes, is_input, owner_of};
+use super::{Story, rest};
 use crate::api::APPROVE;
 use crate::core::{Action, Apply, Input, Scope, Step, WatchEvent, WatchKey};
 use crate::drift::is_managed;
-use crate::key::{Kind, ObjectKey, is_terminating, resource_version, text};
+use crate::key::{ConfigKind, Kind, ObjectKey, is_terminating, resource_version, text};
 
 pub struct Safety {
     /// The inputs, as the operator has been told of them.
@@ -39,8 +41,9 @@ pub struct Safety {
     has_approval: bool,
 }
 
-impl Safety {
-    pub fn new(server: &Server) -> Self {
+impl Story for Safety {
+    fn set_up(server: &mut Server, rng: &mut Rng) -> Self {
+        people::set_up(server, rng);
         let told = inputs_of(server);
         Self {
             wishes: Wishes::of(&told),
@@ -56,8 +59,12 @@ impl Safety {
         }
     }
 
+    fn change_something(&mut self, server: &mut Server, rng: &mut Rng) {
+        people::change_something(server, rng);
+    }
+
     /// All that a new process finds is one change to it.
-    pub fn note_restart(&mut self, server: &Server) {
+    fn note_restart(&mut self, server: &Server) {
         self.told = inputs_of(server);
         self.unlisted.clear();
         self.replied.clear();
@@ -67,7 +74,8 @@ impl Safety {
         self.note_change(server);
     }
 
-    pub fn note_rest(&mut self, server: &mut Server) {
+    fn check_rest(&mut self, server: &mut Server) {
+        rest::check(server);
         self.told = inputs_of(server);
         self.note_change(server);
         server.tampered_with.clear();
@@ -77,6 +85,41 @@ impl Safety {
         self.has_approval &= self.has_removals_due(server);
     }
 
+    fn note_input(&mut self, input: &Input, server: &Server) {
+        match input {
+            Input::Watched(watch, event) if watch.scope == Scope::All => self.note_event(watch, event),
+            Input::Read(_, Ok(switch)) => drop(self.told.insert(switch_key(), switch.clone())),
+            Input::ConfigPatched(config, Ok(object)) => {
+                self.note_approval(object);
+                self.replied.insert(config.object(), object.clone());
+                return;
+            }
+            _ => return,
+        }
+        self.note_change(server);
+    }
+
+    fn check_step(&self, step: &Step, server: &Server) {
+        match &step.action {
+            _ if self.may_know_more(&step.key, server) => {}
+            Action::Apply(apply) => self.check_write(&step.key, apply, server),
+            Action::Delete { uid, owner, .. } => {
+                let owner = (owner.pair.config.name.to_string(), owner.pair.subject.to_string());
+                self.check_deletion(&step.key, uid, owner, server);
+            }
+            Action::Check => {}
+        }
+    }
+
+    /// A failure or a pause may have kept an object that only the last process knew a claim on, and the status says
+    /// which failures are older than the process. A config that is being deleted lists its templates' kinds again.
+    fn may_write_at_a_restart(&self, key: &ObjectKey, server: &Server) -> bool {
+        let is_status = ConfigKind::of(&key.kind).is_some();
+        self.wishes.has_trouble(None) || (is_status && server.objects.values().any(is_terminating))
+    }
+}
+
+impl Safety {
     fn note_sharers(&mut self, server: &Server) {
         self.sharers.clear();
         let wishes =
@@ -116,21 +159,6 @@ impl Safety {
             let is_owned = owner_of(object).is_some_and(|(config, _)| config == CAUTIOUS_CONFIG);
             (is_patched || is_owned) && self.wishes.for_object(key).all(|wish| wish.pair.0 != CAUTIOUS_CONFIG)
         })
-    }
-
-    /// Takes note of what the operator is about to be told.
-    pub fn note_input(&mut self, input: &Input, server: &Server) {
-        match input {
-            Input::Watched(watch, event) if watch.scope == Scope::All => self.note_event(watch, event),
-            Input::Read(_, Ok(switch)) => drop(self.told.insert(switch_key(), switch.clone())),
-            Input::ConfigPatched(config, Ok(object)) => {
-                self.note_approval(object);
-                self.replied.insert(config.object(), object.clone());
-                return;
-            }
-            _ => return,
-        }
-        self.note_change(server);
     }
 
     fn note_event(&mut self, watch: &WatchKey, event: &WatchEvent) {
@@ -185,19 +213,6 @@ impl Safety {
                 && (wishes.for_object(&wish.key).next().is_some()
                     || wishes.is_failing(&wish.pair, wish.template))
         });
-    }
-
-    /// Panics if the core should not have asked for this step.
-    pub fn check(&self, step: &Step, server: &Server) {
-        match &step.action {
-            _ if self.may_know_more(&step.key, server) => {}
-            Action::Apply(apply) => self.check_write(&step.key, apply, server),
-            Action::Delete { uid, owner, .. } => {
-                let owner = (owner.pair.config.name.to_string(), owner.pair.subject.to_string());
-                self.check_deletion(&step.key, uid, owner, server);
-            }
-            Action::Check => {}
-        }
     }
 
     fn check_write(&self, key: &ObjectKey, apply: &Apply, server: &Server) {

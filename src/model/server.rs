@@ -17,6 +17,8 @@ pub struct Server {
     pub calls: Vec<(Verb, ObjectKey)>,
     /// The namespaces in which a tenant has removed a quota, or its label.
     pub tampered_with: BTreeSet<String>,
+    /// The namespaces in which the server refuses to write quotas.
+    pub closed_namespaces: BTreeSet<String>,
     watches: BTreeMap<WatchKey, Watch>,
     /// The uids of the objects that the operator has made or adopted.
     operators_uids: BTreeSet<String>,
@@ -172,11 +174,14 @@ impl Server {
         }
         let verb = if call.is_dry_run { Verb::Get } else { call.verb };
         self.calls.push((verb, call.key.clone()));
+        if verb != Verb::Get && self.is_closed(call.key) {
+            return refuse(403);
+        }
         let before = self.objects.get(call.key).cloned();
         let stored = match verb {
             Verb::Get => return self.read(call),
             Verb::Create => self.create(call.body.clone())?,
-            Verb::Patch | Verb::PatchStatus => self.patch(call.key, &call.body)?,
+            Verb::Patch | Verb::PatchStatus | Verb::AddCondition => self.patch(call.key, &call.body)?,
             Verb::Delete => self.delete(call.key, &call.body["preconditions"])?,
         };
         let uid = text(&stored, "/metadata/uid").to_owned();
@@ -187,6 +192,15 @@ impl Server {
         }
         self.operators_uids.insert(uid);
         Ok(stored)
+    }
+
+    /// Whether the operator's writes to the object fail, so that it keeps trying.
+    pub fn refuses(&self, key: &ObjectKey) -> bool {
+        is_refused(key) || self.is_closed(key)
+    }
+
+    fn is_closed(&self, key: &ObjectKey) -> bool {
+        key.kind.is_fence() && self.closed_namespaces.contains(key.namespace.as_str())
     }
 
     pub fn has_operator_made(&self, object: &Value) -> bool {

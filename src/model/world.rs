@@ -9,13 +9,10 @@ use futures::FutureExt;
 use futures::future::{LocalBoxFuture, poll_fn};
 use serde_json::Value;
 
-use super::rest;
-use super::safety::Safety;
-use super::server::{Server, is_refused};
-use super::wishes::Wishes;
+use super::Story;
+use super::server::Server;
 use crate::catalog::Catalog;
 use crate::core::{Core, Effect, Input, Request, Time, fixtures};
-use crate::key::{ConfigKind, ObjectKey, is_terminating};
 use crate::refusal::{NO_REPLY, Refusal};
 use crate::writer::{self, Call, Verb};
 
@@ -50,32 +47,39 @@ async fn let_others_go_first() {
     poll_fn(|_| polls.next().unwrap_or(Poll::Ready(()))).await;
 }
 
-pub struct World {
+pub struct World<S> {
+    story: S,
     network: Rc<Network>,
     rng: Rng,
     core: Core,
-    /// `None` until the first step, so that the cluster can be set up.
-    safety: Option<Safety>,
     now: Time,
     requests: Vec<LocalBoxFuture<'static, Option<Input>>>,
 }
 
-impl World {
+impl<S: Story> World<S> {
     pub fn new(seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
-        let network = Network { server: RefCell::default(), is_flaky: true.into(), rng: rng.fork().into() };
+        let mut server = Server::default();
+        let story = S::set_up(&mut server, &mut rng);
+        let network = Network { server: server.into(), is_flaky: true.into(), rng: rng.fork().into() };
         Self {
+            story,
             network: network.into(),
             rng,
-            core: Core::new(false),
-            safety: None,
+            core: Core::default(),
             now: fixtures::NOW,
             requests: Vec::new(),
         }
     }
 
-    pub fn fork_rng(&mut self) -> Rng {
-        self.rng.fork()
+    pub fn rng(&mut self) -> &mut Rng {
+        &mut self.rng
+    }
+
+    /// Lets the story's people do one thing.
+    pub fn change_something(&mut self) {
+        self.story.change_something(&mut self.network.server.borrow_mut(), &mut self.rng);
+        self.story.check_cluster(&self.network.server.borrow(), self.now);
     }
 
     pub fn server(&self) -> RefMut<'_, Server> {
@@ -86,21 +90,15 @@ impl World {
         self.core.parts_in_use()
     }
 
-    fn with_safety(&mut self, act: impl FnOnce(&mut Safety, &mut Server)) {
-        let mut server = self.network.server.borrow_mut();
-        act(self.safety.get_or_insert_with(|| Safety::new(&server)), &mut server);
-    }
-
     /// As after a SIGKILL: requests stop wherever they are.
     pub fn restart(&mut self) {
-        self.core = Core::new(false);
+        self.core = Core::default();
         self.requests.clear();
-        self.with_safety(|safety, server| {
-            for watch in server.watches() {
-                server.stop_watch(&watch);
-            }
-            safety.note_restart(server);
-        });
+        let mut server = self.network.server.borrow_mut();
+        for watch in server.watches() {
+            server.stop_watch(&watch);
+        }
+        self.story.note_restart(&server);
     }
 
     /// As after a 410.
@@ -127,30 +125,25 @@ impl World {
         self.run_for(QUIET_TIME);
         self.server().calls.clear();
         self.run_for(QUIET_TIME);
-        self.server().calls.retain(|(_, key)| !is_refused(key));
-        assert_eq!(self.server().calls, [], "requests at rest");
-        rest::check(&self.server());
-        self.with_safety(Safety::note_rest);
+        let mut server = self.network.server.borrow_mut();
+        let unexpected = Vec::from_iter(server.calls.iter().filter(|(_, key)| !server.refuses(key)));
+        assert!(unexpected.is_empty(), "requests at rest: {unexpected:?}");
+        self.story.check_rest(&mut server);
         self.network.is_flaky.set(true);
     }
 
     pub fn assert_a_restart_writes_nothing(&mut self) {
-        let has_trouble = Wishes::of(&self.server().objects).has_trouble(None);
-        let is_deleting = self.server().objects.values().any(is_terminating);
         self.restart();
         self.network.is_flaky.set(false);
         self.run_for(QUIET_TIME);
-        // A failure or a pause may have kept an object that only this process knew a claim on, and the status says
-        // which failures are older than the process. A config that is being deleted lists its templates' kinds again.
-        let is_excused = |(verb, key): &(Verb, ObjectKey)| {
-            let is_status = ConfigKind::of(&key.kind).is_some();
-            *verb == Verb::Get || has_trouble || (is_status && is_deleting)
-        };
-        self.server().calls.retain(|call| !is_excused(call));
-        assert_eq!(self.server().calls, [], "writes at a restart");
+        let server = self.server();
+        let writes = server.calls.iter().filter(|(verb, key)| *verb != Verb::Get && !server.refuses(key));
+        let unexpected =
+            Vec::from_iter(writes.filter(|(_, key)| !self.story.may_write_at_a_restart(key, &server)));
+        assert!(unexpected.is_empty(), "writes at a restart: {unexpected:?}");
     }
 
-    fn run_for(&mut self, time: Time) {
+    pub fn run_for(&mut self, time: Time) {
         let end = self.now + time;
         for _ in 0..MAX_STEPS {
             let has_worked =
@@ -180,7 +173,7 @@ impl World {
 
     fn send(&mut self, request: Request) {
         if let Request::Step(step) = &request {
-            self.with_safety(|safety, server| safety.check(step, server));
+            self.story.check_step(step, &self.server());
         }
         let network = self.network.clone();
         self.requests.push(async move { writer::perform(&*network, request).await }.boxed_local());
@@ -198,7 +191,9 @@ impl World {
 
     fn advance_a_request(&mut self) -> bool {
         let Some(index) = self.rng.choice(0..self.requests.len()) else { return false };
-        let Some(input) = self.requests[index].as_mut().now_or_never() else { return true };
+        let ended = self.requests[index].as_mut().now_or_never();
+        self.story.check_cluster(&self.network.server.borrow(), self.now);
+        let Some(input) = ended else { return true };
         drop(self.requests.swap_remove(index));
         if let Some(input) = input {
             self.tell(input);
@@ -207,7 +202,7 @@ impl World {
     }
 
     fn tell(&mut self, input: Input) {
-        self.with_safety(|safety, server| safety.note_input(&input, server));
+        self.story.note_input(&input, &self.network.server.borrow());
         self.core.handle(self.now, input);
     }
 }

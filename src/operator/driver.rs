@@ -7,7 +7,7 @@ use futures::FutureExt;
 use tokio::time::{Instant, timeout_at};
 use tracing::info;
 
-use crate::core::{Activity, Core, Effect, Input, Time};
+use crate::core::{Activity, Core, Effect, Input, Options, Time};
 use crate::informers::{Informers, Restored};
 use crate::process::Settings;
 use crate::writer::{Server, Writer};
@@ -25,8 +25,13 @@ pub struct Driver<S> {
 
 impl<S: Server + 'static> Driver<S> {
     pub fn new(client: kube::Client, server: Rc<S>, settings: &Settings) -> Self {
+        let options = Options {
+            allow_system_namespaces: settings.allow_system_namespaces,
+            own_namespace: Some(settings.own_namespace(&client).into()),
+            ..Options::default()
+        };
         Self {
-            core: Core::new(settings.allow_system_namespaces),
+            core: Core::new(options),
             informers: Informers::new(client, settings.sync_period),
             writer: Writer::new(server, settings.concurrency),
             epoch: (jiff::Timestamp::now().as_millisecond(), Instant::now()),

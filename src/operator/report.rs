@@ -7,7 +7,7 @@ use tracing::{error, info, warn};
 
 use super::Driver;
 use crate::catalog::Catalog;
-use crate::core::{Core, Counts, Input};
+use crate::core::{Core, Counts, Input, TeamTotals};
 use crate::key::ConfigKind;
 use crate::process::{Health, Metrics, release_free_memory};
 
@@ -16,6 +16,7 @@ const APPLY_CRDS: &str =
 /// Rebuilding the gauges and releasing memory cost too much to do for every input. Both happen once, this
 /// long after the first input of a burst.
 const GAUGE_INTERVAL: Duration = Duration::from_millis(250);
+const MAX_TEAMS: usize = 100;
 
 pub struct Report {
     metrics: Metrics,
@@ -97,6 +98,8 @@ impl Report {
         self.health.set_synced(self.has_ever_synced);
         self.metrics.reconcile_errors.inc_by(counts.errors - self.counts.errors);
         self.metrics.repairs.inc_by(counts.repairs - self.counts.repairs);
+        self.metrics.rollout_advances.inc_by(counts.rollout_advances - self.counts.rollout_advances);
+        self.metrics.rollout_halts.inc_by(counts.rollout_halts - self.counts.rollout_halts);
         self.counts = counts;
         self.metrics.informers.set(gauge_value(driver.informers.count()));
         if self.gauges_due.is_some_and(|due| due <= Instant::now()) {
@@ -109,10 +112,7 @@ impl Report {
     fn set_gauges(&self, core: &Core) {
         let Metrics { queue_depth, objects, config_ready, config_failures, config_held_steps, .. } =
             &self.metrics;
-        // Resetting drops the series of kinds and configs that no longer exist.
-        for gauges in [objects, config_ready, config_failures, config_held_steps] {
-            gauges.reset();
-        }
+        self.metrics.reset_named_series();
         for (queue, depth) in core.queue_depths() {
             queue_depth.with_label_values(&[queue]).set(gauge_value(depth));
         }
@@ -124,6 +124,31 @@ impl Report {
             config_ready.with_label_values(&labels).set((status.ready() == Some("True")).into());
             config_failures.with_label_values(&labels).set(gauge_value(status.failed.unwrap_or_default()));
             config_held_steps.with_label_values(&labels).set(gauge_value(status.held.unwrap_or_default()));
+            if status.rollout.is_some() {
+                self.metrics.rollout_halted.with_label_values(&labels).set(status.is_rollout_halted().into());
+            }
+        }
+        for (key, rings) in core.inspect().rings_reached() {
+            self.metrics
+                .rollout_ring
+                .with_label_values(&[key.kind.name(), key.name.as_str()])
+                .set(gauge_value(rings));
+        }
+        self.set_budget_gauges(core);
+    }
+
+    /// Only the teams that ask for the largest part of their total have series.
+    fn set_budget_gauges(&self, core: &Core) {
+        let units = |nanos: i128| nanos as f64 / 1e9;
+        let demand =
+            |totals: &TeamTotals| units(totals.asked.max(totals.held)) / units(totals.total.nanos().max(1));
+        let mut teams: Vec<_> = core.inspect().teams().collect();
+        teams.sort_by(|(.., a), (.., b)| demand(b).total_cmp(&demand(a)));
+        for (config, parameter, team, totals) in teams.into_iter().take(MAX_TEAMS) {
+            let labels = [config.name.as_str(), parameter.as_str(), team.as_str()];
+            self.metrics.budget_total.with_label_values(&labels).set(units(totals.total.nanos()));
+            self.metrics.budget_granted.with_label_values(&labels).set(units(totals.held));
+            self.metrics.budget_asked.with_label_values(&labels).set(units(totals.asked));
         }
     }
 }

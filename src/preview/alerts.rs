@@ -4,12 +4,15 @@ use serde_json::Value;
 
 use super::mask::{Mask, Side};
 use crate::api::Enforcement;
+use crate::core::amount_of;
 use crate::drift::{Desired, changed_paths};
 use crate::key::{Kind, items, text};
 
 /// A risk in a change. Alerts are shown in the order of these variants.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Alert {
+    /// Such as `2 of requests.cpu, and 6 are in use`.
+    BelowUse(String),
     Deletion,
     /// Such as `ClusterRole edit to Group devs`, or `get, list on pods`.
     Grant(String),
@@ -17,6 +20,20 @@ pub enum Alert {
     Strip(String),
     /// The tool that also manages the object.
     Tracked(&'static str),
+    /// What the API server has warned of in a dry run.
+    ServerWarning(String),
+}
+
+/// The limits of a quota that a change puts below what is in use.
+pub fn below_use(kind: &Kind, before: &Value, after: &Value) -> Vec<Alert> {
+    let limits = after["spec"]["hard"].as_object().filter(|_| kind.as_str() == Kind::QUOTA);
+    let alert = |(resource, limit): (&String, &Value)| {
+        let (limit, used) = (amount_of(limit)?, amount_of(&before["status"]["used"][resource])?);
+        let is_lowered = amount_of(&before["spec"]["hard"][resource]).is_none_or(|old| limit < old);
+        (is_lowered && limit < used)
+            .then(|| Alert::BelowUse(format!("{limit} of {resource}, and {used} are in use")))
+    };
+    limits.into_iter().flatten().filter_map(alert).collect()
 }
 
 /// What a binding or a role allows that it did not before.

@@ -4,13 +4,13 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::alerts::{self, Alert};
-use super::configs::{Configs, reads_secret};
+use super::configs::Configs;
 use super::hunk;
 use super::mask::Mask;
 use super::sandbox::Write;
-use crate::core::{Action, Inspector, Step};
-use crate::drift::{Desired, Fate, Marks, RETAINED, changed_paths};
-use crate::key::{ObjectKey, Pair};
+use crate::core::{Action, Inspector, Step, TemplateUse};
+use crate::drift::{Desired, Fate, Marks, RETAINED, authors, changed_paths};
+use crate::key::{Kind, ObjectKey, Pair};
 use crate::render::Secrets;
 
 /// What happens to the object. Output is sorted in this order, so the most destructive comes first.
@@ -29,8 +29,10 @@ pub enum ChangeKind {
 pub struct Change {
     pub key: ObjectKey,
     pub kind: ChangeKind,
-    /// The config and subject that own the object after the change, or else before it.
-    pub pair: Pair,
+    /// The configs and subjects that the change is made for. The owner is first, if it has a part in it.
+    pub authors: Vec<Pair>,
+    /// The subject's ring with its place in the order, if the config has a rollout.
+    pub ring: Option<(usize, String)>,
     /// The lines that differ, each with `+`, `-` or a space in front. Empty if only marks change.
     pub hunk: Vec<String>,
     /// The paths of the fields that differ. Empty if the object is created or deleted.
@@ -44,8 +46,15 @@ pub struct Change {
 pub struct StepContext {
     desired: Option<Desired>,
     secrets: Secrets,
-    /// Each pair that renders the object, with the index of its template.
-    templates: Vec<(Pair, usize)>,
+    templates: Vec<TemplateUse>,
+}
+
+/// What else is known about an object that has changed.
+pub struct Surroundings<'a> {
+    pub core: Inspector<'a>,
+    pub configs: &'a Configs,
+    pub namespace_secrets: &'a [Value],
+    pub server_warnings: Vec<String>,
 }
 
 impl StepContext {
@@ -54,8 +63,7 @@ impl StepContext {
             Action::Apply(apply) => Some(apply.desired.clone()),
             Action::Delete { .. } | Action::Check => None,
         };
-        let templates = core.templates_of(&step.key).map(|(pair, index)| (pair.clone(), index)).collect();
-        Self { desired, secrets: step.secrets.clone(), templates }
+        Self { desired, secrets: step.secrets.clone(), templates: core.templates_of(&step.key) }
     }
 }
 
@@ -65,8 +73,7 @@ impl Change {
         key: ObjectKey,
         write: &Write,
         step: StepContext,
-        configs: &Configs,
-        namespace_secrets: &[Value],
+        around: Surroundings,
     ) -> Option<Self> {
         let old_marks = write.before.as_ref().and_then(|object| Marks::read(&key, object));
         let new_marks = write.after.as_ref().and_then(|object| Marks::read(&key, object));
@@ -80,19 +87,26 @@ impl Change {
         if kind == ChangeKind::Change && paths.is_empty() && old_marks == new_marks {
             return None;
         }
-        let pair = new_marks.as_ref().or(old_marks.as_ref())?.owner.pair.clone();
-
-        let mut mask = mask_for(step.secrets, &step.templates, &pair, old_marks.as_ref(), configs);
-        for secret in namespace_secrets {
-            mask.secrets.add(secret);
+        let owner = &new_marks.as_ref().or(old_marks.as_ref())?.owner.pair;
+        let mask = mask_for(&key, &step, owner, old_marks.as_ref(), &around);
+        let mut authors = authors((before, old_marks.as_ref()), (after, new_marks.as_ref()));
+        if authors.is_empty() || kind != ChangeKind::Change {
+            authors.insert(0, owner.clone());
         }
+        let pair = authors.first()?.clone();
         let hunk = match kind {
             ChangeKind::Delete => Vec::new(),
+            // A new policy is pages of CEL that nobody has written.
+            ChangeKind::Create if pair.is_guard() => vec![format!("+{}", pair.subject.replace('/', ": "))],
             _ => hunk::lines(&key.kind, before, after, &mask),
         };
 
         let was_marked = old_marks.is_some();
-        let mut alerts = alerts::new_grants(&key.kind, before, after, &mask);
+        let mut alerts = [
+            alerts::below_use(&key.kind, before, after),
+            alerts::new_grants(&key.kind, before, after, &mask),
+        ]
+        .concat();
         if let Some(desired) = &step.desired {
             alerts.extend(alerts::stripped_by_exact(desired, before, &paths, &mask));
         }
@@ -102,27 +116,29 @@ impl Change {
         if matches!(kind, ChangeKind::Delete | ChangeKind::Recreate) {
             alerts.push(Alert::Deletion);
         }
+        alerts.extend(
+            around.server_warnings.iter().map(|warning| Alert::ServerWarning(mask.secrets.hide(warning))),
+        );
 
         let paths = paths.iter().map(|path| mask.secrets.hide(path)).collect();
-        Some(Self { key, kind, pair, hunk, paths, alerts, was_marked })
+        Some(Self { ring: around.core.ring_of(&pair), key, kind, authors, hunk, paths, alerts, was_marked })
     }
 }
 
-/// Decides what to hide in an object that `templates` now render.
+/// Decides what to hide in an object.
 fn mask_for<'a>(
-    secrets: Secrets,
-    templates: &[(Pair, usize)],
+    key: &ObjectKey,
+    step: &StepContext,
     owner: &Pair,
     old_marks: Option<&Marks>,
-    configs: &'a Configs,
+    around: &Surroundings<'a>,
 ) -> Mask<'a> {
-    let texts: Vec<&str> =
-        templates.iter().map(|(pair, index)| configs.template(&pair.config, *index)).collect();
-    let new_may_hold_secrets = texts.iter().any(|text| reads_secret(text));
+    let configs = around.configs;
+    let new_may_hold_secrets = step.templates.iter().any(|template| template.reads_secrets);
 
     // The live object may also hold values from a template that has been edited or no longer renders it.
     let may_have_written_secrets = |pair: &Pair| {
-        let still_renders = templates.iter().any(|(rendering, _)| rendering == pair);
+        let still_renders = step.templates.iter().any(|template| template.pair == *pair);
         configs.used_to_read_secret(&pair.config) || (!still_renders && configs.reads_secret(&pair.config))
     };
     let old_claims = old_marks.map(Marks::claims).unwrap_or_default();
@@ -130,7 +146,19 @@ fn mask_for<'a>(
         || old_claims.iter().any(|claim| may_have_written_secrets(&claim.pair))
         || may_have_written_secrets(owner);
 
-    Mask { secrets, templates: texts, old_may_hold_secrets, new_may_hold_secrets }
+    let templates = step
+        .templates
+        .iter()
+        .map(|template| configs.template(&template.pair.config, template.index))
+        .collect();
+    let mut mask = Mask { templates, old_may_hold_secrets, new_may_hold_secrets, ..Mask::default() };
+    let has_to_do_with_secrets = new_may_hold_secrets || key.kind.as_str() == Kind::SECRET;
+    let known = if has_to_do_with_secrets { &mut mask.secrets } else { &mut mask.neighbours };
+    *known = step.secrets.clone();
+    for secret in around.namespace_secrets {
+        mask.neighbours.add(secret);
+    }
+    mask
 }
 
 /// Returns `None` for an object that exists neither before nor after the writes.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::Reader;
@@ -15,6 +15,8 @@ pub struct Configs {
     objects: BTreeMap<ConfigKey, Value>,
     /// Configs whose stored version has a template that reads a Secret, and whose file has changed it.
     former_secret_readers: BTreeSet<ConfigKey>,
+    /// The Namespaces and NamespaceSettings from the user's files.
+    inputs: BTreeMap<ObjectKey, Value>,
 }
 
 impl Configs {
@@ -25,7 +27,7 @@ impl Configs {
         for kind in ConfigKind::ALL {
             let Ok(endpoint) = reader.catalog.endpoint(&kind.kind(), None) else { continue };
             let stored = match reader.list(&endpoint, "", Scope::All).await {
-                Err(refusal) if kind == needed => bail!(refusal.message),
+                Err(refusal) if kind == needed => anyhow::bail!(refusal.message),
                 other => other.unwrap_or_default(),
             };
             for config in stored {
@@ -53,8 +55,43 @@ impl Configs {
         set_spec(config, file["spec"].clone());
     }
 
+    /// Does what `kubectl delete` would with each stored config that is not to be kept.
+    pub fn prune(&mut self, is_kept: impl Fn(&ConfigKey) -> bool) {
+        for (_, config) in self.objects.iter_mut().filter(|(key, _)| !is_kept(key)) {
+            json_patch::merge(config, &json!({"metadata": {"deletionTimestamp": jiff::Timestamp::now()}}));
+        }
+    }
+
+    /// Puts a Namespace or a NamespaceSettings in place of the stored one.
+    pub fn replace_input(&mut self, key: ObjectKey, object: Value) {
+        self.inputs.insert(key, object);
+    }
+
+    /// Every object that the preview begins with in place of the cluster's.
     pub(super) fn all(&self) -> impl Iterator<Item = (ObjectKey, Value)> {
-        self.objects.iter().map(|(key, config)| (key.object(), config.clone()))
+        self.objects.iter().map(|(key, config)| (key.object(), config.clone())).chain(self.inputs.clone())
+    }
+
+    pub(super) fn have_self_service(&self) -> bool {
+        let profiles = self.objects.values().map(|config| &config["spec"]["profiles"]);
+        self.parameters().chain(profiles).any(|declared| declared["selfService"] == true)
+    }
+
+    pub(super) fn have_guards(&self) -> bool {
+        self.objects.values().any(|config| !items(&config["spec"]["guards"]).is_empty())
+    }
+
+    /// The labels by which budgets group namespaces.
+    pub(super) fn team_labels(&self) -> BTreeSet<&str> {
+        self.parameters().filter_map(|parameter| parameter["budget"]["groupBy"].as_str()).collect()
+    }
+
+    fn parameters(&self) -> impl Iterator<Item = &Value> {
+        let specs = self
+            .objects
+            .values()
+            .flat_map(|config| [&config["spec"], &config["status"]["rollout"]["stable"]]);
+        specs.flat_map(|spec| items(&spec["parameters"]))
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &ConfigKey> {
@@ -84,9 +121,8 @@ fn templates(config: &Value) -> impl Iterator<Item = &str> {
     items(&config["spec"]["templates"]).iter().map(|template| text(template, "/objectTemplate"))
 }
 
-/// Whether a template may look up a Secret. This searches the text, and does not ask what a render read,
-/// because it must also work for a template that is no longer rendered.
-pub fn reads_secret(template: &str) -> bool {
+/// Whether a template that is no longer rendered may have looked up a Secret. Only its text can tell.
+fn reads_secret(template: &str) -> bool {
     template.contains("lookup") && template.contains("Secret")
 }
 

@@ -1,10 +1,10 @@
 //! What a finished preview says about one config and one subject. `explain` and `wait` print it.
 
-use serde::Serialize;
 use serde_json::Value;
 
 use super::{Change, ChangeKind, Preview};
-use crate::core::{Claimed, Problem, Reason};
+use crate::api::{Guard, ObjectState};
+use crate::core::{Claimed, Problem, RolloutStanding};
 use crate::key::{ConfigKey, Name, ObjectKey, Pair, items, text};
 use crate::render::Source;
 
@@ -13,35 +13,41 @@ pub struct ConfigExplanation {
     pub config: ConfigKey,
     /// Why the config does not select the subject, or `None` if it does.
     pub mismatch: Option<String>,
+    /// The config's selector cannot be read, so it may be meant for the subject.
+    pub may_select: bool,
     pub parameters: Vec<Source>,
     pub problems: Vec<Problem>,
     pub objects: Vec<ObjectExplanation>,
+    pub rollout: Option<RolloutStanding>,
+    pub guards: Vec<Guard>,
+    pub keeps_pods_out: bool,
 }
 
 pub struct ObjectExplanation {
     pub key: ObjectKey,
-    /// The index of the template that renders the object, or `None` if no template does any more.
+    /// Whether a template wants the object now.
+    pub is_rendered: bool,
+    /// The index of that template, if it is known.
     pub template: Option<usize>,
     pub template_name: Option<Name>,
     pub state: ObjectState,
     /// Why the object is in that state. It may be empty.
     pub detail: String,
+    pub is_guarded: bool,
 }
 
-/// How a live object compares with what the config wants.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub enum ObjectState {
-    InPlace,
-    Missing,
-    Differs,
-    /// No longer rendered, so the operator is about to delete it, retain it or take back its patch.
-    Leaving,
-    Held,
-    Waiting,
-    Failing,
-    /// The object's kind cannot be listed.
-    Unknown,
+impl ObjectExplanation {
+    pub(super) fn new(key: ObjectKey, state: ObjectState, detail: &str) -> Self {
+        Self {
+            key,
+            is_rendered: false,
+            template: None,
+            template_name: None,
+            state,
+            detail: detail.into(),
+            is_guarded: false,
+        }
+    }
 }
 
 impl ConfigExplanation {
@@ -54,15 +60,15 @@ impl ConfigExplanation {
             let change = changes.iter().find(|change| change.key == claimed.key);
             let (state, detail) = state_and_detail(claimed, change, config_status);
             objects.push(ObjectExplanation {
-                key: claimed.key.clone(),
+                is_rendered: claimed.template.is_some(),
                 template: claimed.template,
                 template_name: claimed.template_name.clone(),
-                state,
-                detail,
+                is_guarded: claimed.is_guarded,
+                ..ObjectExplanation::new(claimed.key.clone(), state, &detail)
             });
         }
         // The core forgets a claim once the preview has pruned its object, so only the change is left to show.
-        for change in changes.iter().filter(|change| change.pair == *pair) {
+        for change in changes.iter().filter(|change| change.authors.contains(pair)) {
             let is_claimed = standing.objects.iter().any(|claimed| claimed.key == change.key);
             if !is_claimed {
                 objects.push(explain_leaving(change));
@@ -71,9 +77,13 @@ impl ConfigExplanation {
         Some(Self {
             config: pair.config.clone(),
             mismatch: standing.mismatch,
+            may_select: standing.may_select,
             parameters: standing.parameters,
             problems: standing.problems,
             objects,
+            rollout: standing.rollout,
+            guards: standing.guards,
+            keeps_pods_out: standing.keeps_pods_out,
         })
     }
 
@@ -92,13 +102,7 @@ fn explain_leaving(change: &Change) -> ObjectExplanation {
         ChangeKind::Retain => "it is to be retained, and no longer managed",
         _ => "its patch is to be taken back",
     };
-    ObjectExplanation {
-        key: change.key.clone(),
-        template: None,
-        template_name: None,
-        state: ObjectState::Leaving,
-        detail: detail.into(),
-    }
+    ObjectExplanation::new(change.key.clone(), ObjectState::Leaving, detail)
 }
 
 fn state_and_detail(
@@ -107,23 +111,21 @@ fn state_and_detail(
     config_status: &Value,
 ) -> (ObjectState, String) {
     if let Some(problem) = &claimed.problem {
-        let state = match problem.reason {
-            Reason::Held => ObjectState::Held,
-            Reason::CannotList => ObjectState::Unknown,
-            _ if problem.is_failure => ObjectState::Failing,
-            _ => ObjectState::Waiting,
-        };
-        return (state, problem.message.to_string());
+        return (claimed.state, problem.message.to_string());
     }
     match change {
         // A managed object counts as in place if only its marks would change.
         Some(change) if !change.was_marked || !change.paths.is_empty() => {
             pending_state_and_detail(change, config_status)
         }
-        _ if claimed.template.is_none() => {
-            (ObjectState::InPlace, "it is kept as it is while the render fails".into())
+        _ => {
+            let detail = match claimed.state {
+                ObjectState::Unknown => "it is neither checked nor repaired while the render fails",
+                ObjectState::Waiting => "it is being deleted, and is made again once it has gone",
+                _ => "",
+            };
+            (claimed.state, detail.into())
         }
-        _ => (ObjectState::InPlace, String::new()),
     }
 }
 

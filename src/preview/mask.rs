@@ -2,7 +2,8 @@
 //!
 //! Searching for the values is not enough. A template may encode what it looks up, and an object may hold
 //! a value that its Secret has since lost. So if a template reads a Secret, a value is shown only if it
-//! appears literally in the template's text.
+//! appears literally in the template's text. In any other object nothing has come from a Secret, and a value is
+//! hidden only if it repeats a long one of a Secret beside it.
 
 use serde_json::{Map, Value};
 
@@ -19,7 +20,10 @@ pub enum Side {
 
 #[derive(Default)]
 pub struct Mask<'a> {
+    /// The values that the object's own templates have read, or have put into it if it is a Secret.
     pub secrets: Secrets,
+    /// The values of the other Secrets in its namespace.
+    pub neighbours: Secrets,
     /// The text of the templates that render the object.
     pub templates: Vec<&'a str>,
     /// Whether any value in the live object may come from a Secret.
@@ -35,6 +39,9 @@ struct SideMask<'a> {
     secrets: Option<&'a Secrets>,
     /// If set, a value is shown only if it appears in one of these templates.
     only_text_from: Option<&'a [&'a str]>,
+    whole: &'a Mask<'a>,
+    /// People review a diff for the access that it grants, so of that only what a Secret has given is hidden.
+    is_grant: bool,
 }
 
 impl Mask<'_> {
@@ -42,7 +49,8 @@ impl Mask<'_> {
     /// whether a hidden value differs.
     pub fn apply(&self, kind: &Kind, side: Side, object: &Value, other: &Value) -> Value {
         let Some(fields) = object.as_object() else { return Value::Null };
-        let mut mask = SideMask { side, secrets: None, only_text_from: None };
+        let is_grant = kind.is_binding() || matches!(kind.as_str(), Kind::ROLE | Kind::CLUSTER_ROLE);
+        let mut mask = SideMask { side, secrets: None, only_text_from: None, whole: self, is_grant };
         // Searching each value for Secrets is slow and mostly finds nothing, so both objects are first
         // searched as one text.
         let both_sides = format!("{}\n{}", plain_text(object), plain_text(other));
@@ -93,7 +101,13 @@ impl SideMask<'_> {
     }
 
     fn may_show(&self, text: &str, other: &str) -> bool {
-        if self.contains_secret(text) {
+        let is_literal = self.whole.templates.iter().any(|template| has_word(template, text));
+        if is_literal && self.is_grant {
+            return true;
+        }
+        let repeats_a_neighbour =
+            !is_literal && !self.is_grant && self.whole.neighbours.has_long_value_in(text);
+        if repeats_a_neighbour || self.contains_secret(text) {
             return false;
         }
         // If the new value comes from a Secret, the old one may be what that Secret held before a rotation.
@@ -116,6 +130,15 @@ impl SideMask<'_> {
             None => text.into(),
         }
     }
+}
+
+/// Whether `word` stands in `text`, and not as part of a longer word.
+fn has_word(text: &str, word: &str) -> bool {
+    let is_whole = |(start, _): (usize, &str)| {
+        !text[..start].ends_with(char::is_alphanumeric)
+            && !text[start + word.len()..].starts_with(char::is_alphanumeric)
+    };
+    text.match_indices(word).any(is_whole)
 }
 
 /// Every key and scalar in a value, with no escapes.

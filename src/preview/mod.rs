@@ -16,31 +16,36 @@ mod configs;
 mod explanation;
 mod hold;
 mod hunk;
+mod inputs;
 mod mask;
 mod reader;
 mod sandbox;
 mod single_subject;
+mod tenant_report;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use anyhow::{Result, bail};
-use serde_json::Value;
 
 pub use alerts::Alert;
 pub use change::{Change, ChangeKind};
 pub use configs::Configs;
-pub use explanation::{ConfigExplanation, ObjectExplanation, ObjectState};
+pub use explanation::{ConfigExplanation, ObjectExplanation};
 pub use hold::HoldKind;
+pub use inputs::with_file_applied;
 pub use reader::Reader;
 pub use single_subject::SingleSubject;
+pub use tenant_report::TenantReport;
 
-use crate::catalog::Endpoint;
-use crate::core::{Core, Effect, Input, Request, Scope, Time, WatchEvent, WatchKey};
+use crate::catalog::{Catalog, Endpoint};
+use crate::core::{
+    Core, Effect, Input, Options, Outcome, Request, RolloutFreedom, Time, WatchEvent, WatchKey,
+};
 use crate::key::{ConfigKind, Kind, ObjectKey};
 use crate::refusal::Refusal;
 use crate::writer::Writer;
-use change::StepContext;
+use change::{StepContext, Surroundings};
 use sandbox::Sandbox;
 
 const CONCURRENCY: usize = 16;
@@ -53,7 +58,7 @@ const MAX_SIMULATED_TIME: Time = 20_000;
 pub enum Coverage {
     /// Every subject and every managed object.
     WholeCluster,
-    /// Every subject of one kind, and no managed object.
+    /// Every subject of one kind, with what decides its parameters. Nothing is planned.
     SubjectsOnly(ConfigKind),
     SingleSubject(SingleSubject),
 }
@@ -80,8 +85,14 @@ impl Preview {
         allow_system_namespaces: bool,
     ) -> Result<Self> {
         let sandbox = Rc::new(Sandbox::new(reader.clone(), configs.all()));
+        // Only a preview of all subjects can tell which ring is the first.
+        let rollouts = if matches!(coverage, Coverage::WholeCluster) {
+            RolloutFreedom::FirstRing
+        } else {
+            RolloutFreedom::None
+        };
         let mut preview = Self {
-            core: Core::new(allow_system_namespaces),
+            core: Core::new(Options { allow_system_namespaces, own_namespace: None, rollouts }),
             writer: Writer::new(sandbox.clone(), CONCURRENCY),
             step_contexts: BTreeMap::new(),
             now: jiff::Timestamp::now().as_millisecond(),
@@ -110,29 +121,33 @@ impl Preview {
         for (key, write) in writes {
             // A write that came from no step, such as a config's status, is not a change to show.
             let Some(step) = self.step_contexts.remove(&key) else { continue };
-            let namespace_secrets = secrets.get(&key.namespace).map(Vec::as_slice).unwrap_or_default();
-            if let Some(change) = Change::new(key, &write, step, &self.configs, namespace_secrets) {
-                changes.push(change);
-            }
+            let around = Surroundings {
+                core: self.core.inspect(),
+                configs: &self.configs,
+                namespace_secrets: secrets.get(&key.namespace).map(Vec::as_slice).unwrap_or_default(),
+                server_warnings: self.reader.warnings_about(&key),
+            };
+            changes.extend(Change::new(key, &write, step, around));
         }
         changes
     }
 
     async fn run_until_idle(&mut self) -> Result<()> {
         let time_limit = self.now + MAX_SIMULATED_TIME;
+        let makes_requests = !matches!(self.coverage, Coverage::SubjectsOnly(_));
         loop {
             for (watch, event) in self.sandbox.take_events() {
                 self.core.handle(self.now, Input::Watched(watch, event));
             }
-            while self.core.advance(self.now, self.writer.has_room()) {
-                if matches!(self.coverage, Coverage::SubjectsOnly(_)) && self.core.is_synced() {
-                    return Ok(());
-                }
+            while self.core.advance(self.now, makes_requests && self.writer.has_room()) {
                 while let Some(effect) = self.core.take_effect() {
                     self.carry_out(effect).await?;
                 }
             }
             self.reader.check_connection()?;
+            if !makes_requests && self.core.is_synced() {
+                return Ok(());
+            }
             if !self.writer.is_idle() {
                 let (outcome, _duration) = self.writer.next().await;
                 if let Some(input) = outcome {
@@ -153,37 +168,53 @@ impl Preview {
 
     async fn carry_out(&mut self, effect: Effect) -> Result<()> {
         match effect {
-            Effect::Discover(_) => {
-                self.core.handle(self.now, Input::Discovered(Some(self.sandbox.catalog())))
-            }
+            Effect::Discover(_) => self.core.handle(self.now, Input::Discovered(Some(self.catalog()))),
             Effect::Watch(watch, endpoint) => self.simulate_watch(&watch, &endpoint).await?,
             Effect::Unwatch(_) | Effect::Log(_) => {}
-            Effect::Request(request) => {
-                if let Request::Step(step) = &*request {
-                    self.step_contexts.insert(step.key.clone(), StepContext::new(step, self.core.inspect()));
-                }
-                self.writer.send(*request);
-            }
+            Effect::Request(request) => self.send(*request),
         }
         Ok(())
     }
 
+    /// Guards belong to no subject, so only a preview of the whole cluster has their kinds.
+    fn catalog(&self) -> Catalog {
+        let mut catalog = self.sandbox.catalog();
+        if !matches!(self.coverage, Coverage::WholeCluster) && self.configs.have_guards() {
+            for watch in WatchKey::on_guards() {
+                catalog.resources.remove(&watch.kind);
+            }
+        }
+        catalog
+    }
+
+    fn send(&mut self, request: Request) {
+        match (&request, &self.coverage) {
+            (Request::Chore(_), _) => return,
+            (Request::Step(step), Coverage::SingleSubject(subject)) if subject.only_counts(&step.key) => {
+                let outcome = Outcome::Withheld("change another namespace".into());
+                return self.core.handle(self.now, Input::Stepped(step.key.clone(), outcome));
+            }
+            (Request::Step(step), _) => {
+                self.step_contexts.insert(step.key.clone(), StepContext::new(step, self.core.inspect()));
+            }
+            _ => {}
+        }
+        self.writer.send(request);
+    }
+
     /// Gives the core the result of one list, as an informer does when it starts.
     async fn simulate_watch(&mut self, watch: &WatchKey, endpoint: &Endpoint) -> Result<()> {
-        let mut events = Vec::new();
-        match self.list(watch, endpoint).await {
-            Ok(objects) => {
-                for object in self.sandbox.overlay(&watch.kind, "", objects) {
-                    events.push(WatchEvent::Applied(object));
-                }
-                events.push(WatchEvent::Listed);
-            }
+        let end = match self.list(watch, endpoint).await {
+            Ok(()) => WatchEvent::Listed,
             Err(refusal) if self.is_needed_for_selection(&watch.kind) => bail!(refusal.message),
-            Err(refusal) => events.push(WatchEvent::ListFailed(refusal.message)),
-        }
-        for event in events {
-            self.core.handle(self.now, Input::Watched(watch.clone(), event));
-        }
+            Err(refusal) => {
+                if watch.kind.as_str() == Kind::SETTINGS && !self.configs.have_self_service() {
+                    self.reader.forgive(&refusal);
+                }
+                WatchEvent::ListFailed(refusal.message)
+            }
+        };
+        self.core.handle(self.now, Input::Watched(watch.clone(), end));
         Ok(())
     }
 
@@ -197,16 +228,27 @@ impl Preview {
         config_kind.inputs().any(|input| input == *kind)
     }
 
-    async fn list(&self, watch: &WatchKey, endpoint: &Endpoint) -> Result<Vec<Value>, Refusal> {
-        // The core uses a metadata watch only to hear of later changes, and the sandbox already holds the
-        // configs. So neither needs a request.
-        if watch.scope == Scope::Metadata || ConfigKind::of(&watch.kind).is_some() {
-            return Ok(Vec::new());
+    async fn list(&mut self, watch: &WatchKey, endpoint: &Endpoint) -> Result<(), Refusal> {
+        let has_budgets = !self.configs.team_labels().is_empty();
+        let decides_parameters = self.is_needed_for_selection(&watch.kind)
+            || watch.kind.as_str() == Kind::SETTINGS
+            || (has_budgets && watch.kind.as_str() == Kind::QUOTA);
+        let mut tell =
+            |object| self.core.handle(self.now, Input::Watched(watch.clone(), WatchEvent::Applied(object)));
+        let objects = match &self.coverage {
+            // The core uses a metadata watch only to hear of later changes, and the sandbox already holds the
+            // configs. So neither needs a request.
+            _ if !watch.scope.shows_bodies() || ConfigKind::of(&watch.kind).is_some() => Vec::new(),
+            Coverage::WholeCluster => self.reader.list(endpoint, "", watch.scope).await?,
+            Coverage::SingleSubject(subject) => subject.list(&self.reader, watch, endpoint).await?,
+            Coverage::SubjectsOnly(_) if decides_parameters => {
+                return self.reader.for_each(endpoint, "", watch.scope, tell).await;
+            }
+            Coverage::SubjectsOnly(_) => Vec::new(),
+        };
+        for object in self.sandbox.overlay(&watch.kind, "", objects) {
+            tell(object);
         }
-        match &self.coverage {
-            Coverage::SingleSubject(subject) => subject.list(&self.reader, watch, endpoint).await,
-            Coverage::SubjectsOnly(_) if !self.is_needed_for_selection(&watch.kind) => Ok(Vec::new()),
-            _ => self.reader.list(endpoint, "", watch.scope).await,
-        }
+        Ok(())
     }
 }

@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::catalog::{Catalog, Endpoint};
 use crate::client::{Collection, Pages, Request, discover, is_reachable};
 use crate::core::Scope;
-use crate::drift::{Digest, MANAGED, digest};
+use crate::drift::{Digest, digest};
 use crate::key::{ConfigKind, Kind, ObjectKey};
 use crate::refusal::{NO_REPLY, Refusal};
 
@@ -31,6 +31,7 @@ pub struct Reader {
     found: RefCell<HashMap<ReadId, Reply<Value>>>,
     /// By the digest of the request.
     dry_runs: RefCell<HashMap<Digest, Reply<Value>>>,
+    warnings: RefCell<HashMap<ObjectKey, Vec<String>>>,
     /// The rights that dry runs turned out to need, such as `patch` on a kind, and how to say each.
     lacking: RefCell<BTreeMap<(Kind, &'static str), String>>,
     gaps: RefCell<BTreeSet<String>>,
@@ -64,8 +65,8 @@ impl Reader {
             other => other,
         };
         let catalog = catalog.map_err(|refusal| anyhow!("cannot reach the cluster: {}", refusal.message))?;
-        let (found, dry_runs, lacking, gaps, lost, silent_groups) = Default::default();
-        Ok(Self { client, progress, catalog, found, dry_runs, lacking, gaps, lost, silent_groups })
+        let (found, dry_runs, warnings, lacking, gaps, lost, silent_groups) = Default::default();
+        Ok(Self { client, progress, catalog, found, dry_runs, warnings, lacking, gaps, lost, silent_groups })
     }
 
     /// What could not be read, and why.
@@ -108,8 +109,9 @@ impl Reader {
         if let Some(known) = self.found.borrow().get(&id) {
             return known.clone();
         }
-        let request = Request::get(endpoint.path(&key.namespace, &key.name)).selecting(selector);
-        let reply = self.send(endpoint, request).await;
+        let request =
+            Request::get(endpoint.path(&key.namespace, &key.name)).selecting(selector).with_timeout(TIMEOUT);
+        let reply = self.send(endpoint, &request).await;
         let verb = if key.name.is_empty() { "list" } else { "get" };
         let reply = reply
             .map_err(|refusal| if refusal.code == 404 { refusal } else { self.gap(verb, endpoint, refusal) });
@@ -121,34 +123,54 @@ impl Reader {
     /// The objects of a kind in one namespace, or in all. [`Scope::Metadata`] lists only those that bear our label.
     pub async fn list(&self, endpoint: &Endpoint, namespace: &str, scope: Scope) -> Reply<Vec<Value>> {
         let mut objects = Vec::new();
+        self.for_each(endpoint, namespace, scope, |object| objects.push(object)).await?;
+        if scope.shows_bodies() {
+            let id =
+                |object| (ObjectKey::of(&endpoint.kind, object), endpoint.api_version.clone(), String::new());
+            self.found.borrow_mut().extend(objects.iter().map(|object| (id(object), Ok(object.clone()))));
+        }
+        Ok(objects)
+    }
+
+    /// As [`Self::list`], but no more than one page is in memory at a time.
+    pub async fn for_each(
+        &self,
+        endpoint: &Endpoint,
+        namespace: &str,
+        scope: Scope,
+        mut take: impl FnMut(Value),
+    ) -> Reply<()> {
         if self.catalog.resource(&endpoint.kind).is_none() {
-            return Ok(objects);
+            return Ok(());
         }
         let collection = Collection {
             endpoint: endpoint.clone(),
             namespace: namespace.to_owned(),
-            label_selector: if scope == Scope::All { String::new() } else { format!("{MANAGED}=true") },
-            metadata_only: scope == Scope::Metadata,
+            label_selector: if scope == Scope::All { String::new() } else { Scope::Managed.label_selector() },
+            metadata_only: !scope.shows_bodies(),
         };
         let mut pages = Pages::new(&collection, PAGE_SIZE);
         loop {
-            let reply = self.send(endpoint, pages.request()).await;
+            let reply = self.send(endpoint, &pages.request().with_timeout(TIMEOUT)).await;
             let page = pages.accept(reply.map_err(|refusal| self.gap("list", endpoint, refusal))?);
-            objects.extend(page.objects.into_iter().map(|object| self.keep(endpoint, object, scope)));
+            for object in page.objects {
+                self.progress.inc(1);
+                take(without_managed_fields(object));
+            }
             if page.is_last {
-                return Ok(objects);
+                return Ok(());
             }
         }
     }
 
-    fn keep(&self, endpoint: &Endpoint, item: Value, scope: Scope) -> Value {
-        let item = without_managed_fields(item);
-        if scope != Scope::Metadata {
-            let id = (ObjectKey::of(&endpoint.kind, &item), endpoint.api_version.clone(), String::new());
-            self.found.borrow_mut().insert(id, Ok(item.clone()));
-        }
-        self.progress.inc(1);
-        item
+    /// Takes back a gap that the result does not depend on.
+    pub fn forgive(&self, refusal: &Refusal) {
+        self.gaps.borrow_mut().remove(&refusal.message);
+    }
+
+    /// What the server has warned of in the latest dry run for an object.
+    pub(super) fn warnings_about(&self, key: &ObjectKey) -> Vec<String> {
+        self.warnings.borrow().get(key).cloned().unwrap_or_default()
     }
 
     /// Every Secret that has been read.
@@ -187,8 +209,9 @@ impl Reader {
             None => {
                 let path = endpoint.path(&key.namespace, name);
                 let uri = format!("{path}?dryRun=All&fieldManager=nsconfig&fieldValidation=Strict");
-                let reply =
-                    self.send(endpoint, Request::new(method, uri, body)).await.map(without_managed_fields);
+                let request = Request::new(method, uri, body).with_timeout(TIMEOUT);
+                let reply = self.send(endpoint, &request).await.map(without_managed_fields);
+                self.warnings.borrow_mut().insert(key.clone(), request.warnings());
                 self.progress.inc(1);
                 self.dry_runs.borrow_mut().insert(id, reply.clone());
                 reply
@@ -210,12 +233,12 @@ impl Reader {
         (!is_moot).then_some(reply)
     }
 
-    async fn send(&self, endpoint: &Endpoint, request: Request) -> Reply<Value> {
+    async fn send(&self, endpoint: &Endpoint, request: &Request) -> Reply<Value> {
         let group = endpoint.kind.group();
         if self.silent_groups.borrow().contains(group) {
             return Err(Refusal::timed_out());
         }
-        let reply = request.with_timeout(TIMEOUT).send_patiently(&self.client).await;
+        let reply = request.send_patiently(&self.client).await;
         if let Err(Refusal { code: code @ (NO_REPLY | 401), message, .. }) = &reply {
             if *code == NO_REPLY && is_reachable(&self.client).await {
                 self.silent_groups.borrow_mut().insert(group.to_owned());

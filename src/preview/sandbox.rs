@@ -21,6 +21,11 @@ use crate::writer::{Call, Server, Verb};
 /// Above any real resourceVersion, so the core takes each pretended write as news.
 const FIRST_VERSION: u64 = 1 << 62;
 
+/// Later than the start of any takeover and than any config, since what a preview makes is new to the operator.
+pub fn time_of_new_objects() -> Timestamp {
+    Timestamp::now().saturating_add(SignedDuration::from_hours(1)).unwrap_or_default()
+}
+
 /// All the writes to one object, as one. `None` is an object that does not exist.
 pub struct Write {
     pub before: Option<Value>,
@@ -48,7 +53,7 @@ impl Server for Sandbox {
                 return Ok(body);
             }
             Verb::Create => (None, Some(self.create(endpoint, key, body).await?)),
-            Verb::Patch | Verb::PatchStatus => {
+            Verb::Patch | Verb::PatchStatus | Verb::AddCondition => {
                 let live = self.get(endpoint, key).await?;
                 let patched = self.patch(endpoint, key, &live, &body).await?;
                 (Some(live), Some(patched))
@@ -161,8 +166,7 @@ impl Sandbox {
                 found => return Err(found.err().unwrap_or_else(exists)),
             },
         }
-        // Later than any takeover's start, since what the operator makes is new to it.
-        let created = Timestamp::now().saturating_add(SignedDuration::from_hours(1)).unwrap_or_default();
+        let created = time_of_new_objects();
         json_patch::merge(
             &mut body,
             &json!({"metadata": {"uid": format!("preview-{}", self.next_version()), "creationTimestamp": created}}),

@@ -3,8 +3,11 @@
 //! The first run reads only the subject and the objects in its namespace. If the subject has objects
 //! elsewhere, the preview runs again with those objects. It also adds the other subjects that the objects'
 //! marks name, because one of them may have the stronger claim.
+//!
+//! A grant depends on the whole team. So where there are budgets, the namespace's teams are read too, and the quotas
+//! and settings of all namespaces.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use anyhow::Result;
@@ -14,9 +17,9 @@ use super::explanation::ConfigExplanation;
 use super::reader::Reply;
 use super::{Configs, Coverage, Preview, Reader};
 use crate::catalog::Endpoint;
-use crate::core::{Scope, WatchKey};
+use crate::core::WatchKey;
 use crate::drift::Marks;
-use crate::key::{ConfigKind, Kind, Name, ObjectKey, Pair};
+use crate::key::{ConfigKind, Kind, Name, ObjectKey, Pair, items, name, text};
 use crate::refusal::Refusal;
 
 /// Reading more objects can let a render succeed that claims yet more objects, so the runs are limited.
@@ -29,12 +32,14 @@ pub struct SingleSubject {
     name: Name,
     /// What is read by name: the subjects, and the objects outside the subject's own namespace.
     included: BTreeSet<ObjectKey>,
+    /// The Namespaces that share a budget with the subject, itself among them, by name.
+    team: BTreeMap<Name, Value>,
 }
 
 impl SingleSubject {
     pub fn new(kind: ConfigKind, name: &str) -> Self {
         let subject = ObjectKey::new(kind.subject_kind(), "", name);
-        Self { kind, name: subject.name.clone(), included: [subject].into() }
+        Self { kind, name: subject.name.clone(), included: [subject].into(), team: BTreeMap::new() }
     }
 
     /// Explains what each config of the subject's kind does for the subject.
@@ -46,6 +51,9 @@ impl SingleSubject {
         let configs = Rc::new(Configs::read(reader, self.kind).await?);
         let pairs: Vec<Pair> =
             configs.keys().filter(|key| key.kind == self.kind).map(|key| key.with(&self.name)).collect();
+        for label in configs.team_labels() {
+            self.include_team(reader, label).await;
+        }
         let mut explanations = Vec::new();
         for _ in 0..MAX_RUNS {
             let coverage = Coverage::SingleSubject(self.clone());
@@ -65,6 +73,34 @@ impl SingleSubject {
             }
         }
         Ok(explanations)
+    }
+
+    /// If the team cannot be read, the reader records that.
+    async fn include_team(&mut self, reader: &Reader, label: &str) -> Option<()> {
+        let all = ObjectKey::new(Kind::parse(Kind::NAMESPACE), "", "");
+        let endpoint = reader.catalog.endpoint(&all.kind, None).ok()?;
+        let own =
+            reader.get(&endpoint, &ObjectKey::new(all.kind.clone(), "", self.own_namespace()?)).await.ok()?;
+        let selectors = match own["metadata"]["labels"][label].as_str().unwrap_or_default() {
+            "" => vec![format!("!{label}"), format!("{label}=")],
+            team => vec![format!("{label}={team}")],
+        };
+        for selector in selectors {
+            for member in items(&reader.get_selected(&endpoint, &all, &selector).await.ok()?["items"]) {
+                let mut member = member.clone();
+                json_patch::merge(&mut member, &serde_json::json!({"apiVersion": "v1", "kind": "Namespace"}));
+                self.team.insert(name(text(&member, "/metadata/name")), member);
+            }
+        }
+        Some(())
+    }
+
+    /// Whether an object is read only for what it counts in a budget, so that its steps are not previewed.
+    pub(super) fn only_counts(&self, key: &ObjectKey) -> bool {
+        let is_the_subjects =
+            self.own_namespace() == Some(key.namespace.as_str()) || self.included.contains(key);
+        let is_a_teammates = self.team.contains_key(&key.namespace) || key.kind.as_str() == Kind::QUOTA;
+        !self.team.is_empty() && !is_the_subjects && is_a_teammates
     }
 
     /// The subject's name if it is a Namespace. Groups and Users have no namespace of their own.
@@ -106,8 +142,12 @@ impl SingleSubject {
     ) -> Reply<Vec<Value>> {
         let has_users = self.included.iter().any(|key| key.kind.as_str() == Kind::USER);
         let mut objects = Vec::new();
-        if watch.kind.as_str() == Kind::IDENTITY && has_users {
-            objects = reader.list(endpoint, "", Scope::All).await?;
+        let counts_in_budgets =
+            !self.team.is_empty() && matches!(watch.kind.as_str(), Kind::QUOTA | Kind::SETTINGS);
+        if counts_in_budgets || (watch.kind.as_str() == Kind::IDENTITY && has_users) {
+            objects = reader.list(endpoint, "", watch.scope).await?;
+        } else if watch.kind.as_str() == Kind::NAMESPACE {
+            objects.extend(self.team.values().cloned());
         } else if endpoint.namespaced
             && let Some(namespace) = self.own_namespace()
         {

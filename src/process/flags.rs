@@ -47,12 +47,21 @@ pub struct Settings {
     pub allow_system_namespaces: bool,
     pub concurrency: usize,
     pub sync_period: Duration,
+    lease_namespace: Option<String>,
+}
+
+impl Settings {
+    /// The namespace that the operator runs in, and keeps its Lease in.
+    pub fn own_namespace<'a>(&'a self, client: &'a kube::Client) -> &'a str {
+        self.lease_namespace.as_deref().unwrap_or(client.default_namespace())
+    }
 }
 
 impl Flags {
     pub(super) fn settings(&self) -> Settings {
         Settings {
             allow_system_namespaces: self.selection.allow_system_namespaces,
+            lease_namespace: self.leader_election_namespace.clone(),
             concurrency: self.concurrency.into(),
             sync_period: Duration::from_secs(self.sync_period_seconds.into()),
         }

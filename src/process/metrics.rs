@@ -1,8 +1,9 @@
-//! The Prometheus metrics. No label names a subject or an object, so their number does not grow with the fleet.
+//! The Prometheus metrics. No label names a subject or an object, and the series of teams have a limit, so
+//! their number does not grow with the fleet.
 
 use prometheus::core::Collector;
 use prometheus::{
-    Histogram, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Registry, Result, TextEncoder,
+    GaugeVec, Histogram, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Registry, Result, TextEncoder,
     exponential_buckets, histogram_opts, opts,
 };
 
@@ -18,10 +19,18 @@ pub struct Metrics {
     pub informers: IntGauge,
     /// By the objects' kind.
     pub objects: IntGaugeVec,
-    /// By the config's kind and name, as are the next two.
+    /// By the config's kind and name, as are the next four.
     pub config_ready: IntGaugeVec,
     pub config_failures: IntGaugeVec,
     pub config_held_steps: IntGaugeVec,
+    pub rollout_ring: IntGaugeVec,
+    pub rollout_halted: IntGaugeVec,
+    pub rollout_advances: IntCounter,
+    pub rollout_halts: IntCounter,
+    /// By config, parameter and team, as are the next two.
+    pub budget_total: GaugeVec,
+    pub budget_granted: GaugeVec,
+    pub budget_asked: GaugeVec,
     pub(super) api_requests: IntCounterVec,
     leader: IntGauge,
     registry: Registry,
@@ -34,6 +43,9 @@ impl Metrics {
         let gauge = |name, help| register(&registry, IntGauge::new(name, help)?);
         let gauges = |name, help, labels| register(&registry, IntGaugeVec::new(opts!(name, help), labels)?);
         let per_config = |name, help| gauges(name, help, &["kind", "config"]);
+        let per_team = |name, help| {
+            register(&registry, GaugeVec::new(opts!(name, help), &["config", "parameter", "team"])?)
+        };
         let duration = histogram_opts!(
             "nsconfig_reconcile_duration_seconds",
             "Time that a step took.",
@@ -51,6 +63,16 @@ impl Metrics {
             config_ready: per_config("nsconfig_config_ready", "1 if the config is Ready.")?,
             config_failures: per_config("nsconfig_config_failures", "Subjects with a failure.")?,
             config_held_steps: per_config("nsconfig_config_held_steps", "Steps held back.")?,
+            rollout_ring: per_config("nsconfig_rollout_ring", "Rings that a running rollout has reached.")?,
+            rollout_halted: per_config("nsconfig_rollout_halted", "1 while the config's rollout is halted.")?,
+            rollout_advances: counter(
+                "nsconfig_rollout_advances_total",
+                "Rings that rollouts have reached.",
+            )?,
+            rollout_halts: counter("nsconfig_rollout_halts_total", "Halts of rollouts.")?,
+            budget_total: per_team("nsconfig_budget_total", "A team's total.")?,
+            budget_granted: per_team("nsconfig_budget_granted", "What a team's namespaces count for.")?,
+            budget_asked: per_team("nsconfig_budget_asked", "What a team's namespaces wish.")?,
             api_requests: register(&registry, IntCounterVec::new(requests, &["verb", "code"])?)?,
             leader: gauge("nsconfig_leader", "1 on the replica that leads, 0 on a standby.")?,
             registry,
@@ -66,10 +88,31 @@ impl Metrics {
         self.leader.set(0);
         self.informers.set(0);
         self.queue_depth.reset();
-        self.objects.reset();
-        self.config_ready.reset();
-        self.config_failures.reset();
-        self.config_held_steps.reset();
+        self.reset_named_series();
+    }
+
+    /// Drops the series of kinds, configs and teams, which may no longer exist.
+    pub fn reset_named_series(&self) {
+        for gauges in [&self.objects].into_iter().chain(self.per_config()) {
+            gauges.reset();
+        }
+        for gauges in self.per_team() {
+            gauges.reset();
+        }
+    }
+
+    fn per_config(&self) -> [&IntGaugeVec; 5] {
+        [
+            &self.config_ready,
+            &self.config_failures,
+            &self.config_held_steps,
+            &self.rollout_ring,
+            &self.rollout_halted,
+        ]
+    }
+
+    fn per_team(&self) -> [&GaugeVec; 3] {
+        [&self.budget_total, &self.budget_granted, &self.budget_asked]
     }
 
     /// Everything, in Prometheus's text format.
@@ -99,8 +142,11 @@ mod tests {
         for gauges in [&metrics.queue_depth, &metrics.objects] {
             gauges.with_label_values(&["a"]).set(1);
         }
-        for gauges in [&metrics.config_ready, &metrics.config_failures, &metrics.config_held_steps] {
+        for gauges in metrics.per_config() {
             gauges.with_label_values(&["a", "b"]).set(1);
+        }
+        for gauges in metrics.per_team() {
+            gauges.with_label_values(&["a", "b", "c"]).set(1.0);
         }
         metrics
     }

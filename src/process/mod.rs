@@ -81,9 +81,8 @@ struct Process<Operator> {
 impl<Operator: AsyncFn(kube::Client, Settings, Links)> Process<Operator> {
     /// Alternates between standing by and leading, until the process is told to stop.
     async fn run_with_election(&self) {
-        let namespace = self.flags.leader_election_namespace.as_deref();
-        let namespace = namespace.unwrap_or(self.client.default_namespace());
-        let mut election = Election::new(self.client.clone(), namespace);
+        let mut election =
+            Election::new(self.client.clone(), self.flags.settings().own_namespace(&self.client));
         loop {
             let term = tokio::select! {
                 biased;

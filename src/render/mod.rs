@@ -43,6 +43,6 @@ pub use error::Error;
 pub use go::to_yaml;
 pub use lookups::{Answer, Answers, Lookups, Query, retain_selected};
 pub use objects::drop_nulls;
-pub use parameters::{Parameters, Source};
+pub use parameters::{Asks, MetadataKey, Parameters, Resolved, Source, bounded_name, quote};
 pub use secrets::Secrets;
 pub use template::Template;

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use bstr::ByteSlice;
 use data_encoding::{BASE64, BASE64_MIME};
 use serde_json::Value;
 
@@ -70,6 +71,12 @@ impl Secrets {
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// Whether `text` holds a whole value that is too long to be there by chance.
+    pub fn has_long_value_in(&self, text: &str) -> bool {
+        let text = text.to_ascii_lowercase();
+        self.0.iter().any(|value| value.len() >= FRAGMENT_LENGTH && text.as_bytes().contains_str(value))
     }
 
     /// Returns `text` with `[hidden]` in place of each value, and of each sizeable part of a value.

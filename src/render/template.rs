@@ -26,8 +26,13 @@ pub struct Template {
 }
 
 enum Compiled {
-    Go { template: go::Template, trust_input: bool },
+    Go {
+        template: go::Template,
+        trust_input: bool,
+    },
     Jinja(jinja::Template),
+    /// One object as JSON, which the operator has made itself.
+    Literal(Box<str>),
 }
 
 impl Template {
@@ -47,11 +52,21 @@ impl Template {
         })
     }
 
+    /// A template that gives just this object, whatever text is in it.
+    pub fn literal(object: &Value) -> Self {
+        Self {
+            compiled: Compiled::Literal(object.to_string().into()),
+            renders_secret: false,
+            engine_hint: "",
+        }
+    }
+
     /// Refuses a template that names a parameter which is not among `parameters`.
     pub fn check_parameters(&self, parameters: &Parameters) -> Result<(), Error> {
         let uses = match &self.compiled {
             Compiled::Go { template, .. } => template.parameter_uses(),
             Compiled::Jinja(template) => template.parameter_uses(),
+            Compiled::Literal(_) => return Ok(()),
         };
         parameter_uses::check(&uses, &parameters.names())
             .map_err(|error| error.reword(|cause| excerpt(&cause, MAX_CAUSE_CHARACTERS)))
@@ -62,6 +77,7 @@ impl Template {
         let text = match &self.compiled {
             Compiled::Go { template, .. } => template.render(context).map(|printed| printed.text),
             Compiled::Jinja(template) => template.render(context).map(|output| output.text()),
+            Compiled::Literal(json) => Ok(json.to_string()),
         };
         text.map_err(|error| self.explain_engine_error(error, context))
     }
@@ -71,6 +87,7 @@ impl Template {
         match &self.compiled {
             Compiled::Go { template, trust_input } => self.go_objects(template, *trust_input, context),
             Compiled::Jinja(template) => self.jinja_objects(template, context),
+            Compiled::Literal(json) => Ok(serde_json::from_str(json).into_iter().collect()),
         }
     }
 

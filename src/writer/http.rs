@@ -50,7 +50,7 @@ fn request(call: &Call) -> Request {
         Verb::Get => (Method::GET, name, "", ""),
         Verb::Create => (Method::POST, "", "", write),
         Verb::Patch => (Method::PATCH, name, "", write),
-        Verb::PatchStatus => (Method::PATCH, name, "/status", write),
+        Verb::PatchStatus | Verb::AddCondition => (Method::PATCH, name, "/status", write),
         Verb::Delete => (Method::DELETE, name, "", ""),
     };
     let path = call.endpoint.path(&call.key.namespace, name);
@@ -59,5 +59,6 @@ fn request(call: &Call) -> Request {
     if call.verb == Verb::Get {
         return Request::get(uri).selecting(text(&call.body, "/labelSelector")).with_timeout(TIMEOUT);
     }
-    Request::new(method, uri, &call.body).with_timeout(TIMEOUT)
+    let request = Request::new(method, uri, &call.body).with_timeout(TIMEOUT);
+    if call.verb == Verb::AddCondition { request.strategic() } else { request }
 }

@@ -14,12 +14,12 @@ use futures::future::LocalBoxFuture;
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 use serde_json::{Value, json};
-use tracing::{debug, warn};
+use tracing::{debug, info, warn};
 
 pub use http::Http;
 
 use crate::catalog::Endpoint;
-use crate::core::{ConfigPart, Input, Lookup, Outcome, Request};
+use crate::core::{Chore, ChoreKind, ConfigPart, Input, Lookup, Outcome, Request};
 use crate::key::{Kind, ObjectKey, text};
 use crate::refusal::Refusal;
 
@@ -40,6 +40,8 @@ pub enum Verb {
     Create,
     Patch,
     PatchStatus,
+    /// A strategic merge patch, which keeps the conditions of others.
+    AddCondition,
     Delete,
 }
 
@@ -101,6 +103,25 @@ pub async fn perform(server: &impl Server, request: Request) -> Option<Input> {
                 warn!(config = %key, "cannot write to the config: {}", refusal.message);
             }
             Some(Input::ConfigPatched(key, result))
+        }
+        Request::Chore(Chore { key, endpoint, kind, body }) => {
+            let verb = match kind {
+                ChoreKind::Report => Verb::PatchStatus,
+                ChoreKind::Opening => Verb::AddCondition,
+                ChoreKind::Cleanup => Verb::Delete,
+            };
+            let result =
+                server.call(Call { verb, endpoint: &endpoint, key: &key, body, is_dry_run: false }).await;
+            match &result {
+                Err(refusal) if !refusal.is_transient() => {
+                    warn!(object = %key, "cannot write: {}", refusal.message)
+                }
+                Ok(_) if kind == ChoreKind::Cleanup => {
+                    info!(object = %key, "it is deleted, since no config has that guard")
+                }
+                _ => {}
+            }
+            Some(Input::ChoreDone(kind, key, result))
         }
         Request::Event(event) => {
             create_event(server, event).await;

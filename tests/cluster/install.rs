@@ -16,6 +16,7 @@ kind: NamespaceConfig
 metadata: {name: owners}
 spec:
   labelSelector: {matchLabels: {tenant: 'true'}}
+  guards: [Objects, Inputs, Pods]
   templates:
     - objectTemplate: |
         apiVersion: rbac.authorization.k8s.io/v1
@@ -126,11 +127,17 @@ fn assert_binds_admin(cluster: &Cluster) {
     cluster.ready("NamespaceConfig", "owners");
     assert_eq!(cluster.wait_for("RoleBinding", "shop/owners")["roleRef"]["name"], "admin");
 
+    assert_eq!(cluster.list("ValidatingAdmissionPolicyBinding", "nsconfig.io/guard").len(), 3);
+    cluster.wait_until("Namespace", "shop", |shop| shop["status"].to_string().contains("nsconfig.io/Ready"));
+    cluster.apply("{apiVersion: nsconfig.io/v1alpha1, kind: NamespaceSettings, metadata: {name: default, namespace: shop}}");
+    cluster.ready("NamespaceSettings", "shop/default");
+
     cluster.patch("RoleBinding", "shop/owners", json!({"subjects": []}));
     cluster.wait_until("RoleBinding", "shop/owners", |binding| binding["subjects"][0]["name"] == "owners");
     cluster.delete("NamespaceConfig", "owners");
     cluster.wait_gone("RoleBinding", "shop/owners");
     cluster.wait_gone("NamespaceConfig", "owners");
+    assert_eq!(cluster.list("ValidatingAdmissionPolicy", "nsconfig.io/guard"), [Value::Null; 0]);
 
     let mut refused = cluster.requests(cluster.start());
     refused.retain(|request| request.code == 403);
@@ -217,6 +224,7 @@ fn narrowed_rights_serve_the_listed_kinds_and_name_any_other() {
     let refused_with = |name: &str, template: &str, word: &str| {
         let mut config = documents(BINDS_ADMIN).remove(0);
         config["metadata"]["name"] = name.into();
+        config["spec"]["guards"] = json!([]);
         config["spec"]["templates"][0]["objectTemplate"] = template.into();
         cluster.apply_value(&config);
         cluster.wait_until("NamespaceConfig", name, |config| {
@@ -300,7 +308,13 @@ fn the_olm_bundle_installs_a_working_operator_that_serves_its_examples() {
 #[test]
 fn the_bundle_is_laid_out_as_registry_v1() {
     let kinds: BTreeSet<_> = bundle().iter().map(|object| text(&object["kind"]).to_owned()).collect();
-    let allowed = ["ClusterServiceVersion", "CustomResourceDefinition", "PodDisruptionBudget", "Service"];
+    let allowed = [
+        "ClusterRole",
+        "ClusterServiceVersion",
+        "CustomResourceDefinition",
+        "PodDisruptionBudget",
+        "Service",
+    ];
     assert_eq!(Vec::from_iter(kinds), allowed);
 
     let annotations =
@@ -362,7 +376,7 @@ fn the_subscription_leads_through_the_catalog_to_the_bundle() {
     }
     let properties =
         Vec::from_iter(items(&entry["properties"]).iter().map(|property| text(&property["type"])));
-    assert_eq!(properties, ["olm.package", "olm.gvk", "olm.gvk", "olm.gvk", "olm.csv.metadata"]);
+    assert_eq!(properties, ["olm.package", "olm.gvk", "olm.gvk", "olm.gvk", "olm.gvk", "olm.csv.metadata"]);
 }
 
 #[test]

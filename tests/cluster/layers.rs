@@ -28,7 +28,7 @@ const MODULES: [&str; 18] = [
     "lib",
 ];
 
-const PARTS_OF_THE_CORE: [&str; 18] = [
+const PARTS_OF_THE_CORE: [&str; 21] = [
     "time",
     "containers",
     "change",
@@ -37,6 +37,7 @@ const PARTS_OF_THE_CORE: [&str; 18] = [
     "messages",
     "cluster",
     "configs",
+    "budgets",
     "renders",
     "objects",
     "plan",
@@ -44,6 +45,8 @@ const PARTS_OF_THE_CORE: [&str; 18] = [
     "queue",
     "status",
     "inspect",
+    "chores",
+    "known",
     "offline",
     "fixtures",
     "mod",

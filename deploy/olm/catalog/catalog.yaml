@@ -30,6 +30,8 @@ properties:
     value: {group: redhatcop.redhat.io, kind: GroupConfig, version: v1alpha1}
   - type: olm.gvk
     value: {group: redhatcop.redhat.io, kind: UserConfig, version: v1alpha1}
+  - type: olm.gvk
+    value: {group: nsconfig.io, kind: NamespaceSettings, version: v1alpha1}
   - type: olm.csv.metadata
     value:
       annotations:
@@ -103,6 +105,14 @@ properties:
                   }
                 ]
               }
+            },
+            {
+              "apiVersion": "nsconfig.io/v1alpha1",
+              "kind": "NamespaceSettings",
+              "metadata": {
+                "name": "default"
+              },
+              "spec": {}
             }
           ]
         capabilities: Basic Install
@@ -195,9 +205,28 @@ properties:
             x-descriptors:
             - urn:alm:descriptor:com.tectonic.ui:number
             - urn:alm:descriptor:com.tectonic.ui:advanced
+          - description: Other values, or fewer templates, for single subjects and for a limited
+              time.
+            displayName: Exceptions
+            path: exceptions
+            x-descriptors:
+            - urn:alm:descriptor:com.tectonic.ui:advanced
+          - description: 'What the API server is to refuse. Objects: deleting or loosening
+              the config''s objects. Inputs: changing the labels and annotations that it reads.
+              Pods: a new namespace''s pods, until its quotas and policies are in place.'
+            displayName: Guards
+            path: guards
+            x-descriptors:
+            - urn:alm:descriptor:com.tectonic.ui:advanced
+          - description: Takes each edit to the subjects ring by ring. The rings that wait
+              are served from the last good revision.
+            displayName: Rollout
+            path: rollout
+            x-descriptors:
+            - urn:alm:descriptor:com.tectonic.ui:advanced
           statusDescriptors:
-          - description: Ready, Degraded, Reconciling and Stalled, and ReconcileSuccess or
-              ReconcileError.
+          - description: Ready, Degraded, Reconciling and Stalled, ReconcileSuccess or ReconcileError,
+              and with a rollout RolledOut.
             displayName: Conditions
             path: conditions
             x-descriptors:
@@ -266,9 +295,28 @@ properties:
             x-descriptors:
             - urn:alm:descriptor:com.tectonic.ui:number
             - urn:alm:descriptor:com.tectonic.ui:advanced
+          - description: Other values, or fewer templates, for single subjects and for a limited
+              time.
+            displayName: Exceptions
+            path: exceptions
+            x-descriptors:
+            - urn:alm:descriptor:com.tectonic.ui:advanced
+          - description: 'What the API server is to refuse. Objects: deleting or loosening
+              the config''s objects. Inputs: changing the labels and annotations that it reads.
+              Pods: a new namespace''s pods, until its quotas and policies are in place.'
+            displayName: Guards
+            path: guards
+            x-descriptors:
+            - urn:alm:descriptor:com.tectonic.ui:advanced
+          - description: Takes each edit to the subjects ring by ring. The rings that wait
+              are served from the last good revision.
+            displayName: Rollout
+            path: rollout
+            x-descriptors:
+            - urn:alm:descriptor:com.tectonic.ui:advanced
           statusDescriptors:
-          - description: Ready, Degraded, Reconciling and Stalled, and ReconcileSuccess or
-              ReconcileError.
+          - description: Ready, Degraded, Reconciling and Stalled, ReconcileSuccess or ReconcileError,
+              and with a rollout RolledOut.
             displayName: Conditions
             path: conditions
             x-descriptors:
@@ -345,9 +393,28 @@ properties:
             x-descriptors:
             - urn:alm:descriptor:com.tectonic.ui:number
             - urn:alm:descriptor:com.tectonic.ui:advanced
+          - description: Other values, or fewer templates, for single subjects and for a limited
+              time.
+            displayName: Exceptions
+            path: exceptions
+            x-descriptors:
+            - urn:alm:descriptor:com.tectonic.ui:advanced
+          - description: 'What the API server is to refuse. Objects: deleting or loosening
+              the config''s objects. Inputs: changing the labels and annotations that it reads.
+              Pods: a new namespace''s pods, until its quotas and policies are in place.'
+            displayName: Guards
+            path: guards
+            x-descriptors:
+            - urn:alm:descriptor:com.tectonic.ui:advanced
+          - description: Takes each edit to the subjects ring by ring. The rings that wait
+              are served from the last good revision.
+            displayName: Rollout
+            path: rollout
+            x-descriptors:
+            - urn:alm:descriptor:com.tectonic.ui:advanced
           statusDescriptors:
-          - description: Ready, Degraded, Reconciling and Stalled, and ReconcileSuccess or
-              ReconcileError.
+          - description: Ready, Degraded, Reconciling and Stalled, ReconcileSuccess or ReconcileError,
+              and with a rollout RolledOut.
             displayName: Conditions
             path: conditions
             x-descriptors:
@@ -372,4 +439,21 @@ properties:
             path: held
             x-descriptors:
             - urn:alm:descriptor:text
+          version: v1alpha1
+        - description: Asks the NamespaceConfigs for values, and reports what they give this
+            namespace.
+          displayName: Namespace Settings
+          kind: NamespaceSettings
+          name: namespacesettings.nsconfig.io
+          specDescriptors:
+          - description: What is asked of each NamespaceConfig, by its name.
+            displayName: Requests by config
+            path: configs
+          statusDescriptors:
+          - description: Ready is True once every object of every config that selects the
+              namespace is in place.
+            displayName: Conditions
+            path: conditions
+            x-descriptors:
+            - urn:alm:descriptor:io.kubernetes.conditions
           version: v1alpha1

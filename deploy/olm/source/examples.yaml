@@ -1,4 +1,4 @@
-# What the console offers as a new config of each kind. None selects anything until someone opts in.
+# What the console offers as a new object of each kind. None selects anything until someone opts in.
 - apiVersion: redhatcop.redhat.io/v1alpha1
   kind: NamespaceConfig
   metadata:
@@ -46,3 +46,8 @@
           kind: Namespace
           metadata:
             name: sandbox-{{ name }}
+- apiVersion: nsconfig.io/v1alpha1
+  kind: NamespaceSettings
+  metadata:
+    name: default
+  spec: {}

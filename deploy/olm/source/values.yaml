@@ -17,6 +17,10 @@ descriptors:
     - {path: profiles, name: Profiles, widgets: [com.tectonic.ui:advanced]}
     - {path: pausedSelector, name: Paused subjects, widgets: [com.tectonic.ui:advanced]}
     - {path: maxDeletions, name: Deletion limit, widgets: [com.tectonic.ui:number, com.tectonic.ui:advanced]}
+    - {path: exceptions, name: Exceptions, widgets: [com.tectonic.ui:advanced]}
+    - {path: guards, name: Guards, widgets: [com.tectonic.ui:advanced]}
+    - {path: rollout, name: Rollout, widgets: [com.tectonic.ui:advanced]}
+    - {path: configs, name: Requests by config}
   status:
     - {path: conditions, name: Conditions, widgets: [io.kubernetes.conditions]}
     - {path: selected, name: Selected subjects, widgets: [text]}

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use crate::cli::screen::{object_label, subject_noun};
-use crate::key::{ConfigKey, ConfigKind, Name, ObjectKey};
+use crate::key::{ConfigKey, ConfigKind, Name, ObjectKey, is_guard};
 
 /// A change, an alert or a problem, with every place where it occurs.
 #[derive(Serialize)]
@@ -54,6 +54,7 @@ impl From<&ConfigKey> for ConfigRef {
 impl<T> Group<T> {
     /// A group with one place.
     pub fn new(config: &ConfigKey, subject: Option<&Name>, key: Option<&ObjectKey>, entry: T) -> Self {
+        let subject = subject.filter(|subject| !is_guard(subject));
         let subject_name = subject.map_or("", |name| name.as_str());
         let object = key.map(|key| object_label(config.kind, subject_name, key));
         let place = Place { subject: subject.cloned(), object: key.map(ToString::to_string) };
@@ -149,7 +150,13 @@ mod tests {
                 &config,
                 Some(&name(subject)),
                 Some(&key),
-                ChangeEntry { held_by: None, action: ChangeKind::Change, diff: vec![line.into()] },
+                ChangeEntry {
+                    held_by: None,
+                    ring_index: 0,
+                    ring: None,
+                    action: ChangeKind::Change,
+                    diff: vec![line.into()],
+                },
             )
         };
         let changes = [

@@ -43,8 +43,14 @@ fn write_config(page: &mut Page, report: &Report, config: &ConfigSummary, max_na
         if let Some(hold) = with_same_hold[0].entry.held_by {
             write_hold_heading(page, config, hold);
         }
-        for change in with_same_hold {
-            write_change(page, change, max_names);
+        for in_same_ring in with_same_hold.chunk_by(|a, b| a.entry.ring == b.entry.ring) {
+            if let Some(ring) = &in_same_ring[0].entry.ring {
+                page.blank_line();
+                page.wrapped("  ", &paint(CYAN.bold(), format!("In the ring {ring}:")));
+            }
+            for change in in_same_ring {
+                write_change(page, change, max_names);
+            }
         }
     }
 }
@@ -65,7 +71,7 @@ fn write_alerts(page: &mut Page, report: &Report) {
     }
     for config in &report.configs {
         let has_changes = report.changes.iter().any(|change| change.config == config.key);
-        if has_changes && !config.has_selector {
+        if has_changes && !config.has_selector && config.selected > 0 {
             let title = config_title(&config.key);
             let noun = subject_noun(config.key.kind);
             lines.push(paint(PLAIN, format!("{title} has no selector, so it selects every {noun}")));
@@ -91,6 +97,7 @@ fn subject_names<T>(group: &Group<T>) -> Vec<&str> {
 fn describe_subjects<T>(group: &Group<T>) -> String {
     let noun = subject_noun(group.config.kind);
     match subject_names(group).as_slice() {
+        [] => "a guard".into(),
         [only] => format!("{noun} {only}"),
         all => count(all.len(), &noun),
     }
@@ -179,6 +186,7 @@ fn write_hold_heading(page: &mut Page, config: &ConfigSummary, hold: HoldKind) {
     let heading = match hold {
         HoldKind::Takeover => "Held until the takeover is approved:",
         HoldKind::MaxDeletions => "Held by maxDeletions until approved:",
+        HoldKind::Rollout => "Held until the rollout reaches their rings:",
         HoldKind::PausedSelector => "Held while pausedSelector matches:",
     };
     page.blank_line();

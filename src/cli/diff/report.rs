@@ -6,7 +6,7 @@ use super::group::{self, ConfigRef, Group, MentionsSubject};
 use crate::api::{HoldReason, Status, approve_command};
 use crate::cli::screen::subject_noun;
 use crate::core::{Inspector, Reason};
-use crate::key::{ConfigKey, text};
+use crate::key::{ConfigKey, Pair, text};
 use crate::preview::{Alert, Change, ChangeKind, Configs, HoldKind, Reader};
 
 #[derive(Default, Serialize)]
@@ -18,6 +18,9 @@ pub struct Report {
     /// What could not be read. Unless this is empty, the rest of the report is incomplete.
     pub unknown: Vec<String>,
     pub notes: Vec<String>,
+    /// The name of the config to which the report is narrowed.
+    #[serde(skip)]
+    only: Option<String>,
 }
 
 /// A config's status once the operator has done all that is not held.
@@ -39,6 +42,11 @@ pub struct ConfigSummary {
 #[serde(rename_all = "camelCase")]
 pub struct ChangeEntry {
     pub held_by: Option<HoldKind>,
+    /// The ring's place in the order, by which the output is sorted.
+    #[serde(skip)]
+    pub ring_index: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ring: Option<String>,
     pub action: ChangeKind,
     pub diff: Vec<String>,
 }
@@ -84,9 +92,17 @@ impl MentionsSubject for ProblemEntry {
 }
 
 impl Report {
-    pub fn new(core: Inspector, configs: &Configs) -> Self {
-        let summaries = core.statuses().map(|(key, status)| ConfigSummary::new(key, status, core, configs));
-        Self { configs: summaries.collect(), ..Self::default() }
+    pub fn new(core: Inspector, configs: &Configs, only: Option<String>) -> Self {
+        let report = Self { only, ..Self::default() };
+        let shown = core.statuses().filter(|(key, _)| report.shows(key));
+        Self {
+            configs: shown.map(|(key, status)| ConfigSummary::new(key, status, core, configs)).collect(),
+            ..report
+        }
+    }
+
+    fn shows(&self, config: &ConfigKey) -> bool {
+        self.only.as_ref().is_none_or(|only| *only == *config.name)
     }
 
     /// Without this note, the output would give no sign that a config which selects nothing was read.
@@ -99,13 +115,23 @@ impl Report {
     /// Adds changes and their alerts. `held_by` is the hold that had to be lifted for them to happen.
     pub fn add_changes(&mut self, changes: Vec<Change>, held_by: Option<HoldKind>) {
         for change in changes {
-            let config = &change.pair.config;
-            let subject = Some(&change.pair.subject);
+            let Some(Pair { config, subject }) = change.authors.iter().find(|pair| self.shows(&pair.config))
+            else {
+                continue;
+            };
+            let subject = Some(subject);
             for alert in &change.alerts {
                 let entry = AlertEntry::new(alert, change.kind, held_by);
                 self.alerts.push(Group::new(config, subject, Some(&change.key), entry));
             }
-            let entry = ChangeEntry { held_by, action: change.kind, diff: change.hunk };
+            let (ring_index, ring) = change.ring.unzip();
+            let entry = ChangeEntry {
+                held_by,
+                ring_index: ring_index.unwrap_or_default(),
+                ring,
+                action: change.kind,
+                diff: change.hunk,
+            };
             self.changes.push(Group::new(config, subject, Some(&change.key), entry));
         }
     }
@@ -114,7 +140,7 @@ impl Report {
     pub fn add_problems(&mut self, core: Inspector) {
         for (config, subject, object, problem) in core.problems() {
             // A held step is shown as a change, once the preview has lifted its hold.
-            if problem.reason == Reason::Held {
+            if problem.reason == Reason::Held || !self.shows(config) {
                 continue;
             }
             let entry = ProblemEntry {
@@ -151,6 +177,7 @@ impl Report {
             problems: group::merge(self.problems),
             unknown: reader.gaps(),
             notes,
+            only: self.only,
         }
     }
 
@@ -184,15 +211,21 @@ impl AlertEntry {
         let entry = |rank, reason, message| Self { rank, reason, message, held_by };
         match alert {
             Alert::Deletion if change == ChangeKind::Recreate => {
-                entry(0, "Deletion", "is deleted and created again".into())
+                entry(1, "Deletion", "is deleted and created again".into())
             }
-            Alert::Deletion => entry(0, "Deletion", "is deleted".into()),
-            Alert::Grant(grant) => entry(1, "Grant", format!("grants {grant}")),
+            Alert::BelowUse(amounts) => {
+                entry(0, "BelowUse", format!("falls below its use: it allows {amounts}"))
+            }
+            Alert::ServerWarning(warning) => {
+                entry(5, "ServerWarning", format!("draws a warning from the API server: {warning}"))
+            }
+            Alert::Deletion => entry(1, "Deletion", "is deleted".into()),
+            Alert::Grant(grant) => entry(2, "Grant", format!("grants {grant}")),
             Alert::Strip(paths) => {
-                entry(2, "Strip", format!("loses {paths}, which others added and Exact removes"))
+                entry(3, "Strip", format!("loses {paths}, which others added and Exact removes"))
             }
             Alert::Tracked(tool) => {
-                entry(3, "Tracked", format!("is tracked by {tool}, which may undo or prune it"))
+                entry(4, "Tracked", format!("is tracked by {tool}, which may undo or prune it"))
             }
         }
     }

@@ -5,22 +5,22 @@ use std::rc::Rc;
 use anyhow::{Result, anyhow};
 use serde_json::{Value, json};
 
-use super::{failures_json, unquoted, warnings_json};
+use super::{failures_json, parameters_json, warnings_json};
 use crate::cli::screen::{BOLD, DIM, PLAIN, Page, RED, YELLOW, count, paint, subject_noun};
-use crate::core::Standing;
+use crate::core::{Reason, Standing};
 use crate::key::{ConfigKey, ConfigKind, Name};
 use crate::preview::{Configs, Coverage, Preview, Reader};
 
 /// A config, with a row for each subject that it selects.
 pub struct Table {
-    config: ConfigKey,
-    rows: Vec<Row>,
+    pub config: ConfigKey,
+    pub rows: Vec<Row>,
 }
 
-struct Row {
-    subject: Name,
+pub struct Row {
+    pub subject: Name,
     /// The parameters and problems that the config has for this subject.
-    standing: Standing,
+    pub standing: Standing,
 }
 
 pub async fn read_tables(
@@ -60,7 +60,7 @@ pub fn to_json(tables: &[Table]) -> Value {
 fn row_json(row: &Row) -> Value {
     json!({
         "name": row.subject,
-        "parameters": row.standing.parameters,
+        "parameters": parameters_json(&row.standing.parameters),
         "failures": failures_json(&row.standing.problems),
         "warnings": warnings_json(&row.standing.problems),
     })
@@ -119,10 +119,8 @@ fn cells(row: &Row, columns: &[&str]) -> Vec<String> {
     let mut cells = vec![paint(PLAIN, &row.subject)];
     for column in columns {
         let cell = match row.standing.parameters.iter().find(|parameter| parameter.name == *column) {
-            Some(parameter) if parameter.clamped => {
-                paint(YELLOW, format!("{} (clamped)", unquoted(&parameter.value)))
-            }
-            Some(parameter) => paint(PLAIN, unquoted(&parameter.value)),
+            Some(parameter) if parameter.clamped => paint(YELLOW, format!("{} (clamped)", parameter.text())),
+            Some(parameter) => paint(PLAIN, parameter.text()),
             None => paint(RED, "-"),
         };
         cells.push(cell);
@@ -137,6 +135,9 @@ fn problem_note(row: &Row) -> String {
     }
     // Each clamped value causes one warning, and its cell already says so. Only further warnings need a note.
     let clamped_count = row.standing.parameters.iter().filter(|parameter| parameter.clamped).count();
+    if row.standing.problems.iter().any(|problem| problem.reason == Reason::OverBudget) {
+        return paint(YELLOW, "its team's budget is used up");
+    }
     if row.standing.problems.len() > clamped_count {
         return paint(YELLOW, "an invalid value is ignored");
     }

@@ -3,11 +3,12 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{failures_json, unquoted, warnings_json};
+use super::{failures_json, parameters_json, warnings_json};
+use crate::api::ObjectState;
 use crate::cli::screen::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW, object_label, paint};
-use crate::core::Problem;
+use crate::core::{Problem, RolloutStanding};
 use crate::key::ConfigKind;
-use crate::preview::{ConfigExplanation, ObjectExplanation, ObjectState};
+use crate::preview::{ConfigExplanation, ObjectExplanation};
 use crate::render::Source;
 
 pub fn page(
@@ -49,7 +50,7 @@ fn describe_labels(subject: &Value) -> String {
     let mut labels = Vec::new();
     for (key, value) in subject["metadata"]["labels"].as_object().into_iter().flatten() {
         if key != "kubernetes.io/metadata.name" && !key.starts_with("nsconfig.io/") {
-            labels.push(format!("{key}={}", unquoted(value)));
+            labels.push(format!("{key}={}", value.as_str().unwrap_or_default()));
         }
     }
     if labels.is_empty() { "none".into() } else { labels.join(", ") }
@@ -61,6 +62,15 @@ fn write_config(page: &mut Page, subject: &str, explanation: &ConfigExplanation)
         Some(why) => paint(YELLOW, format!("does not select it: {why}")),
     };
     page.wrapped("", &format!("{} {selection}", paint(BOLD, &explanation.config)));
+    if let Some(RolloutStanding { ring, revision }) = &explanation.rollout {
+        page.wrapped(
+            "    ",
+            &paint(DIM, format!("it is in the ring {ring}, and the {revision} revision serves it")),
+        );
+    }
+    if !explanation.guards.is_empty() {
+        page.wrapped("    ", &paint(DIM, format!("guards: {}", guard_names(explanation).join(", "))));
+    }
     let parameter_rows: Vec<_> = explanation.parameters.iter().map(parameter_row).collect();
     page.table("    ", &parameter_rows)?;
     for problem in &explanation.problems {
@@ -69,6 +79,7 @@ fn write_config(page: &mut Page, subject: &str, explanation: &ConfigExplanation)
     for object in &explanation.objects {
         write_object(page, explanation.config.kind, subject, object);
     }
+    write_pod_guard(page, explanation);
     if explanation.is_selected() && explanation.objects.is_empty() && !explanation.has_failure() {
         page.line(paint(DIM, "    its templates render nothing here"));
     }
@@ -80,7 +91,25 @@ fn parameter_row(parameter: &Source) -> Vec<String> {
     if parameter.clamped {
         origin += &paint(YELLOW, ", clamped");
     }
-    vec![paint(PLAIN, &parameter.name), paint(BOLD, unquoted(&parameter.value)), origin]
+    if let Some(until) = parameter.until {
+        origin += &paint(DIM, format!(", until {until}"));
+    }
+    if let (Some(team), Some(free)) = (&parameter.team, &parameter.team_free) {
+        let team = if team.is_empty() { "its team".into() } else { format!("team {team}") };
+        origin += &paint(DIM, format!("; {team} has {free} left"));
+    }
+    vec![paint(PLAIN, &parameter.name), paint(BOLD, parameter.text()), origin]
+}
+
+fn guard_names(explanation: &ConfigExplanation) -> Vec<String> {
+    explanation.guards.iter().map(|guard| format!("{guard:?}")).collect()
+}
+
+pub fn write_pod_guard(page: &mut Page, explanation: &ConfigExplanation) {
+    if explanation.keeps_pods_out {
+        let text = "its pods are refused until the operator has rendered every config with the guard Pods, and has put their quotas and policies in place";
+        page.wrapped(&format!("  {} ", paint(YELLOW, "!")), &paint(PLAIN, text));
+    }
 }
 
 pub fn write_problem(page: &mut Page, problem: &Problem) {
@@ -105,6 +134,9 @@ pub fn write_object(page: &mut Page, kind: ConfigKind, subject: &str, object: &O
         text += &paint(DIM, format!(" (template {template})"));
     }
     text += &format!(" {}", paint(style, state));
+    if object.is_guarded {
+        text += &paint(DIM, " and guarded");
+    }
     if !object.detail.is_empty() {
         text += &paint(PLAIN, format!(": {}", object.detail));
     }
@@ -118,15 +150,23 @@ pub fn to_json(name: &str, subject: &Value, explanations: &[ConfigExplanation]) 
 
 fn config_json(explanation: &ConfigExplanation) -> Value {
     let objects: Vec<Value> = explanation.objects.iter().map(object_json).collect();
-    json!({
+    let mut json = json!({
         "name": explanation.config.name,
         "selected": explanation.is_selected(),
         "mismatch": explanation.mismatch,
-        "parameters": explanation.parameters,
+        "parameters": parameters_json(&explanation.parameters),
         "failures": failures_json(&explanation.problems),
         "warnings": warnings_json(&explanation.problems),
         "objects": objects,
-    })
+    });
+    if let Some(rollout) = &explanation.rollout {
+        json["rollout"] = json!(rollout);
+    }
+    if !explanation.guards.is_empty() {
+        json["guards"] = guard_names(explanation).into();
+        json["podsWait"] = explanation.keeps_pods_out.into();
+    }
+    json
 }
 
 fn object_json(object: &ObjectExplanation) -> Value {
@@ -138,6 +178,9 @@ fn object_json(object: &ObjectExplanation) -> Value {
         "state": object.state,
         "detail": object.detail,
     });
+    if object.is_guarded {
+        json["guarded"] = true.into();
+    }
     if let Some(name) = &object.template_name {
         json["templateName"] = name.as_str().into();
     }

@@ -1,9 +1,10 @@
-//! What exists: the kinds that are served, the subjects, and the objects that templates look up.
+//! What exists: the kinds that are served, the subjects, their settings, and the objects that templates look up.
 //!
 //! This part also keeps the state of every watch, since "does not exist" means something only once a list has ended.
 
 mod discovery;
 mod lookups;
+mod settings;
 mod subjects;
 #[cfg(test)]
 mod tests;
@@ -12,9 +13,11 @@ mod watches;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use internment::ArcIntern;
 use serde_json::Value;
 
 pub use lookups::{as_templates_see, check_lookup};
+pub use settings::{Settings, read_asks, status_digest};
 pub use watches::{Listing, NeededWatches};
 
 use crate::catalog::{API_KINDS, Catalog, Endpoint};
@@ -24,17 +27,22 @@ use crate::core::subject::{Identity, Subject};
 use crate::core::time::{SECOND, Time};
 use crate::key::{ConfigKind, Kind, Name, ObjectKey, Pair};
 use crate::refusal::Refusal;
-use crate::render::{Answers, Query};
+use crate::render::{Answers, Asks, Query};
 use discovery::Discovery;
 use lookups::Lookups;
+use settings::AllSettings;
 use subjects::Subjects;
 use watches::Watches;
+
+/// Lets the deletions of many settings, or of one over and over, cost one discovery.
+const SETTINGS_CHECK_DELAY: Time = 500;
 
 pub struct Cluster {
     catalog: Catalog,
     discovery: Discovery,
     watches: Watches,
     subjects: Subjects,
+    settings: AllSettings,
     lookups: Lookups,
 }
 
@@ -45,6 +53,7 @@ impl Default for Cluster {
             discovery: Discovery::default(),
             watches: Watches::default(),
             subjects: Subjects::default(),
+            settings: AllSettings::default(),
             lookups: Lookups::default(),
         }
     }
@@ -77,6 +86,24 @@ impl Cluster {
 
     pub fn identities(&self, user: &Subject) -> Vec<&Identity> {
         self.subjects.identities(user)
+    }
+
+    /// By namespace.
+    pub fn settings(&self) -> &BTreeMap<Name, Settings> {
+        self.settings.all()
+    }
+
+    /// What the subject's settings ask of the config.
+    pub fn asks(&self, pair: &Pair) -> Option<&ArcIntern<Asks>> {
+        if pair.config.kind != ConfigKind::Namespace {
+            return None;
+        }
+        let mut asks = self.settings().get(&pair.subject)?.asks.iter();
+        asks.find(|(config, _)| *config == pair.config.name).map(|(_, asks)| asks)
+    }
+
+    pub fn settings_listing(&self) -> Listing {
+        self.first_listing(&WatchKey::settings())
     }
 
     pub fn answers(&self) -> &Answers {
@@ -165,8 +192,8 @@ impl Cluster {
             return None;
         }
         self.discovery.begin(now);
-        let inputs =
-            self.watches.keys().filter(|key| key.scope != Scope::Managed).map(|key| key.kind.clone());
+        self.settings.begin_discovery();
+        let inputs = self.watches.keys().filter(|key| !key.scope.is_filtered()).map(|key| key.kind.clone());
         let mut kinds: BTreeSet<Kind> = inputs.collect();
         kinds.extend(ConfigKind::ALL.map(ConfigKind::kind));
         kinds.extend(self.catalog.being_removed.iter().cloned());
@@ -188,6 +215,9 @@ impl Cluster {
             self.discovery.note_kind_missing(now);
         }
         let mut changes = vec![Change::Discovery];
+        changes.extend(
+            self.settings.end_discovery(self.catalog.resource(&Kind::parse(Kind::SETTINGS)).is_some()),
+        );
         for kind in changed_kinds {
             self.lookups.outdate_kind(now, &kind, &self.catalog, id);
             changes.push(Change::Watch(kind.clone()));
@@ -228,6 +258,9 @@ impl Cluster {
             WatchEvent::Listing => {
                 self.watches.set_listing(key, Listing::Pending);
                 self.subjects.begin_list(&key.kind);
+                if key.kind.as_str() == Kind::SETTINGS {
+                    self.settings.begin_list();
+                }
                 Vec::new()
             }
             WatchEvent::Listed => self.end_list(now, key, Listing::Done, id),
@@ -261,7 +294,7 @@ impl Cluster {
         if brings_first_subjects || had_failed || !is_done {
             changes.push(Change::Input(Dependency::Kind(key.kind.clone())));
         }
-        if key.scope != Scope::Managed && (is_done || is_first) {
+        if !key.scope.is_filtered() && (is_done || is_first) {
             self.lookups.outdate_kind(now, &key.kind, &self.catalog, id);
         }
         if is_done && key.scope == Scope::Metadata && API_KINDS.contains(&key.kind.as_str()) {
@@ -270,6 +303,10 @@ impl Cluster {
         if is_done && key.scope == Scope::All {
             let gone = self.subjects.end_list(&key.kind);
             changes.extend(self.report_subjects(now, &key.kind, gone, false));
+        }
+        if is_done && key.kind.as_str() == Kind::SETTINGS {
+            self.settings.end_list();
+            self.check_deleted_settings(now);
         }
         changes
     }
@@ -282,7 +319,7 @@ impl Cluster {
         exists: bool,
         id: ChangeId,
     ) -> Vec<Change> {
-        if watch.scope == Scope::Managed {
+        if watch.scope.is_filtered() {
             return Vec::new();
         }
         let key = ObjectKey::of(&watch.kind, &object);
@@ -296,8 +333,35 @@ impl Cluster {
                 self.discovery.suspect_crd_deletion(now);
             }
         }
+        if key.kind.as_str() == Kind::SETTINGS {
+            let changes =
+                if exists { self.settings.store(&object) } else { self.delete_settings(now, &key.namespace) };
+            // The end of the first list has everything rendered.
+            return if self.watches.has_listed(watch) { changes } else { Vec::new() };
+        }
         let changed = self.subjects.set(&key.kind, &key.name, exists.then_some(object));
         self.report_subjects(now, &key.kind, changed, exists)
+    }
+
+    fn delete_settings(&mut self, now: Time, namespace: &Name) -> Vec<Change> {
+        if self.namespace(namespace).is_none_or(|namespace| namespace.is_terminating) {
+            return self.settings.remove(namespace);
+        }
+        self.settings.note_deleted(namespace);
+        self.check_deleted_settings(now);
+        Vec::new()
+    }
+
+    /// Tenants can delete their settings at will, so unlike other deletions these keep nothing else waiting.
+    fn check_deleted_settings(&mut self, now: Time) {
+        if self.settings.has_unchecked_deletions() {
+            self.discovery.request(now + SETTINGS_CHECK_DELAY);
+        }
+    }
+
+    /// Takes in the reply to our write of a NamespaceSettings' status.
+    pub fn store_reported_settings(&mut self, object: &Value) -> Vec<Change> {
+        self.settings.store_reply(object)
     }
 
     fn report_subjects(

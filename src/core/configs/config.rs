@@ -6,8 +6,10 @@ use std::rc::Rc;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Revision;
-use crate::api::{APPROVE, GROUP, Status};
+use super::rollout::{RevisionFields, Rollout, Stable};
+use super::{Budget, Revision};
+use crate::api::{APPROVE, GROUP, Guard, RolloutSpec, Status};
+use crate::core::subject::Subject;
 use crate::core::time::{Time, creation_time};
 use crate::drift::{Digest, digest};
 use crate::key::{ConfigKind, Kind, is_terminating, resource_version, text};
@@ -23,7 +25,12 @@ pub struct Config {
     pub approval: Option<String>,
     pub life: Life,
     pub stored_status: Status,
+    /// The latest revision, which is that of the spec.
     pub revision: Rc<Revision>,
+    pub fields: RevisionFields,
+    /// The revision that a rollout takes for stable. Without a rollout it is the latest that had no mistake.
+    pub last_good: Option<RevisionFields>,
+    pub rollout: Option<Rollout>,
     /// After a restore of etcd, a generation that was seen before can come with another spec.
     spec: Digest,
 }
@@ -40,9 +47,9 @@ impl Config {
     /// Reads a config. The revision of `earlier`, its last known state, is kept if the spec is the same.
     pub fn read(kind: ConfigKind, object: &Value, earlier: Option<&Self>) -> Self {
         let spec = digest(&object["spec"]);
-        let revision = match earlier {
-            Some(earlier) if earlier.spec == spec => earlier.revision.clone(),
-            _ => Revision::compile(kind, &object["spec"]).into(),
+        let (revision, fields) = match earlier {
+            Some(earlier) if earlier.spec == spec => (earlier.revision.clone(), earlier.fields.clone()),
+            _ => (Revision::compile(kind, &object["spec"]).into(), RevisionFields::of(&object["spec"])),
         };
         let finalizers: Vec<String> = Vec::deserialize(&object["metadata"]["finalizers"]).unwrap_or_default();
         let was_orphaning = earlier.is_some_and(|earlier| earlier.life == Life::Orphaning);
@@ -53,7 +60,7 @@ impl Config {
         } else {
             Life::Deleting
         };
-        Self {
+        let mut config = Self {
             uid: text(object, "/metadata/uid").into(),
             version: resource_version(object),
             generation: object["metadata"]["generation"].as_i64().unwrap_or_default(),
@@ -63,13 +70,94 @@ impl Config {
             life,
             stored_status: Status::deserialize(&object["status"]).unwrap_or_default(),
             revision,
+            fields,
+            last_good: earlier.and_then(|earlier| earlier.last_good.clone()),
+            rollout: None,
             spec,
+        };
+        config.read_rollout(&object["spec"], earlier);
+        config
+    }
+
+    fn read_rollout(&mut self, spec: &Value, earlier: Option<&Self>) {
+        let Ok(rollout) = RolloutSpec::deserialize(&spec["rollout"]) else {
+            if self.revision.mistakes.is_empty() {
+                self.last_good = Some(self.fields.clone());
+            }
+            return;
+        };
+        if let Some(stored) = self.stored_status.rollout.as_ref().and_then(|rollout| rollout.stable.as_ref())
+        {
+            self.last_good = Some(RevisionFields::of(stored));
         }
+        let unchanged =
+            earlier.filter(|earlier| (earlier.spec, &earlier.last_good) == (self.spec, &self.last_good));
+        let stable = match (&self.last_good, unchanged.and_then(Self::earlier_revision)) {
+            (None, _) => Stable::Unknown,
+            (Some(fields), _) if *fields == self.fields => Stable::Latest,
+            (Some(_), Some(compiled)) => Stable::Earlier(compiled.clone()),
+            (Some(fields), None) => {
+                Stable::Earlier(Revision::compile(self.revision.kind, &fields.completed_by(spec)).into())
+            }
+        };
+        self.rollout = Some(Rollout::new(rollout, &self.fields, stable, self.stored_status.ring()));
+    }
+
+    /// The stable revision, while a rollout runs.
+    pub fn earlier_revision(&self) -> Option<&Rc<Revision>> {
+        match &self.rollout.as_ref()?.stable {
+            Stable::Earlier(revision) => Some(revision),
+            Stable::Unknown | Stable::Latest => None,
+        }
+    }
+
+    /// The latest revision, and the stable one if that is another.
+    pub fn revisions(&self) -> impl Iterator<Item = &Rc<Revision>> {
+        [&self.revision].into_iter().chain(self.earlier_revision())
+    }
+
+    /// The revision that serves a subject.
+    pub fn revision_for(&self, subject: Option<&Subject>) -> &Rc<Revision> {
+        self.earlier_revision().filter(|_| !self.has_reached(subject)).unwrap_or(&self.revision)
+    }
+
+    /// The last ring that the latest revision serves in a running rollout. One with a mistake serves none.
+    pub fn last_ring_served(&self) -> Option<usize> {
+        self.rollout.as_ref()?.reached.filter(|_| self.revision.mistakes.is_empty())
+    }
+
+    /// Whether the latest revision has got to a subject. A paused subject is in no ring.
+    pub fn has_reached(&self, subject: Option<&Subject>) -> bool {
+        let Some(rollout) = self.rollout.as_ref().filter(|rollout| rollout.is_running()) else { return true };
+        self.last_ring_served() >= Some(rollout.ring_of(subject)) && !self.revision.pause.covers(subject)
+    }
+
+    /// The budgets that hold now. They stand while the latest revision's parameters cannot be read.
+    pub fn budgets(&self) -> Option<&[Budget]> {
+        self.revisions()
+            .find(|revision| revision.parameters.is_some())
+            .map(|revision| revision.budgets.as_slice())
+    }
+
+    pub fn has_guard(&self, guard: Guard) -> bool {
+        !self.is_deleting() && self.revision.guards.contains(&guard)
+    }
+
+    /// Whether the subject has to wait for its ring, because there is no stable revision to serve it meanwhile.
+    pub fn is_holding_back(&self, subject: Option<&Subject>) -> bool {
+        let has_no_stable =
+            self.rollout.as_ref().is_some_and(|rollout| matches!(rollout.stable, Stable::Unknown));
+        let is_younger = subject.is_some_and(|subject| subject.created > self.created);
+        has_no_stable && !is_younger && !self.has_reached(subject) && !self.is_deleting()
     }
 
     /// Whether it has to be rendered again for every subject.
     pub fn is_edit_of(&self, earlier: &Self) -> bool {
-        (self.generation, self.spec, self.life) != (earlier.generation, earlier.spec, earlier.life)
+        let has_same_spec =
+            (self.generation, self.spec, self.life) == (earlier.generation, earlier.spec, earlier.life);
+        !has_same_spec
+            || self.last_good != earlier.last_good
+            || !self.stored_status.serves_alike(&earlier.stored_status)
     }
 
     pub fn is_deleting(&self) -> bool {

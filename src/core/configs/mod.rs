@@ -1,10 +1,15 @@
 //! The configs: which revision serves a subject, and each config's life from its first status to its deletion.
 
+mod budget;
 mod config;
+mod exceptions;
+mod guards;
 mod revision;
+mod rollout;
 mod selection;
 #[cfg(test)]
 mod tests;
+mod values;
 mod writes;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,17 +17,24 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
+pub use budget::{Budget, Wish, amount_of};
 pub use config::{Config, Life};
+pub use exceptions::parse_time;
+pub use guards::guard_pairs;
 pub use revision::{ObjectTemplate, Revision, check_if_exists};
-pub use selection::Pause;
+pub use rollout::{Rollout, Stable, rollout_mistake};
+pub use selection::{Pause, is_system_namespace};
+pub use values::{Terms, Values};
 pub use writes::{NextWrite, Registration, Wanted};
 
 use crate::catalog::Catalog;
 use crate::core::change::{Change, ChangeId, Dependency};
+use crate::core::cluster::Cluster;
 use crate::core::messages::WatchEvent;
 use crate::core::time::Time;
-use crate::key::{ConfigKey, ConfigKind, Kind, Name, Pair, name, resource_version, text};
+use crate::key::{ConfigKey, ConfigKind, Kind, Name, ObjectKey, Pair, name, resource_version, text};
 use crate::refusal::Refusal;
+use guards::Guards;
 use writes::Writes;
 
 /// Configs that are edited within this time are one change, and deletions wait this long for the next edit.
@@ -35,6 +47,7 @@ pub struct Configs {
     last_edit: Option<(Time, ChangeId)>,
     /// Until then, an edit that drops an object may be followed by one that takes the object up.
     edits_end: Time,
+    guards: Guards,
 }
 
 struct Entry {
@@ -64,8 +77,27 @@ impl Configs {
     }
 
     /// The revision that serves the pair's subject.
-    pub fn revision_for(&self, pair: &Pair) -> Option<&Rc<Revision>> {
-        self.get(&pair.config).map(|config| &config.revision)
+    pub fn revision_for(&self, pair: &Pair, cluster: &Cluster) -> Option<&Rc<Revision>> {
+        if pair.is_guard() {
+            return self.guards.revision(pair);
+        }
+        Some(self.get(&pair.config)?.revision_for(cluster.subject(pair).map(AsRef::as_ref)))
+    }
+
+    /// The revision that would serve the pair's subject, had a running rollout not reached it.
+    pub fn replaced_revision(&self, pair: &Pair, cluster: &Cluster) -> Option<&Rc<Revision>> {
+        let config = self.get(&pair.config)?;
+        let stable = config.earlier_revision()?;
+        (!pair.is_guard() && config.has_reached(cluster.subject(pair).map(AsRef::as_ref))).then_some(stable)
+    }
+
+    pub fn guards(&self) -> &Guards {
+        &self.guards
+    }
+
+    /// Whether a guard of some config has an admission policy or a binding of this name.
+    pub fn needs_guard_object(&self, key: &ObjectKey) -> bool {
+        self.guards.needs(&key.name)
     }
 
     pub fn is_deleting(&self, key: &ConfigKey) -> bool {
@@ -123,6 +155,25 @@ impl Configs {
             WatchEvent::Listed => (id, self.remove(|key, config| key.kind == kind && config.version == 0)),
             _ => (id, Vec::new()),
         }
+    }
+
+    /// Notes that the guards may have to be different now.
+    pub fn outdate_guards(&mut self) {
+        self.guards.outdate();
+    }
+
+    /// Brings the guards' policies up to date. `None` if they were.
+    pub fn update_guards(&mut self, catalog: &Catalog) -> Option<Vec<Change>> {
+        let active = self.entries.iter().map(|(key, entry)| (key, &entry.config));
+        self.guards.update(active.filter(|(_, config)| !config.is_deleting()), catalog)
+    }
+
+    /// Records why the operator may not open namespaces to their pods, or with `None` that it may.
+    pub fn set_opening_refusal(&mut self, refusal: Option<String>) -> Vec<Change> {
+        if !self.guards.set_opening_refusal(refusal) {
+            return Vec::new();
+        }
+        self.entries.keys().cloned().map(Change::Tally).collect()
     }
 
     /// Forgets the configs of a kind that is no longer watched.
@@ -202,15 +253,15 @@ impl Configs {
         edit
     }
 
-    /// Notes that a kind's objects have been searched for marks.
-    pub fn mark_searched(&mut self, kind: &Kind) -> Vec<Change> {
-        let mut changes = Vec::new();
+    /// Notes that a kind's objects have been searched for marks, and returns the configs that were waiting for that.
+    pub fn mark_searched(&mut self, kind: &Kind) -> Vec<ConfigKey> {
+        let mut searched = Vec::new();
         for (key, entry) in &mut self.entries {
             if entry.unsearched.remove(kind) {
-                changes.push(Change::Kinds(key.clone()));
+                searched.push(key.clone());
             }
         }
-        changes
+        searched
     }
 
     /// Notes that what was known of the objects of `kind` is lost, for the configs that `have_objects`.

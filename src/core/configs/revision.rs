@@ -3,25 +3,32 @@
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::budget::Budget;
+use super::exceptions::Exceptions;
 use super::selection::{Pause, Selection};
-use crate::api::{DeletionPolicy, Enforcement, Engine, IfExists, Spec, TemplateSpec};
+use crate::api::{DeletionPolicy, Enforcement, Engine, Guard, IfExists, Selector, Spec, TemplateSpec};
 use crate::core::problem::{Problem, Reason};
 use crate::drift::Path;
 use crate::key::{ConfigKind, Name, name};
-use crate::render::{Parameters, Params, Template};
+use crate::render::{MetadataKey, Parameters, Template};
 
 pub struct Revision {
     pub kind: ConfigKind,
     /// `None` if a selector is malformed.
     pub selection: Option<Selection>,
-    /// `None` if a parameter is malformed.
+    /// `None` if a parameter or its budget is malformed.
     pub parameters: Option<Parameters>,
+    pub budgets: Vec<Budget>,
+    pub exceptions: Exceptions,
     /// `None` for each template that does not parse. The others are still served.
     pub templates: Vec<Option<ObjectTemplate>>,
     /// The name of each template, if it has one.
     pub template_names: Vec<Option<Name>>,
     pub max_deletions: Option<usize>,
     pub pause: Pause,
+    pub guards: Vec<Guard>,
+    /// With the guard `Inputs`, the labels and annotations that tenants may not change.
+    pub guarded_keys: Vec<MetadataKey>,
     /// The config's own mistakes. While it has any, none of its objects are deleted.
     pub mistakes: Vec<Problem>,
 }
@@ -48,57 +55,109 @@ impl Revision {
         }
     }
 
-    fn from_spec(kind: ConfigKind, spec: &Spec) -> Self {
-        let mut mistakes = Vec::new();
-        let pause = Pause::compile(spec);
-        let selection = pause.as_ref().map_err(String::clone).and(Selection::compile(kind, spec));
-        if let Err(cause) = &selection {
-            mistakes.push(Problem::failure(Reason::InvalidSelector, cause));
-        }
-        let parameters =
-            Parameters::compile(spec.parameters.as_deref().unwrap_or_default(), spec.profiles.as_ref());
-        if let Err(cause) = &parameters {
-            mistakes.push(Problem::failure(Reason::InvalidConfig, cause));
-        }
-        let (mut templates, mut template_names) = (Vec::new(), Vec::new());
-        for (index, template) in spec.templates.iter().flatten().enumerate() {
-            let template_name = checked_name(template, &template_names).unwrap_or_else(|cause| {
-                mistakes.push(Problem::failure(Reason::InvalidConfig, cause).in_template(index, None));
-                None
-            });
-            let compiled = ObjectTemplate::compile(
-                spec.template_engine.unwrap_or_default(),
-                template,
-                parameters.as_ref().ok(),
-            );
-            if let Err(cause) = &compiled {
-                mistakes.push(
-                    Problem::failure(Reason::InvalidTemplate, cause)
-                        .in_template(index, template_name.as_ref()),
-                );
-            }
-            templates.push(compiled.ok());
-            template_names.push(template_name);
-        }
+    /// A revision whose templates give just these objects, and keep them exactly so.
+    pub fn of_objects(objects: &[Value]) -> Self {
+        let template = |object| {
+            Some(ObjectTemplate {
+                template: Template::literal(object),
+                excluded: Vec::new(),
+                enforcement: Some(Enforcement::Exact),
+                if_exists: IfExists::Adopt,
+                deletion_policy: Some(DeletionPolicy::Delete),
+            })
+        };
         Self {
-            kind,
-            selection: selection.ok(),
-            parameters: parameters.ok(),
-            templates,
-            template_names,
-            max_deletions: spec.max_deletions.map(|max| max as usize),
-            pause: pause.unwrap_or(Pause::Unknown),
-            mistakes,
+            templates: objects.iter().map(template).collect(),
+            ..Self::from_spec(ConfigKind::Namespace, &Spec::default())
         }
     }
 
-    /// The parameters' values for a subject, and the problems with them. `None` if a parameter is malformed.
-    pub fn params(&self, subject: &Value) -> Option<(Params, Vec<Problem>)> {
-        let resolved = self.parameters.as_ref()?.resolve(subject);
-        let warnings =
-            resolved.warnings.iter().map(|warning| Problem::warning(Reason::InvalidParameter, warning));
-        let failures = resolved.errors.iter().map(|error| Problem::failure(Reason::InvalidParameter, error));
-        Some((resolved.params, warnings.chain(failures).collect()))
+    fn from_spec(kind: ConfigKind, spec: &Spec) -> Self {
+        let mut revision = Self {
+            kind,
+            selection: None,
+            parameters: None,
+            budgets: Vec::new(),
+            exceptions: Exceptions::default(),
+            templates: Vec::new(),
+            template_names: Vec::new(),
+            max_deletions: spec.max_deletions.map(|max| max as usize),
+            pause: Pause::Unknown,
+            guards: Vec::new(),
+            guarded_keys: Vec::new(),
+            mistakes: Vec::new(),
+        };
+        if let Err(cause) = revision.add_selectors(spec) {
+            revision.mistakes.push(Problem::failure(Reason::InvalidSelector, cause));
+        }
+        if let Err(cause) = revision.add_parameters(spec) {
+            revision.mistakes.push(Problem::failure(Reason::InvalidConfig, cause));
+        }
+        for template in spec.templates.iter().flatten() {
+            revision.add_template(spec.template_engine.unwrap_or_default(), template);
+        }
+        revision.add_exceptions(spec);
+        revision.add_guards(spec);
+        revision
+    }
+
+    fn add_selectors(&mut self, spec: &Spec) -> Result<(), String> {
+        self.pause = Pause::compile(spec)?;
+        self.selection = Some(Selection::compile(self.kind, spec)?);
+        Ok(())
+    }
+
+    fn add_parameters(&mut self, spec: &Spec) -> Result<(), String> {
+        let declared = spec.parameters.as_deref().unwrap_or_default();
+        let parameters = Parameters::compile(declared, spec.profiles.as_ref())?;
+        let budgets = Budget::compile_all(declared)?;
+        if self.kind != ConfigKind::Namespace && (parameters.has_self_service() || !budgets.is_empty()) {
+            return Err("`selfService` and `budget` are for NamespaceConfigs".into());
+        }
+        self.parameters = Some(parameters);
+        self.budgets = budgets;
+        Ok(())
+    }
+
+    fn add_template(&mut self, engine: Engine, template: &TemplateSpec) {
+        let index = self.templates.len();
+        let template_name = checked_name(template, &self.template_names).unwrap_or_else(|cause| {
+            self.mistakes.push(Problem::failure(Reason::InvalidConfig, cause).in_template(index, None));
+            None
+        });
+        self.template_names.push(template_name);
+        let compiled = ObjectTemplate::compile(engine, template, self.parameters.as_ref());
+        if let Err(cause) = &compiled {
+            self.mistakes.push(self.blame(index, Problem::failure(Reason::InvalidTemplate, cause)));
+        }
+        self.templates.push(compiled.ok());
+    }
+
+    fn add_exceptions(&mut self, spec: &Spec) {
+        let (Some(specs), Some(parameters)) = (&spec.exceptions, &self.parameters) else { return };
+        let (exceptions, mistakes) = Exceptions::compile(specs, parameters, &self.template_names);
+        self.exceptions = exceptions;
+        self.mistakes.extend(mistakes.iter().map(|cause| Problem::failure(Reason::InvalidConfig, cause)));
+    }
+
+    fn add_guards(&mut self, spec: &Spec) {
+        for &guard in spec.guards.iter().flatten() {
+            if guard == Guard::Objects || self.kind == ConfigKind::Namespace {
+                self.guards.push(guard);
+            } else {
+                self.mistakes.push(Problem::failure(
+                    Reason::InvalidConfig,
+                    format!("the guard {guard:?} is for NamespaceConfigs"),
+                ));
+            }
+        }
+        if self.guards.contains(&Guard::Inputs) {
+            self.guarded_keys = keys_to_guard(spec);
+        }
+    }
+
+    pub fn has_self_service(&self) -> bool {
+        self.parameters.as_ref().is_some_and(Parameters::has_self_service)
     }
 
     pub fn template_name(&self, index: usize) -> Option<&Name> {
@@ -138,6 +197,31 @@ impl ObjectTemplate {
             deletion_policy: spec.deletion_policy,
         })
     }
+}
+
+/// The labels and annotations that a spec reads, but for those that tenants are meant to choose. They are taken
+/// from the spec as it is written, so that a mistake elsewhere in it lifts no guard.
+fn keys_to_guard(spec: &Spec) -> Vec<MetadataKey> {
+    let mut labels: Vec<&String> = [&spec.label_selector, &spec.paused_selector]
+        .into_iter()
+        .flatten()
+        .flat_map(Selector::keys)
+        .collect();
+    let mut annotations: Vec<&String> = spec.annotation_selector.iter().flat_map(Selector::keys).collect();
+    labels.extend(spec.rollout.iter().map(|rollout| &rollout.label));
+    for parameter in spec.parameters.iter().flatten() {
+        labels.extend(parameter.budget.iter().map(|budget| &budget.group_by));
+        if parameter.self_service != Some(true) {
+            labels.extend(&parameter.label);
+            annotations.extend(&parameter.annotation);
+        }
+    }
+    if let Some(profiles) = spec.profiles.as_ref().filter(|profiles| profiles.self_service != Some(true)) {
+        labels.extend(&profiles.label);
+        annotations.extend(&profiles.annotation);
+    }
+    let labels = labels.into_iter().cloned().map(MetadataKey::Label);
+    labels.chain(annotations.into_iter().cloned().map(MetadataKey::Annotation)).collect()
 }
 
 fn checked_name(template: &TemplateSpec, earlier_names: &[Option<Name>]) -> Result<Option<Name>, String> {

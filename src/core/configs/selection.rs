@@ -6,6 +6,9 @@ use crate::api::{self, Spec};
 use crate::core::subject::{Identity, Subject, Tags};
 use crate::key::ConfigKind;
 
+/// These namespaces, and `default`, belong to the cluster itself.
+pub const SYSTEM_PREFIXES: [&str; 2] = ["kube-", "openshift-"];
+
 /// A checked label selector.
 #[derive(Default)]
 pub struct Selector(Vec<Clause>);
@@ -13,10 +16,10 @@ pub struct Selector(Vec<Clause>);
 pub struct Clause {
     /// The field of the spec that holds it.
     field: &'static str,
-    key: String,
+    pub key: String,
     /// Empty for `Exists` and `DoesNotExist`.
-    values: Vec<String>,
-    is_negated: bool,
+    pub values: Vec<String>,
+    pub is_negated: bool,
 }
 
 impl Selector {
@@ -27,6 +30,10 @@ impl Selector {
             match_labels.into_iter().flatten().map(equal).chain(match_expressions.into_iter().flatten());
         let clauses = requirements.map(|requirement| Clause::compile(field, requirement));
         clauses.collect::<Result<_, _>>().map(Self).map_err(|cause| format!("{field}: {cause}"))
+    }
+
+    pub fn clauses(&self) -> &[Clause] {
+        &self.0
     }
 
     pub fn is_empty(&self) -> bool {
@@ -80,7 +87,7 @@ fn is_word(text: &str) -> bool {
     text.len() <= 63 && text.chars().all(is_inner) && text.starts_with(is_end) && text.ends_with(is_end)
 }
 
-fn is_key(key: &str) -> bool {
+pub fn is_key(key: &str) -> bool {
     key.split_once('/').map_or(is_word(key), |(prefix, word)| prefix.split('.').all(is_word) && is_word(word))
 }
 
@@ -117,8 +124,8 @@ impl fmt::Display for Mismatch<'_> {
 /// All the selectors of one config.
 pub struct Selection {
     kind: ConfigKind,
-    labels: Selector,
-    annotations: Selector,
+    pub labels: Selector,
+    pub annotations: Selector,
     provider: Option<String>,
     extra: Selector,
 }
@@ -199,6 +206,6 @@ impl Selection {
     }
 }
 
-fn is_system_namespace(name: &str) -> bool {
-    name == "default" || name.starts_with("kube-") || name.starts_with("openshift-")
+pub fn is_system_namespace(name: &str) -> bool {
+    name == "default" || SYSTEM_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
 }

@@ -12,7 +12,12 @@ fn apply(configs: &mut Configs, now: Time, object: Value, id: ChangeId) -> (Chan
 
 fn wanting_kinds(kinds: &[&str]) -> Wanted {
     let kinds = Some(kinds.iter().map(|kind| kind.to_string()).collect());
-    Wanted { status: Status { kinds, ..Status::default() }, status_interval: SECOND, is_cleaned_up: false }
+    Wanted {
+        status: Status { kinds, ..Status::default() },
+        status_interval: SECOND,
+        is_cleaned_up: false,
+        valid_until: None,
+    }
 }
 
 fn next_part(configs: &mut Configs, wanted: Wanted) -> Option<ConfigPart> {

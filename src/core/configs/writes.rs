@@ -9,6 +9,7 @@ use super::Config;
 use crate::api::{HoldReason, Status};
 use crate::core::messages::ConfigPart;
 use crate::core::time::{Delay, SECOND, Time};
+use crate::drift::merge_patch;
 use crate::key::Kind;
 use crate::refusal::Refusal;
 
@@ -21,6 +22,8 @@ pub struct Wanted {
     pub status_interval: Time,
     /// Whether it has no objects left, so that its deletion can go ahead.
     pub is_cleaned_up: bool,
+    /// When the status will be different, although nothing else changes.
+    pub valid_until: Option<Time>,
 }
 
 pub enum NextWrite {
@@ -84,7 +87,7 @@ impl Writes {
         }
         let has_kinds = has_stored_kinds(config, &wanted.status);
         let finalizers = wanted_finalizers(config, has_kinds, wanted.is_cleaned_up);
-        let mut due = Vec::new();
+        let mut due = Vec::from_iter(wanted.valid_until);
         if finalizers == config.finalizers {
             self.finalizers = Tries::default();
         } else if self.finalizers.not_before <= now {
@@ -122,8 +125,7 @@ impl Writes {
     fn begin_status_write(&mut self, now: Time, config: &Config, status: Status) -> NextWrite {
         self.in_flight = Some(InFlight::Status(status.kinds.clone().unwrap_or_default()));
         self.last_status_write = now;
-        // The uid keeps this status off a new config of the same name.
-        NextWrite::Now(ConfigPart::Status, json!({"metadata": {"uid": config.uid}, "status": status}))
+        NextWrite::Now(ConfigPart::Status, status_patch(config, status))
     }
 
     pub fn end(&mut self, now: Time, config: &Config, refusal: Option<&Refusal>) {
@@ -152,6 +154,23 @@ impl Tries {
         }
         self.failures += 1;
     }
+}
+
+fn status_patch(config: &Config, mut status: Status) -> Value {
+    let stored = &config.stored_status;
+    let rollout = status.rollout.take();
+    let has_lost_pod_guard = status.pod_guard.is_none() && stored.pod_guard.is_some();
+    // The uid keeps this status off a new config of the same name.
+    let mut patch = json!({"metadata": {"uid": config.uid}, "status": status});
+    if has_lost_pod_guard {
+        patch["status"]["podGuard"] = Value::Null;
+    }
+    if rollout != stored.rollout {
+        patch["status"]["rollout"] = merge_patch(&json!(stored.rollout), &json!(rollout));
+        // A ring that one revision has earned must not go to an edit that the watch has yet to bring.
+        patch["metadata"]["resourceVersion"] = config.version.to_string().into();
+    }
+    patch
 }
 
 fn has_stored_kinds(config: &Config, wanted: &Status) -> bool {

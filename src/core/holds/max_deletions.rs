@@ -68,14 +68,14 @@ fn removing_pairs(case: Case, action: &Action) -> Vec<Pair> {
 
 /// The other claims on the object still have their way, and so do the fields that the held ones still set.
 fn without_taking_back(case: Case, held: &[Pair]) -> Plan {
-    let restraint = Restraint { is_frozen: &|claim| case.facts.is_paused(&claim.pair), keeping_fields: held };
+    let restraint = Restraint { is_frozen: &|claim| case.facts.is_frozen(&claim.pair), keeping_fields: held };
     plan::restrained_step(case, restraint).unwrap_or_else(|| {
         let problem = Problem::warning(
             Reason::Held,
             "maxDeletions holds back the step that would take fields back from it",
         );
         let pairs = case.record.wanted_claims().map(|claim| claim.pair.clone());
-        let unaffected = pairs.filter(|pair| !held.contains(pair) && !case.facts.is_paused(pair)).collect();
+        let unaffected = pairs.filter(|pair| !held.contains(pair) && !case.facts.is_frozen(pair)).collect();
         Plan::Rest(Rest { problem: Some(problem), unaffected, ..Rest::default() })
     })
 }
@@ -84,13 +84,13 @@ fn limit(facts: Facts, config: &ConfigKey) -> Option<usize> {
     facts.configs.get(config)?.revision.max_deletions
 }
 
-/// Whoever deletes a Namespace means all that goes with it.
+/// Whoever deletes a Namespace means all that goes with it, and whoever drops a guard means its policies.
 fn is_exempt(Case { facts, key, record }: Case, pair: &Pair) -> bool {
     let is_subject_gone = pair.config.kind == ConfigKind::Namespace
         && facts.cluster.subject(pair).is_none_or(|namespace| namespace.is_terminating);
     let goes_anyway =
         facts.cluster.namespace(&key.namespace).is_some_and(|namespace| namespace.is_terminating);
-    is_subject_gone || goes_anyway || record.claims_of(pair).all(|claim| claim.may_delete)
+    pair.is_guard() || is_subject_gone || goes_anyway || record.claims_of(pair).all(|claim| claim.may_delete)
 }
 
 impl DeletionCount {
@@ -149,7 +149,7 @@ fn deletions_due<'a>(
         None => Vec::new(),
     };
     let pairs =
-        subjects.into_iter().map(|subject| config.with(subject)).filter(move |pair| !facts.is_paused(pair));
+        subjects.into_iter().map(|subject| config.with(subject)).filter(move |pair| !facts.is_frozen(pair));
     pairs.flat_map(move |pair| {
         facts.objects.of_pair(&pair).iter().filter(move |key| is_due(facts, &pair, key))
     })
@@ -164,7 +164,7 @@ fn is_due(facts: Facts, pair: &Pair, key: &ObjectKey) -> bool {
     match doomed_holder(case) {
         Some(holder) => holder.pair == *pair,
         None => {
-            let restraint = Restraint { is_frozen: &|claim| facts.is_paused(&claim.pair), ..Restraint::NONE };
+            let restraint = Restraint { is_frozen: &|claim| facts.is_frozen(&claim.pair), ..Restraint::NONE };
             pairs_losing_fields(case, restraint).contains(pair)
         }
     }

@@ -5,6 +5,7 @@ mod pause;
 mod takeover;
 #[cfg(test)]
 mod tests;
+mod unknown_settings;
 
 use std::collections::BTreeMap;
 
@@ -74,9 +75,11 @@ impl Holds {
             && facts.configs.get(key).is_some_and(|config| config.stored_status.kinds.is_none())
     }
 
-    /// Lets a planned step pass, narrows it, or puts a wait or a verdict in its place.
+    /// Lets a planned step pass, narrows it, or puts a wait or a verdict in its place. Each gate sees only
+    /// what those before it have left of the step.
     pub fn gate(&mut self, case: Case, plan: Plan) -> Plan {
         let plan = pause::gate(case, plan);
+        let plan = unknown_settings::gate(case, plan);
         let plan = max_deletions::gate(case, plan, &mut self.0);
         takeover::gate(case, plan, |config| self.takeover(config))
     }

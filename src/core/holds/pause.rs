@@ -1,4 +1,5 @@
-//! `pausedSelector`: for a paused subject, a config creates, changes, repairs and deletes nothing.
+//! For a frozen subject, a config creates, changes, repairs and deletes nothing. A subject is frozen by
+//! `pausedSelector`, or while it waits for a ring with no stable revision to serve it.
 
 use crate::core::messages::{Action, Apply};
 use crate::core::objects::Claim;
@@ -7,18 +8,19 @@ use crate::core::problem::{Problem, Reason};
 
 pub fn gate(case: Case, plan: Plan) -> Plan {
     let Plan::Send(proposal) = &plan else { return plan };
-    let is_paused = |claim: &Claim| case.facts.is_paused(&claim.pair);
+    let is_frozen = |claim: &Claim| case.facts.is_frozen(&claim.pair);
     match &proposal.action {
-        Action::Delete { .. } if case.record.owning_claims().any(is_paused) => Plan::blocked(held("delete")),
-        // The claims that are not paused still have their way.
-        Action::Apply(apply) if case.record.claims.iter().any(is_paused) => {
-            plan::restrained_step(case, Restraint { is_frozen: &is_paused, ..Restraint::NONE })
-                .unwrap_or_else(|| {
-                    let served =
-                        case.record.claims.iter().filter(|claim| claim.is_patch() && !is_paused(claim));
-                    let unaffected = served.map(|claim| claim.pair.clone()).collect();
-                    Plan::Rest(Rest { problem: Some(held(verb(apply))), unaffected, ..Rest::default() })
-                })
+        Action::Delete { .. } if case.record.owning_claims().any(is_frozen) => {
+            Plan::blocked(held(case, "delete"))
+        }
+        // The claims that are not frozen still have their way.
+        Action::Apply(apply) if case.record.claims.iter().any(is_frozen) => {
+            let restraint = Restraint { is_frozen: &is_frozen, ..Restraint::NONE };
+            plan::restrained_step(case, restraint).unwrap_or_else(|| {
+                let served = case.record.claims.iter().filter(|claim| claim.is_patch() && !is_frozen(claim));
+                let unaffected = served.map(|claim| claim.pair.clone()).collect();
+                Plan::Rest(Rest { problem: Some(held(case, verb(apply))), unaffected, ..Rest::default() })
+            })
         }
         _ => plan,
     }
@@ -34,6 +36,8 @@ fn verb(apply: &Apply) -> &'static str {
     }
 }
 
-fn held(verb: &str) -> Problem {
-    Problem::warning(Reason::Held, format!("pausedSelector holds back the step that would {verb} it"))
+fn held(case: Case, verb: &str) -> Problem {
+    let is_paused = case.record.claims.iter().any(|claim| case.facts.is_paused(&claim.pair));
+    let field = if is_paused { "pausedSelector" } else { "rollout" };
+    Problem::warning(Reason::Held, format!("{field} holds back the step that would {verb} it"))
 }

@@ -2,11 +2,13 @@
 
 use std::cmp::Ordering;
 
+use internment::ArcIntern;
+
 use crate::api::{Enforcement, IfExists};
 use crate::core::change::ChangeId;
 use crate::core::renders::{Policy, Rendered, Retention, Source};
 use crate::core::time::{SECOND, Time};
-use crate::drift::{Digest, Mode};
+use crate::drift::{Digest, Grant, Mode};
 use crate::key::{Name, Pair};
 
 #[derive(Clone)]
@@ -128,6 +130,11 @@ impl Claim {
 
     pub fn template_name(&self) -> Option<&Name> {
         self.source.as_ref()?.inputs.revision.template_name(self.template as usize)
+    }
+
+    /// The grants from which its content was rendered. `None` if it has no content.
+    pub fn grants(&self) -> Option<&[ArcIntern<Grant>]> {
+        self.source.as_ref().filter(|_| self.is_wanted()).map(|source| source.inputs.terms.grants.as_slice())
     }
 
     pub fn content(&self) -> Option<Digest> {

@@ -24,6 +24,8 @@ pub struct Flights {
 struct Flight {
     aim: Digest,
     purpose: Purpose,
+    /// The marks that the step writes, if they record a grant.
+    granting: Option<Marks>,
     /// The object has changed since the step was sent.
     is_outdated: bool,
     /// A list of its kind has begun since, and it is unknown whether that or the reply shows the later state.
@@ -89,6 +91,12 @@ impl Flights {
         self.unconfirmed.contains_key(key)
     }
 
+    /// Marks with a grant that the object may bear, although its record does not show them.
+    pub fn marks_on_their_way(&self, key: &ObjectKey) -> impl Iterator<Item = &Marks> {
+        let in_flight = self.flights.get(key).and_then(|flight| flight.granting.as_ref());
+        in_flight.into_iter().chain(self.unconfirmed.get(key))
+    }
+
     pub fn forget_unconfirmed(&mut self, key: &ObjectKey) {
         self.unconfirmed.remove(key);
     }
@@ -101,7 +109,12 @@ impl Flights {
             Action::Delete { .. } => Purpose::Delete,
             Action::Check => Purpose::Check,
         };
-        self.flights.insert(key.clone(), Flight { aim, purpose, is_outdated: false, is_overtaken: false });
+        let granting = match action {
+            Action::Apply(apply) if apply.desired.has_grants() => apply.desired.marks(),
+            _ => None,
+        };
+        self.flights
+            .insert(key.clone(), Flight { aim, purpose, granting, is_outdated: false, is_overtaken: false });
     }
 
     pub fn outdate(&mut self, key: &ObjectKey) {

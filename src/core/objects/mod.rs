@@ -8,6 +8,7 @@
 mod claim;
 mod deeds;
 mod flights;
+mod holdings;
 mod index;
 mod inventory;
 mod record;
@@ -24,8 +25,9 @@ pub use inventory::{Inventory, tier};
 pub use record::{LastStep, Progress, Record};
 pub use replace::Replacement;
 
+use crate::core::budgets::Holding;
 use crate::core::change::{Change, Dependency, Lane};
-use crate::core::messages::{Action, Outcome, Scope, WatchEvent, WatchKey};
+use crate::core::messages::{Action, Outcome, WatchEvent, WatchKey};
 use crate::core::renders::{Render, Rendered};
 use crate::drift::{Digest, Marks, StoredClaim, Written};
 use crate::key::{ConfigKey, Kind, ObjectKey, Pair, text};
@@ -97,6 +99,14 @@ impl Objects {
     /// Whether a write may have taken effect unseen, so that the object has to be read.
     pub fn is_unconfirmed(&self, key: &ObjectKey) -> bool {
         self.flights.is_unconfirmed(key)
+    }
+
+    /// The grants that a quota has or may be about to have, by pair.
+    pub fn holdings(&self, key: &ObjectKey) -> BTreeMap<Pair, Vec<Holding>> {
+        let Some(record) = self.get(key).filter(|_| self.is_recovered(&key.kind)) else {
+            return BTreeMap::new();
+        };
+        holdings::holdings(key, record, self.flights.marks_on_their_way(key))
     }
 
     /// Whether the marks that a kind's first list brought have become claims.
@@ -307,6 +317,7 @@ impl Objects {
         let record = self.index.get_or_insert(key);
         record.progress = Progress::Planned;
         record.is_swept = false;
+        record.was_in_place = verdicts.is_in_place;
         if verdicts.is_in_place {
             record.last_step = LastStep::Succeeded;
             record.may_replace_found = false;
@@ -329,7 +340,7 @@ impl Objects {
         let mut spent = Vec::new();
         for (mut claim, verdict) in std::mem::take(&mut record.claims).into_iter().zip(verdicts) {
             let inventory = self.inventories.entry(claim.pair.config.clone()).or_default();
-            changes.push(Change::Tally(claim.pair.config.clone()));
+            changes.push(Change::Verdict(claim.pair.clone()));
             if let Some(verdict) = verdict {
                 inventory.change_verdict(claim.verdict, verdict);
                 claim.verdict = verdict;
@@ -355,14 +366,14 @@ impl Objects {
 // The events of watches.
 impl Objects {
     pub fn observe(&mut self, watch: &WatchKey, event: &WatchEvent) -> Vec<Change> {
-        let shows_bodies = watch.scope != Scope::Metadata;
+        let shows_bodies = watch.scope.shows_bodies();
         let changed = match event {
             WatchEvent::Applied(object) | WatchEvent::Deleted(object) => {
                 let key = ObjectKey::of(&watch.kind, object);
                 let exists = matches!(event, WatchEvent::Applied(_));
                 let has_drifted = shows_bodies && self.index.observe(&key, object, exists);
                 let has_made_way = !exists && self.index.forget_foreign(&key);
-                let may_have_arrived = watch.scope != Scope::Managed && self.awaits_unlabelled(&key);
+                let may_have_arrived = !watch.scope.is_filtered() && self.awaits_unlabelled(&key);
                 Vec::from_iter((has_drifted || has_made_way || may_have_arrived).then_some(key))
             }
             WatchEvent::Listing if shows_bodies => {

@@ -4,8 +4,9 @@ use serde_json::Value;
 use smallvec::SmallVec;
 
 use super::{Claim, Verdict};
-use crate::drift::{Digest, Fate, Written, digest, view};
-use crate::key::{OPAQUE_VERSION, ObjectKey, Pair, text};
+use crate::core::budgets::Usage;
+use crate::drift::{Digest, Fate, Marks, Written, digest, view};
+use crate::key::{Kind, OPAQUE_VERSION, ObjectKey, Pair, is_terminating, text};
 
 #[derive(Default)]
 pub struct Record {
@@ -19,6 +20,8 @@ pub struct Record {
     pub settled: Option<Settled>,
     pub progress: Progress,
     pub last_step: LastStep,
+    /// When it was last planned, it was as its strongest claims want.
+    pub was_in_place: bool,
     /// A config's sweep has asked for the next plan, so a write that follows is no sign of a fight.
     pub is_swept: bool,
     /// A step has found someone else's object of this name, and has left it alone.
@@ -31,6 +34,9 @@ pub struct Record {
 pub struct Live {
     pub uid: Uid,
     pub view: Digest,
+    pub is_terminating: bool,
+    /// What a quota that holds a grant shows as used.
+    pub usage: Option<Usage>,
 }
 
 /// An object's uid. Those of the API server are UUIDs, which are kept in place to save an allocation for each object.
@@ -84,7 +90,14 @@ impl Uid {
 
 impl Live {
     pub fn of(key: &ObjectKey, object: &Value) -> Self {
-        Self { uid: Uid::parse(text(object, "/metadata/uid")), view: view(&key.kind, object) }
+        let holds_grant = key.kind.as_str() == Kind::QUOTA
+            && Marks::read(key, object).is_some_and(|marks| !marks.grants().is_empty());
+        Self {
+            uid: Uid::parse(text(object, "/metadata/uid")),
+            view: view(&key.kind, object),
+            is_terminating: is_terminating(object),
+            usage: if holds_grant { Usage::of(object) } else { None },
+        }
     }
 
     pub fn uid_digest(&self) -> Digest {

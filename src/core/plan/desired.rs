@@ -1,13 +1,15 @@
 //! From the claims on one object to what it should be. Sharing, conflicts and moves between configs all follow from this.
 
+use std::collections::BTreeSet;
+
 use super::sharing::sharers;
 use super::{Case, ClaimProblems, Intent};
 use crate::api::IfExists;
 use crate::core::configs::Registration;
 use crate::core::objects::{Claim, ClaimState, LastStep, Relation};
 use crate::core::problem::{Problem, Reason};
-use crate::drift::{Content, Desired, Digest, Fate, Fates, Origin, Provenance, Target};
-use crate::key::{ConfigKey, Name, Pair};
+use crate::drift::{Content, Desired, Digest, Fate, Fates, Grants, Mode, Origin, Provenance, Target};
+use crate::key::{ConfigKey, Kind, Name, Pair};
 
 /// What holds keep the claims from doing.
 #[derive(Clone, Copy)]
@@ -25,7 +27,8 @@ impl Restraint<'_> {
 /// What the claims add up to. The error is for a claim whose body cannot be made again.
 pub fn desired(case: Case, restraint: Restraint) -> Result<(Desired, ClaimProblems), Problem> {
     let desired = Desired::new(case.key.clone(), case.record.written.clone());
-    let mut sum = Sum { case, restraint, desired, problems: ClaimProblems::new() };
+    let mut sum =
+        Sum { case, restraint, desired, problems: ClaimProblems::new(), stable: stable_claims(case) };
     sum.add_owner()?;
     sum.add_patches()?;
     sum.desired.default_to_first_patcher();
@@ -55,6 +58,19 @@ struct Sum<'a> {
     restraint: Restraint<'a>,
     desired: Desired,
     problems: ClaimProblems,
+    stable: BTreeSet<(&'a ConfigKey, Mode)>,
+}
+
+/// The configs whose stable revision has a claim on the object while a newer one rolls out.
+fn stable_claims<'a>(Case { facts, record, .. }: Case<'a>) -> BTreeSet<(&'a ConfigKey, Mode)> {
+    let is_stable = |claim: &&Claim| {
+        let is_rolling_out =
+            facts.configs.get(&claim.pair.config).is_some_and(|config| config.earlier_revision().is_some());
+        is_rolling_out
+            && facts.configs.replaced_revision(&claim.pair, facts.cluster).is_none()
+            && !facts.is_paused(&claim.pair)
+    };
+    record.wanted_claims().filter(is_stable).map(|claim| (&claim.pair.config, claim.mode)).collect()
 }
 
 impl<'a> Sum<'a> {
@@ -90,6 +106,20 @@ impl<'a> Sum<'a> {
         Ok(())
     }
 
+    /// An object that subjects of several rings share keeps its stable content until the last of them is reached.
+    fn yields_to_stable(&self, claim: &Claim) -> bool {
+        let facts = self.case.facts;
+        self.stable.contains(&(&claim.pair.config, claim.mode))
+            && facts.configs.replaced_revision(&claim.pair, facts.cluster).is_some()
+    }
+
+    fn contenders(&self) -> impl Iterator<Item = &'a Claim> {
+        self.case
+            .record
+            .owning_claims()
+            .filter(|claim| self.case.contends(claim) && !self.yields_to_stable(claim))
+    }
+
     fn is_refused(&self, claim: &Claim) -> bool {
         self.case.record.last_step == LastStep::Failed || registration_refusal(self.case, claim).is_some()
     }
@@ -102,8 +132,7 @@ impl<'a> Sum<'a> {
         } else {
             self.desired.keep_base();
         }
-        let case = self.case;
-        for claim in case.record.owning_claims().filter(|claim| case.contends(claim)) {
+        for claim in self.contenders().collect::<Vec<_>>() {
             if let Some(refusal) = registration_refusal(self.case, claim) {
                 self.report(claim, refusal);
             } else if claim.relation_to(winner) == Relation::Conflicts {
@@ -140,12 +169,11 @@ impl<'a> Sum<'a> {
     /// A config that cannot record its objects takes none from a config that can.
     fn strongest_wanted(&self) -> Option<&'a Claim> {
         let record = self.case.record;
-        let wanted = || record.owning_claims().filter(|claim| self.case.contends(claim));
         let can_own = |claim: &&Claim| {
             registration_refusal(self.case, claim).is_none()
                 || record.holder().is_some_and(|holder| holder.pair == claim.pair)
         };
-        wanted().find(can_own).or_else(|| wanted().next())
+        self.contenders().find(can_own).or_else(|| self.contenders().next())
     }
 
     fn is_met_already(&self, claim: &Claim) -> Result<bool, Problem> {
@@ -164,9 +192,19 @@ impl<'a> Sum<'a> {
         let provenance = Provenance {
             template: self.template_name(winner),
             shared_with: sharers(self.case, winner),
+            grants: self.grants(winner),
             ..Provenance::default()
         };
         self.desired.set_owner(&winner.pair, fates, provenance);
+    }
+
+    /// Only quotas record grants, since tenants cannot write their marks.
+    fn grants(&self, winner: &Claim) -> Grants {
+        if self.case.key.kind.as_str() != Kind::QUOTA {
+            return Grants::new();
+        }
+        let written = self.case.record.ours().filter(|written| written.marks.owner.pair == winner.pair);
+        winner.grants().or(written.map(|written| written.marks.grants())).unwrap_or_default().into()
     }
 
     fn template_name(&self, winner: &Claim) -> Option<Name> {
@@ -226,7 +264,7 @@ impl<'a> Sum<'a> {
             return Ok(true);
         }
         let patch = (claim.pair.config.clone(), claim.content());
-        if !claim.is_wanted() || added.contains(&patch) {
+        if !claim.is_wanted() || added.contains(&patch) || self.yields_to_stable(claim) {
             return Ok(false);
         }
         if let Some(refusal) = registration_refusal(self.case, claim) {

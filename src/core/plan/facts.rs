@@ -1,14 +1,16 @@
-//! What the first four parts know, and the questions that take more than one of them to answer.
+//! What the first five parts know, and the questions that take more than one of them to answer.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use crate::catalog::API_KINDS;
+use crate::core::budgets::Budgets;
 use crate::core::cluster::{Cluster, Listing, NeededWatches};
-use crate::core::configs::{Configs, Life, Pause};
+use crate::core::configs::{Configs, Life, Pause, Revision};
 use crate::core::messages::WatchKey;
 use crate::core::objects::{Age, Objects, Recovery};
 use crate::core::problem::{Problem, Reason};
-use crate::core::renders::{Doubt, Renders};
+use crate::core::renders::{Doubt, Given, Renders};
 use crate::core::time::Time;
 use crate::key::{ConfigKey, ConfigKind, Kind, Pair};
 use crate::render::Secrets;
@@ -19,11 +21,21 @@ pub struct Facts<'a> {
     pub now: Time,
     pub cluster: &'a Cluster,
     pub configs: &'a Configs,
+    pub budgets: &'a Budgets,
     pub renders: &'a Renders,
     pub objects: &'a Objects,
 }
 
 impl<'a> Facts<'a> {
+    pub fn given(&self) -> Given<'a> {
+        Given { now: self.now, cluster: self.cluster, configs: self.configs, budgets: self.budgets }
+    }
+
+    /// The revision that serves the pair's subject.
+    pub fn revision(&self, pair: &Pair) -> Option<&'a Rc<Revision>> {
+        self.given().revision(pair)
+    }
+
     /// Whether the pair may want objects that its latest render lacks.
     pub fn is_in_doubt(&self, pair: &Pair) -> bool {
         let Some(config) = self.configs.get(&pair.config) else { return true };
@@ -35,7 +47,12 @@ impl<'a> Facts<'a> {
 
     /// Whether the pair's render has failed, or its config cannot be rendered rightly.
     pub fn is_failing(&self, pair: &Pair) -> bool {
-        self.renders.state(pair).is_some_and(|state| state.failure.is_some()) || self.has_faults(&pair.config)
+        let has_mistakes = self.revision(pair).is_some_and(|revision| !revision.mistakes.is_empty());
+        let lacks_subjects =
+            !pair.is_guard() && matches!(self.cluster.subjects_listing(pair.config.kind), Listing::Failed(_));
+        has_mistakes
+            || lacks_subjects
+            || self.renders.state(pair).is_some_and(|state| state.failure.is_some())
     }
 
     /// Which templates the doubt is about. `None` if there is none.
@@ -44,8 +61,7 @@ impl<'a> Facts<'a> {
             return None;
         }
         let knows_subjects = self.cluster.subjects_listing(pair.config.kind) == Listing::Done;
-        let revision =
-            self.configs.revision_for(pair).filter(|revision| knows_subjects && revision.selection.is_some());
+        let revision = self.revision(pair).filter(|revision| knows_subjects && revision.selection.is_some());
         let incomplete = self.renders.state(pair).map(|state| state.incomplete).unwrap_or_default();
         Some(revision.map_or(Doubt::Total, |revision| Doubt::Templates(revision.clone(), incomplete)))
     }
@@ -68,6 +84,7 @@ impl<'a> Facts<'a> {
     pub fn retains_everything(&self, pair: &Pair) -> bool {
         let key = &pair.config;
         match self.configs.get(key).map(|config| config.life) {
+            _ if pair.is_guard() => false,
             Some(Life::Active) => false,
             Some(Life::Deleting) => {
                 let is_uninstalling = self.cluster.catalog().being_removed.contains(&key.kind.kind());
@@ -82,8 +99,19 @@ impl<'a> Facts<'a> {
         !self.configs.is_deleting(&pair.config) && self.matches_pause(pair)
     }
 
+    /// Whether the pair waits for a rollout's ring, with no stable revision to serve it meanwhile.
+    pub fn awaits_ring(&self, pair: &Pair) -> bool {
+        let config = self.configs.get(&pair.config).filter(|_| !pair.is_guard());
+        config.is_some_and(|config| config.is_holding_back(self.cluster.subject(pair).map(AsRef::as_ref)))
+    }
+
+    /// Whether the pair's claims are to have no effect for now.
+    pub fn is_frozen(&self, pair: &Pair) -> bool {
+        self.is_paused(pair) || self.awaits_ring(pair)
+    }
+
     fn matches_pause(&self, pair: &Pair) -> bool {
-        let Some(revision) = self.configs.revision_for(pair) else { return false };
+        let Some(revision) = self.revision(pair) else { return false };
         // Without the subjects we cannot tell whom a pause means, so all count as paused.
         if self.cluster.subjects_listing(pair.config.kind) != Listing::Done {
             return !matches!(revision.pause, Pause::Nobody);
@@ -119,7 +147,19 @@ impl<'a> Facts<'a> {
             Listing::Failed(_) => true,
             Listing::Pending => self.configs.of_kind(kind).next().is_none(),
         };
-        self.cluster.knows_configs() && ConfigKind::ALL.into_iter().all(is_known)
+        let knows_settings = self.cluster.settings_listing() != Listing::Pending;
+        self.cluster.knows_configs() && knows_settings && ConfigKind::ALL.into_iter().all(is_known)
+    }
+
+    /// Whether all that a config's namespaces wish and hold is known, or is known to be out of reach.
+    pub fn knows_accounts(&self, key: &ConfigKey) -> bool {
+        let quotas = Kind::parse(Kind::QUOTA);
+        let is_searched = match self.cluster.listing(&WatchKey::bodies(&quotas)) {
+            Listing::Done => self.configs.unsearched_kinds(key).all(|kind| *kind != quotas),
+            Listing::Pending => !self.kinds_of(key).contains(&quotas),
+            Listing::Failed(_) => true,
+        };
+        is_searched && !self.renders.is_sweeping(key)
     }
 
     /// Every kind of which the config may own objects.
@@ -160,9 +200,10 @@ impl<'a> Facts<'a> {
         secrets
     }
 
-    /// The watches on CRDs, configs, subjects and what templates look up.
+    /// The watches on CRDs, configs, subjects, settings, guards and what templates look up.
     pub fn watches_on_inputs(&self) -> NeededWatches {
         let mut kinds = Vec::from(API_KINDS.map(Kind::parse));
+        let mut on_guards = Vec::new();
         // The old operator's CRDs would drop our status, so nothing is served under them.
         if !self.cluster.catalog().has_old_crds {
             for kind in ConfigKind::ALL {
@@ -171,9 +212,11 @@ impl<'a> Facts<'a> {
                     kinds.extend(kind.inputs());
                 }
             }
+            kinds.push(Kind::parse(Kind::SETTINGS));
             kinds.extend(self.cluster.looked_up_kinds().cloned());
+            on_guards.extend(WatchKey::on_guards());
         }
-        kinds.iter().map(|kind| (WatchKey::unfiltered(kind), None)).collect()
+        kinds.iter().map(WatchKey::unfiltered).chain(on_guards).map(|watch| (watch, None)).collect()
     }
 
     /// Adds the watches on a config's objects. With `sees_unlabelled`, objects that are not ours yet are watched too.

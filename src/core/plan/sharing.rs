@@ -11,7 +11,8 @@ use crate::key::{ConfigKey, ConfigKind};
 
 /// The configs that may share the object through a pair which has not rendered since the start.
 pub fn possible_sharers(Case { facts, key, record }: Case, holder: &Claim) -> Vec<ConfigKey> {
-    let Some(written) = record.ours() else { return Vec::new() };
+    // Which configs have a guard is known whatever their templates do.
+    let Some(written) = record.ours().filter(|_| !holder.pair.is_guard()) else { return Vec::new() };
     if let Some(provenance) = &written.marks.provenance {
         let recorded = provenance.shared_with.iter();
         return recorded.filter(|config| facts.renders.has_unknown_claims(config, None)).cloned().collect();

@@ -31,7 +31,7 @@ pub fn verdicts(case: Case, mut rest: Rest, claim_problems: &ClaimProblems) -> (
             let (is_in_place, problem) = assess(claim, &rest, claim_problems);
             let is_stuck =
                 problem.is_some_and(|problem| problem.is_failure || problem.reason == Reason::Held);
-            verdicts.push(Some(if is_in_place && !counted.contains(&&pair.config) {
+            verdicts.push(Some(if is_in_place && !pair.is_guard() && !counted.contains(&&pair.config) {
                 counted.push(&pair.config);
                 Verdict::Counted
             } else if is_stuck && !is_in_place {
@@ -107,7 +107,7 @@ fn still_matters(case: Case, claim: &Claim) -> bool {
     let Some(holder) = record.holder() else { return false };
     // Another config may own this object, but this claim can still pause it or keep it from deletion.
     let is_retain_unwritten = case.retains(claim) && written.marks.owner.fate == Fate::Delete;
-    holder.pair == claim.pair || is_retain_unwritten || facts.is_paused(&claim.pair)
+    holder.pair == claim.pair || is_retain_unwritten || facts.is_frozen(&claim.pair)
 }
 
 /// A claim that is not rendered may be from a template that has another index now.

@@ -1,11 +1,12 @@
 //! The one table that says which renders a change makes stale.
 //!
 //! What every subject of a config reads alike is recorded once for the config, so the table stays small.
-//! A render also reads its subject. That needs no row: a changed subject is stale for every config of its kind.
+//! A dependency that names its own readers, such as a subject or one pair's grant, needs no row.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::core::change::Dependency;
+use crate::core::time::Time;
 use crate::key::{ConfigKey, Pair};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,6 +34,23 @@ impl Dependencies {
 
     pub fn all(&self) -> impl Iterator<Item = &Dependency> {
         self.readers.keys()
+    }
+
+    /// The earliest time that a render depends on.
+    pub fn first_time(&self) -> Option<Time> {
+        match self.readers.range(Dependency::Time(Time::MIN)..).next() {
+            Some((Dependency::Time(time), _)) => Some(*time),
+            _ => None,
+        }
+    }
+
+    /// Forgets who has read something that will never change again.
+    pub fn remove(&mut self, dependency: &Dependency) {
+        for reader in self.readers(dependency).cloned().collect::<Vec<_>>() {
+            let mut kept = self.read_by(&reader).to_vec();
+            kept.retain(|read| read != dependency);
+            self.keep_only(&reader, &kept);
+        }
     }
 
     /// Records a read, and says whether the dependency had no reader before.

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use super::output::{Output, Rendered, Renderer};
 use crate::core::change::LookupId;
-use crate::core::configs::Revision;
+use crate::core::configs::{Revision, Terms};
 use crate::core::subject::Subject;
 use crate::drift::{Content, Digest};
 use crate::key::{Kind, ObjectKey};
@@ -22,6 +22,7 @@ const RECENT_OUTPUTS: usize = 4;
 pub struct Inputs {
     pub revision: Rc<Revision>,
     pub subject: Rc<Subject>,
+    pub terms: Terms,
     pub answers: Box<[(LookupId, Answer)]>,
     pub budget: Budget,
 }
@@ -53,6 +54,7 @@ impl Inputs {
         let renderer = Renderer {
             revision: &self.revision,
             subject: &self.subject.to_json(),
+            terms: &self.terms,
             answers: &Arc::new(answers.collect()),
             is_served: true,
             budget: self.budget,

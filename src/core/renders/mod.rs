@@ -22,17 +22,17 @@ pub use inputs::{Inputs, Source};
 pub use output::{Output, Rendered, Renderer};
 pub use pairs::PairState;
 pub use policy::{Policy, Retention};
-pub use run::looks_up;
+pub use run::Given;
 pub use stale::Job;
 
 use crate::core::change::{Change, ChangeId, Dependency, Lane, LookupId};
 use crate::core::cluster::{Cluster, Listing};
-use crate::core::configs::Configs;
+use crate::core::configs::{Configs, Revision, Wish, guard_pairs};
 use crate::core::containers::entry_after;
 use crate::core::subject::Subject;
 use crate::core::time::Time;
 use crate::drift::{Content, digest};
-use crate::key::{ConfigKey, Kind, Name, ObjectKey, Pair};
+use crate::key::{ConfigKey, ConfigKind, Kind, Name, ObjectKey, Pair};
 use crate::render::Budget;
 use dependencies::{Dependencies, Reader};
 use inputs::Bodies;
@@ -77,7 +77,8 @@ impl Renders {
     }
 
     pub fn selected_count(&self, config: &ConfigKey) -> usize {
-        self.configs.get(config).map_or(0, |pairs| pairs.selected().len())
+        let guards = guard_pairs(config).iter().filter(|pair| self.state(pair).is_some()).count();
+        self.configs.get(config).map_or(0, |pairs| pairs.selected().len() - guards)
     }
 
     /// Whether no render is due, but for those that wait for a lookup or for the slow lane.
@@ -132,26 +133,36 @@ impl Renders {
     }
 
     /// Why the config does not select the subject, if both exist and it does not.
-    pub fn mismatch(&self, pair: &Pair, cluster: &Cluster, configs: &Configs) -> Option<String> {
-        let (revision, subject) = (configs.revision_for(pair)?, cluster.subject(pair)?);
+    pub fn mismatch(&self, pair: &Pair, given: Given) -> Option<String> {
+        let (revision, subject) = (given.revision(pair)?, given.cluster.subject(pair)?);
         let Some(selection) = &revision.selection else { return Some("its selector cannot be read".into()) };
         let mismatch =
-            selection.mismatch(subject, &cluster.identities(subject), self.allow_system_namespaces);
+            selection.mismatch(subject, &given.cluster.identities(subject), self.allow_system_namespaces);
         mismatch.map(|mismatch| mismatch.to_string())
     }
 
     /// The pair's subject, if the config selects it as both are now.
-    pub fn select<'a>(
-        &self,
-        pair: &Pair,
-        cluster: &'a Cluster,
-        configs: &Configs,
-    ) -> Option<&'a Rc<Subject>> {
-        let selection = configs.revision_for(pair)?.selection.as_ref()?;
-        let subject = cluster.subject(pair)?;
-        let mismatch =
-            selection.mismatch(subject, &cluster.identities(subject), self.allow_system_namespaces);
-        mismatch.is_none().then_some(subject)
+    pub fn select<'a>(&self, pair: &Pair, given: Given<'a>) -> Option<&'a Rc<Subject>> {
+        let revision = given.revision(pair)?;
+        if pair.is_guard() {
+            return Some(given.configs.guards().nobody());
+        }
+        given.cluster.subject(pair).filter(|subject| self.selects(revision, subject, given.cluster))
+    }
+
+    pub fn selects(&self, revision: &Revision, subject: &Subject, cluster: &Cluster) -> bool {
+        let Some(selection) = &revision.selection else { return false };
+        selection.mismatch(subject, &cluster.identities(subject), self.allow_system_namespaces).is_none()
+    }
+
+    /// What the pair wishes of its config's budgets.
+    pub fn wishes(&self, pair: &Pair, given: Given) -> Vec<Wish> {
+        match (given.revision(pair), self.select(pair, given)) {
+            (Some(revision), Some(subject)) if !given.configs.is_deleting(&pair.config) => {
+                revision.wishes(&subject.to_json(), &given.terms(pair))
+            }
+            _ => Vec::new(),
+        }
     }
 
     pub fn depth(&self) -> usize {
@@ -160,6 +171,11 @@ impl Renders {
 
     pub fn wake_at(&self) -> Option<Time> {
         self.stale.wake_at()
+    }
+
+    /// When the first exception ends that a render has applied.
+    pub fn next_expiry(&self) -> Option<Time> {
+        self.dependencies.first_time()
     }
 
     #[cfg(test)]
@@ -195,9 +211,19 @@ impl Renders {
 
     /// Marks stale every render that read `dependency`.
     pub fn invalidate(&mut self, dependency: &Dependency, cause: ChangeId) {
-        if let Dependency::Subject(kind, name) = dependency {
-            return self.stale.add_subject(*kind, name, cause);
+        match dependency {
+            Dependency::Subject(kind, name) => self.stale.add_subject(*kind, name, cause),
+            Dependency::Asks(pair) | Dependency::Grant(pair) | Dependency::Guard(pair) => {
+                self.stale.add_pair(pair, cause, Lane::Subject)
+            }
+            _ => self.invalidate_readers(dependency, cause),
         }
+        if let Dependency::Time(_) = dependency {
+            self.dependencies.remove(dependency);
+        }
+    }
+
+    fn invalidate_readers(&mut self, dependency: &Dependency, cause: ChangeId) {
         let readers = self.dependencies.readers(dependency);
         // What only one pair reads is most likely that tenant's own, and the tenant is waiting.
         let lane = if readers.len() == 1 { Lane::Subject } else { Lane::Bulk };
@@ -245,8 +271,10 @@ impl Renders {
         configs: &Configs,
     ) -> Option<BulkWork> {
         let listing = cluster.subjects_listing(config.kind);
-        // The end of the list is a change to the subjects' kind, which starts the sweep again.
-        if listing == Listing::Pending {
+        let awaits_settings =
+            config.kind == ConfigKind::Namespace && cluster.settings_listing() == Listing::Pending;
+        // The end of either list is a change to its kind, which starts the sweep again.
+        if listing == Listing::Pending || awaits_settings {
             return None;
         }
         let (sweep, pairs) = (self.stale.sweep(config)?, self.configs.get_mut(config)?);
@@ -275,13 +303,17 @@ impl Renders {
 
     /// The render that a selected pair has due, so that it can be done before one of its objects is planned.
     pub fn job_if_stale(&self, pair: &Pair, latest: ChangeId) -> Option<Job> {
-        let is_stale = self.stale.has_pair(pair) || self.unswept_cause(pair).is_some();
-        is_stale.then(|| Job {
+        self.is_stale(pair).then(|| Job {
             pair: pair.clone(),
             cause: latest,
             budget: Budget::Quick,
             lane: Lane::Subject,
         })
+    }
+
+    /// Whether a selected pair has a render due.
+    pub fn is_stale(&self, pair: &Pair) -> bool {
+        self.stale.has_pair(pair) || self.unswept_cause(pair).is_some()
     }
 
     /// The cause of the sweep that has yet to get to this pair, if there is one.
@@ -300,21 +332,14 @@ impl Renders {
 // One render.
 impl Renders {
     /// Renders a pair, which `is_served` if it has objects already. Nothing is recorded but that it is no longer due.
-    pub fn render(
-        &mut self,
-        job: Job,
-        cluster: &Cluster,
-        configs: &Configs,
-        is_served: bool,
-        latest: ChangeId,
-    ) -> Render {
+    pub fn render(&mut self, job: Job, given: Given, is_served: bool, latest: ChangeId) -> Render {
         let queued = self.stale.take_pair(&job.pair).map(|(cause, _)| cause);
         let unfinished =
             self.state(&job.pair).and_then(|state| state.unfinished).map(|unfinished| unfinished.cause);
         let causes = [queued, unfinished, self.unswept_cause(&job.pair)];
         let cause = causes.into_iter().flatten().fold(job.cause, ChangeId::min);
-        let subject = self.select(&job.pair, cluster, configs);
-        let ran = subject.and_then(|subject| run::run_templates(&job, subject, cluster, configs, is_served));
+        let subject = self.select(&job.pair, given);
+        let ran = subject.and_then(|subject| given.run(&job, subject, is_served));
         let (inputs, output) = ran.unwrap_or_default();
         Render { pair: job.pair, lane: job.lane, cause, as_of: latest, inputs, output }
     }
@@ -387,10 +412,10 @@ impl Renders {
             }
             read.push(dependency);
         }
-        if output.awaits_parameters {
-            let served = Dependency::Served(pair.clone());
-            self.dependencies.add(&reader, &served);
-            read.push(served);
+        let served = output.awaits_parameters.then(|| Dependency::Served(pair.clone()));
+        for dependency in served.into_iter().chain(output.valid_until.map(Dependency::Time)) {
+            self.dependencies.add(&reader, &dependency);
+            read.push(dependency);
         }
         // A render that stopped early has not shown that the pair no longer needs its other lookups.
         if output.lacks.is_none() {
@@ -412,6 +437,10 @@ impl Renders {
 }
 
 fn read_by_every_render(config: &ConfigKey) -> Vec<Dependency> {
-    let subject_kinds = config.kind.inputs().map(Dependency::Kind);
-    subject_kinds.chain([Dependency::Revision(config.clone())]).collect()
+    let mut read = vec![Dependency::Revision(config.clone())];
+    read.extend(config.kind.inputs().map(Dependency::Kind));
+    if config.kind == ConfigKind::Namespace {
+        read.extend([Dependency::Kind(Kind::parse(Kind::SETTINGS)), Dependency::Grants(config.clone())]);
+    }
+    read
 }

@@ -6,8 +6,9 @@ use super::doubt::TemplateSet;
 use super::policy::{Candidate, Policy};
 use crate::api::Enforcement;
 use crate::catalog::check_name;
-use crate::core::configs::{ObjectTemplate, Revision, check_if_exists};
+use crate::core::configs::{ObjectTemplate, Revision, Terms, Values, check_if_exists};
 use crate::core::problem::{Problem, Reason};
+use crate::core::time::Time;
 use crate::drift::Content;
 use crate::key::{ConfigKind, Kind, ObjectKey, text};
 use crate::render::{self, Answers, Budget, Context, Lookups, Params, Query};
@@ -16,6 +17,7 @@ use crate::render::{self, Answers, Budget, Context, Lookups, Params, Query};
 pub struct Renderer<'a> {
     pub revision: &'a Revision,
     pub subject: &'a Value,
+    pub terms: &'a Terms,
     pub answers: &'a Answers,
     /// Whether the config has objects for the subject already.
     pub is_served: bool,
@@ -46,11 +48,14 @@ pub struct Output {
     pub incomplete: TemplateSet,
     /// No template has run, since a parameter has no usable value and the config does not serve the subject yet.
     pub awaits_parameters: bool,
+    /// When the next of the subject's exceptions ends.
+    pub valid_until: Option<Time>,
 }
 
 /// What a template needs before it can be rendered to its end.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Lack {
+    Grant,
     Answer,
     FullBudget,
 }
@@ -82,7 +87,8 @@ impl Renderer<'_> {
     /// Renders the template with this index, or with `None` all of them.
     pub fn render(&self, only: Option<usize>) -> Output {
         let mut output = Output::default();
-        let Some((params, problems)) = self.revision.params(self.subject) else {
+        let Some(Values { params, problems, skipped, .. }) = self.revision.values(self.subject, self.terms)
+        else {
             return Output { incomplete: TemplateSet::ALL, ..output };
         };
         let (failures, warnings): (Vec<Problem>, _) =
@@ -90,9 +96,8 @@ impl Renderer<'_> {
         output.problems = warnings;
         // A subject does not start with half of its objects. One that has them must not lose their enforcement.
         if failures.is_empty() || self.is_served {
-            for (index, template) in
-                self.revision.usable_templates().filter(|(index, _)| only.is_none_or(|only| only == *index))
-            {
+            let is_meant = |index: &usize| only.is_none_or(|only| only == *index) && !skipped.contains(index);
+            for (index, template) in self.revision.usable_templates().filter(|(index, _)| is_meant(index)) {
                 self.render_template(index, template, &params, &mut output);
             }
         } else {

@@ -14,6 +14,8 @@ pub struct Policy {
     pub if_exists: IfExists,
     /// The template looks the object up, by name or in a list, so it may be the source of what is rendered.
     pub is_looked_up: bool,
+    /// The template looks up Secrets, so any of the object's values may come from one.
+    pub may_hold_secrets: bool,
 }
 
 /// When an object, or the fields of a patch, stay after the claim has gone.
@@ -67,7 +69,12 @@ impl Candidate<'_> {
 
     pub fn policy(&self) -> Policy {
         let is_looked_up = self.lookups().next().is_some();
-        Policy { retention: self.retention(is_looked_up), if_exists: self.template.if_exists, is_looked_up }
+        Policy {
+            retention: self.retention(is_looked_up),
+            if_exists: self.template.if_exists,
+            is_looked_up,
+            may_hold_secrets: self.asked.iter().any(|query| query.kind == Kind::SECRET),
+        }
     }
 
     fn retention(&self, is_looked_up: bool) -> Retention {

@@ -2,61 +2,109 @@
 
 use std::rc::Rc;
 
+use super::doubt::TemplateSet;
+use super::output::Lack;
 use super::policy::covers;
 use super::{Inputs, Job, Output, Renderer};
+use crate::core::budgets::Budgets;
 use crate::core::change::LookupId;
 use crate::core::cluster::Cluster;
-use crate::core::configs::Configs;
+use crate::core::configs::{Configs, Revision, Terms};
 use crate::core::subject::Subject;
-use crate::key::{Kind, ObjectKey, Pair};
+use crate::core::time::Time;
+use crate::key::{ObjectKey, Pair};
 use crate::render::Budget;
 
-/// The output, with the inputs that its claims keep. A config that is being deleted claims nothing.
-pub fn run_templates(
-    job: &Job,
-    subject: &Rc<Subject>,
-    cluster: &Cluster,
-    configs: &Configs,
-    is_served: bool,
-) -> Option<(Option<Rc<Inputs>>, Output)> {
-    let revision = configs.revision_for(&job.pair)?;
-    let renderer = Renderer {
-        revision,
-        subject: &subject.to_json(),
-        answers: cluster.answers(),
-        is_served,
-        budget: job.budget,
-        is_namespaced: &|kind: &Kind, version: &str| {
-            Ok(cluster.catalog().endpoint(kind, Some(version))?.namespaced)
-        },
-    };
-    let mut output = renderer.render(None);
-    // A config that is being deleted is rendered only to learn its latest deletion policies.
-    if configs.is_deleting(&job.pair.config) {
-        return Some((None, Output { objects: output.objects, ..Output::default() }));
-    }
-    output.asked.sort();
-    output.asked.dedup();
-    let answered = output.asked.iter().filter_map(|query| cluster.answers().get_key_value(query));
-    let answers = answered.map(|(query, answer)| (LookupId::new(query.clone()), answer.clone())).collect();
-    let inputs = Inputs { revision: revision.clone(), subject: subject.clone(), answers, budget: job.budget };
-    Some((Some(inputs.into()), output))
+/// All that a render can read.
+#[derive(Clone, Copy)]
+pub struct Given<'a> {
+    pub now: Time,
+    pub cluster: &'a Cluster,
+    pub configs: &'a Configs,
+    pub budgets: &'a Budgets,
 }
 
-/// Whether a template with no `deletionPolicy` would look the object up, were the subject selected.
-pub fn looks_up(pair: &Pair, key: &ObjectKey, cluster: &Cluster, configs: &Configs) -> bool {
-    let (Some(revision), Some(subject)) = (configs.revision_for(pair), cluster.subject(pair)) else {
-        return false;
-    };
-    let renderer = Renderer {
-        revision,
-        subject: &subject.to_json(),
-        answers: cluster.answers(),
-        is_served: true,
-        budget: Budget::Quick,
-        is_namespaced: &|_, _| Err(String::new()),
-    };
-    let mut without_policy =
-        revision.usable_templates().filter(|(_, template)| template.deletion_policy.is_none());
-    without_policy.any(|(index, _)| renderer.render(Some(index)).asked.iter().any(|query| covers(query, key)))
+impl<'a> Given<'a> {
+    /// The revision that serves the pair's subject.
+    pub fn revision(self, pair: &Pair) -> Option<&'a Rc<Revision>> {
+        self.configs.revision_for(pair, self.cluster)
+    }
+
+    pub fn terms(self, pair: &Pair) -> Terms {
+        Terms { now: self.now, asks: self.cluster.asks(pair).cloned(), grants: self.budgets.grants(pair) }
+    }
+
+    /// The output, with the inputs that its claims keep. A config that is being deleted claims nothing.
+    pub(super) fn run(
+        self,
+        job: &Job,
+        subject: &Rc<Subject>,
+        is_served: bool,
+    ) -> Option<(Option<Rc<Inputs>>, Output)> {
+        let Job { pair, budget, .. } = job;
+        let revision = self.revision(pair)?;
+        let mut output = if self.budgets.is_awaited_by(pair) {
+            Output { lacks: Some(Lack::Grant), incomplete: TemplateSet::ALL, ..Output::default() }
+        } else {
+            self.with_renderer(pair, revision, subject, |renderer| {
+                Renderer { is_served, budget: *budget, ..renderer }.render(None)
+            })
+        };
+        // A config that is being deleted is rendered only to learn its latest deletion policies.
+        if self.configs.is_deleting(&pair.config) {
+            return Some((None, Output { objects: output.objects, ..Output::default() }));
+        }
+        output.valid_until = revision.exceptions.next_end(&pair.subject, self.now);
+        output.asked.sort();
+        output.asked.dedup();
+        let answered = output.asked.iter().filter_map(|query| self.cluster.answers().get_key_value(query));
+        let inputs = Inputs {
+            revision: revision.clone(),
+            subject: subject.clone(),
+            terms: self.terms(pair),
+            answers: answered.map(|(query, answer)| (LookupId::new(query.clone()), answer.clone())).collect(),
+            budget: *budget,
+        };
+        Some((Some(inputs.into()), output))
+    }
+
+    /// What another revision would render for the pair. Nothing is recorded, and no further lookup is read.
+    pub fn try_revision(self, pair: &Pair, revision: &Revision, subject: &Subject) -> Output {
+        self.with_renderer(pair, revision, subject, |renderer| {
+            Renderer { budget: Budget::Full, ..renderer }.render(None)
+        })
+    }
+
+    /// Whether a template with no `deletionPolicy` would look the object up, were the subject selected.
+    pub fn looks_up(self, pair: &Pair, key: &ObjectKey) -> bool {
+        let (Some(revision), Some(subject)) = (self.revision(pair), self.cluster.subject(pair)) else {
+            return false;
+        };
+        let mut without_policy =
+            revision.usable_templates().filter(|(_, template)| template.deletion_policy.is_none());
+        self.with_renderer(pair, revision, subject, |renderer| {
+            without_policy
+                .any(|(index, _)| renderer.render(Some(index)).asked.iter().any(|query| covers(query, key)))
+        })
+    }
+
+    fn with_renderer<T>(
+        self,
+        pair: &Pair,
+        revision: &Revision,
+        subject: &Subject,
+        work: impl FnOnce(Renderer) -> T,
+    ) -> T {
+        work(Renderer {
+            revision,
+            subject: &subject.to_json(),
+            terms: &self.terms(pair),
+            answers: self.cluster.answers(),
+            is_served: true,
+            budget: Budget::Quick,
+            is_namespaced: &|kind, version| {
+                Ok(self.cluster.catalog().endpoint(kind, Some(version))?.namespaced)
+            },
+        })
+    }
 }

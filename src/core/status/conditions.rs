@@ -1,5 +1,6 @@
 //! The conditions of a config's status.
 
+use super::rollout::Phase;
 use crate::api::{Condition, Finding, Hold, HoldReason, Status, approve_command};
 use crate::core::time::{Time, timestamp};
 use crate::key::ConfigKey;
@@ -30,6 +31,10 @@ impl Cause {
         Self::new(&first.reason, &format!("every subject fails: {}", first.message))
     }
 
+    pub fn halted(cause: &str) -> Self {
+        Self::new("RolloutHalted", &format!("the rollout has halted: {cause}"))
+    }
+
     pub fn awaiting_approval(key: &ConfigKey, hold: &Hold) -> Self {
         let what = match hold.reason {
             HoldReason::DeletionsHeld => "more deletions are due than maxDeletions allows",
@@ -44,7 +49,13 @@ impl Cause {
 }
 
 /// The conditions for `status`. Those that are as in `stored` keep their time.
-pub fn conditions(now: Time, readiness: &Readiness, status: &Status, stored: &Status) -> Vec<Condition> {
+pub fn conditions(
+    now: Time,
+    readiness: &Readiness,
+    phase: Option<&Phase>,
+    status: &Status,
+    stored: &Status,
+) -> Vec<Condition> {
     let condition = |kind: &str, state: &str, cause: &Cause| {
         let same = stored.conditions.iter().flatten().find(|old| old.kind == kind && old.status == state);
         Condition {
@@ -63,7 +74,7 @@ pub fn conditions(now: Time, readiness: &Readiness, status: &Status, stored: &St
         None => condition("Degraded", "False", &fine),
     };
     // `ReconcileSuccess` and `ReconcileError` are for tools that were written for the old operator, and keep its spelling.
-    match readiness {
+    let mut conditions = match readiness {
         Readiness::Ready => vec![
             condition("Ready", "True", &fine),
             degraded,
@@ -84,5 +95,29 @@ pub fn conditions(now: Time, readiness: &Readiness, status: &Status, stored: &St
             condition("Stalled", "True", cause),
             condition("ReconcileError", "True", &Cause::new("LastReconcileCycleFailed", &cause.message)),
         ],
+    };
+    if let Some(phase) = phase {
+        let (state, cause) = rolled_out(phase, readiness, status);
+        conditions.push(condition("RolledOut", state, &cause));
     }
+    conditions
+}
+
+/// The state of the condition `RolledOut`, and what the rollout waits for.
+fn rolled_out(phase: &Phase, readiness: &Readiness, status: &Status) -> (&'static str, Cause) {
+    let ring = status.ring().map_or("the first ring".into(), |ring| format!("the ring {ring}"));
+    let cause = match phase {
+        Phase::Done if matches!(readiness, Readiness::Progressing) => {
+            Cause::new("Progressing", "not every subject has settled yet")
+        }
+        Phase::Done => return ("True", Cause::new("RolledOut", "")),
+        Phase::Settling => Cause::new("Progressing", &format!("{ring} has yet to settle")),
+        Phase::Held => Cause::new("Held", &format!("steps in {ring} are held")),
+        Phase::Soaking { until } => {
+            Cause::new("Soaking", &format!("{ring} soaks until {}", timestamp(*until)))
+        }
+        Phase::AtLimit => Cause::new("UpTo", &format!("upTo lets it go no further than {ring}")),
+        Phase::Halted(cause) => Cause::halted(cause),
+    };
+    ("False", cause)
 }

@@ -7,12 +7,13 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::api;
+use crate::core::configs::Config;
 use crate::core::containers::Turns;
 use crate::core::objects::Deed;
 use crate::core::plan::Facts;
 use crate::core::problem::Reason;
 use crate::core::time::{SECOND, Time, timestamp};
-use crate::key::{ConfigKey, Kind, Name, ObjectKey, text};
+use crate::key::{ConfigKey, Kind, Name, ObjectKey, Pair};
 
 /// The most that wait for one config. More are dropped, and the status still counts their problems.
 const MAX_WAITING: usize = 200;
@@ -61,13 +62,26 @@ struct Reference {
     uid: String,
 }
 
+impl Reference {
+    fn to_config(key: &ConfigKey, config: &Config) -> Self {
+        Self {
+            key: key.object(),
+            api_version: format!("{}/{}", api::GROUP, api::VERSION),
+            uid: config.uid.clone(),
+        }
+    }
+}
+
 impl Events {
     pub fn wake_at(&self) -> Option<Time> {
         (!self.waiting.is_empty()).then(|| self.rate.next())
     }
 
-    pub fn has_room_for(&self, config: &ConfigKey) -> bool {
-        self.waiting.len_of(config) < MAX_WAITING
+    /// One tenant who keeps making new mistakes must not use up the room of all others.
+    pub fn has_room_for(&self, pair: &Pair) -> bool {
+        let of_tenant =
+            self.waiting.of(&pair.config).filter(|event| event.regarding.key.name == pair.subject);
+        self.waiting.len_of(&pair.config) < MAX_WAITING && of_tenant.count() < MAX_WAITING / 10
     }
 
     /// Queues an Event on the config, and one in the namespace `tenant` if that exists.
@@ -82,8 +96,7 @@ impl Events {
         let Some(config) = facts.configs.get(key) else { return };
         let is_allowed_on_config = self.rates_on_configs.entry(key.clone()).or_default().take(facts.now);
         if is_allowed_on_config {
-            let api_version = format!("{}/{}", api::GROUP, api::VERSION);
-            let regarding = Reference { key: key.object(), api_version, uid: config.uid.clone() };
+            let regarding = Reference::to_config(key, config);
             self.waiting.push(key, Event { regarding, reason, message: message.into(), occasion: None });
         }
         if let Some(namespace) = tenant.and_then(|name| facts.cluster.namespace(name))
@@ -92,11 +105,25 @@ impl Events {
             let regarding = Reference {
                 key: ObjectKey::new(Kind::parse(Kind::NAMESPACE), "", &namespace.name),
                 api_version: "v1".into(),
-                uid: text(&namespace.to_json(), "/metadata/uid").into(),
+                uid: namespace.uid(),
             };
             self.waiting
                 .push(key, Event { regarding, reason, message: format!("{key}: {message}"), occasion: None });
         }
+    }
+
+    /// Queues an Event about a rollout. These are few, and problems must not crowd them out.
+    pub fn add_milestone(&mut self, facts: Facts, key: &ConfigKey, reason: Reason, message: String) {
+        let Some(config) = facts.configs.get(key) else { return };
+        self.waiting.push(
+            key,
+            Event {
+                regarding: Reference::to_config(key, config),
+                reason,
+                message,
+                occasion: Some(facts.now),
+            },
+        );
     }
 
     /// Queues an Event on the object itself. These leave half of the room to the Events about problems.
@@ -138,7 +165,6 @@ impl Event {
         let namespace = if kind.as_str() == Kind::NAMESPACE { name } else { namespace };
         let occasion = self.occasion.map(|time| format!(" {time}")).unwrap_or_default();
         let hash = Sha256::digest(format!("{uid} {:?} {}{occasion}", self.reason, self.message));
-        let is_normal = self.occasion.is_some() || self.reason == Reason::Retained;
         json!({
             "apiVersion": "v1",
             "kind": "Event",
@@ -154,7 +180,7 @@ impl Event {
                 "name": name,
                 "uid": uid,
             },
-            "type": if is_normal { "Normal" } else { "Warning" },
+            "type": if self.reason.is_news() { "Normal" } else { "Warning" },
             "reason": format!("{:?}", self.reason),
             "message": self.message,
             "source": {"component": "nsconfig"},

@@ -2,6 +2,10 @@
 
 mod conditions;
 mod events;
+mod expiries;
+mod milestones;
+mod regression;
+mod rollout;
 mod summary;
 mod tally;
 #[cfg(test)]
@@ -11,18 +15,22 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use crate::api::{Finding, Hold};
+use crate::api::{Finding, Hold, Status};
 use crate::core::change::Change;
 use crate::core::configs::Wanted;
-use crate::core::messages::Activity;
+use crate::core::messages::{Activity, Options};
 use crate::core::objects::{StepEnd, StepResult, WriteCause};
 use crate::core::plan::{Facts, PairProblems};
 use crate::core::problem::{Problem, Reason};
+use crate::core::renders::Render;
 use crate::core::time::{SECOND, Time};
 use crate::key::{ConfigKey, ConfigKind, Kind, Name, ObjectKey, Pair};
 use crate::refusal::Refusal;
 use events::Events;
-use summary::{Summary, fatal_problems, watch_problems};
+use expiries::Expiries;
+use milestones::Milestones;
+use regression::flag_regressions;
+use summary::{Summary, fatal_problems, side_problems};
 use tally::{Place, Tally};
 
 /// Ends the message of a failure that is older than this process.
@@ -30,9 +38,12 @@ const NOT_REPAIRED: &str = "; its objects are not being repaired, since the oper
 
 #[derive(Default)]
 pub struct Statuses {
+    options: Options,
     tallies: BTreeMap<ConfigKey, Tally>,
     /// The problems of each config as a whole, as they were last announced.
     announced: BTreeMap<ConfigKey, Vec<Problem>>,
+    expiries: Expiries,
+    milestones: Milestones,
     events: Events,
     counts: Counts,
 }
@@ -42,6 +53,8 @@ pub struct Statuses {
 pub struct Counts {
     pub errors: u64,
     pub repairs: u64,
+    pub rollout_advances: u64,
+    pub rollout_halts: u64,
 }
 
 /// What the holds and the queue say about a config.
@@ -55,6 +68,10 @@ pub struct Outlook<'a> {
 }
 
 impl Statuses {
+    pub fn new(options: Options) -> Self {
+        Self { options, ..Self::default() }
+    }
+
     pub fn counts(&self) -> Counts {
         self.counts
     }
@@ -74,17 +91,26 @@ impl Statuses {
         self.tallies.get(&pair.config).into_iter().flat_map(|tally| tally.at(&place)).cloned().collect()
     }
 
+    pub fn record_render(&mut self, facts: Facts, render: &Render) -> Vec<Change> {
+        self.expiries.note_render(facts, &render.pair);
+        self.set_problems(facts, &render.pair, None, render.output.problems.clone())
+    }
+
     /// Replaces the problems with one of a pair's objects, or with its render, and announces those that are new.
     pub fn set_problems(
         &mut self,
         facts: Facts,
         pair: &Pair,
         object: Option<&ObjectKey>,
-        problems: Vec<Problem>,
+        mut problems: Vec<Problem>,
     ) -> Vec<Change> {
         if problems.is_empty() && !self.tallies.contains_key(&pair.config) {
             return Vec::new();
         }
+        if pair.is_guard() {
+            problems = problems.into_iter().map(as_problem_of_a_guard).collect();
+        }
+        flag_regressions(facts, pair, object, &mut problems);
         let tally = self.tallies.entry(pair.config.clone()).or_default();
         let Some(new) = tally.set(&(pair.subject.clone(), object.cloned()), problems) else {
             return Vec::new();
@@ -110,15 +136,40 @@ impl Statuses {
                 }
             } else {
                 changes.extend(self.set_problems(facts, &pair, Some(key), problems));
+                self.drop_needless_expiry(facts, &pair, key);
             }
         }
         changes
     }
 
+    /// An exception's end is no news once all of the pair's objects are as they should be without a step.
+    fn drop_needless_expiry(&mut self, facts: Facts, pair: &Pair, just_planned: &ObjectKey) {
+        if !self.expiries.has_news(pair) || facts.is_in_doubt(pair) {
+            return;
+        }
+        let is_done = |key: &ObjectKey| {
+            (key == just_planned || !facts.objects.is_unsettled(key))
+                && self.problems_at(pair, Some(key)).is_empty()
+        };
+        if facts.objects.of_pair(pair).iter().all(is_done) {
+            self.expiries.take_news(pair);
+        }
+    }
+
+    fn announce_expiries(&mut self, facts: Facts, key: &ObjectKey) {
+        for claim in facts.objects.get(key).into_iter().flat_map(|record| &record.claims) {
+            if let Some(news) = self.expiries.take_news(&claim.pair) {
+                self.announce(facts, &claim.pair, None, &news);
+            }
+        }
+    }
+
     /// Counts a step, and queues an Event about what it has done. It returns the line for the log.
-    pub fn record_step(&mut self, facts: Facts, end: StepEnd) -> Option<Activity> {
-        if let StepResult::Wrote(WriteCause::Repair(_)) = end.result {
-            self.counts.repairs += 1;
+    pub fn record_step(&mut self, facts: Facts, key: &ObjectKey, end: StepEnd) -> Option<Activity> {
+        match (&end.result, end.deed.as_ref().map(|deed| deed.activity.reason)) {
+            (StepResult::Wrote(WriteCause::Repair(_)), _) => self.counts.repairs += 1,
+            (StepResult::Wrote(_), _) | (_, Some(Reason::Deleted)) => self.announce_expiries(facts, key),
+            _ => {}
         }
         let mut deed = end.deed?;
         let Activity { reason, pair, object, message } = &deed.activity;
@@ -139,7 +190,7 @@ impl Statuses {
     fn announce(&mut self, facts: Facts, pair: &Pair, object: Option<&ObjectKey>, problem: &Problem) {
         self.counts.errors += u64::from(problem.is_failure);
         // A patch waits a moment for the ServiceAccount of every new namespace, and that is no news.
-        if problem.reason == Reason::AwaitingTarget || !self.events.has_room_for(&pair.config) {
+        if problem.reason == Reason::AwaitingTarget || !self.events.has_room_for(pair) {
             return;
         }
         let message = finding(facts, pair, object, problem).message;
@@ -150,9 +201,11 @@ impl Statuses {
     pub fn wanted_status(&mut self, facts: Facts, key: &ConfigKey, outlook: Outlook) -> Option<Wanted> {
         let config = facts.configs.get(key)?;
         self.announce_config_problems(facts, key);
+        self.announce_milestones(facts, key, &config.stored_status);
         let no_problems = Tally::default();
         let tally = self.tallies.get(key).unwrap_or(&no_problems);
-        let status = Summary { facts, key, config, tally, outlook }.status();
+        let (status, valid_until) =
+            Summary { facts, key, config, tally, outlook, options: &self.options }.status();
 
         let is_progress =
             !outlook.is_settled && config.stored_status.observed_generation == Some(config.generation);
@@ -160,11 +213,19 @@ impl Statuses {
         let shared_interval = Time::try_from(outlook.rollouts).unwrap_or_default() * SECOND / 4;
         let status_interval = if is_progress { shared_interval.max(3 * SECOND) } else { SECOND };
         let is_cleaned_up = facts.objects.of_config(key).next().is_none() && facts.knows_objects(key);
-        Some(Wanted { status, status_interval, is_cleaned_up })
+        Some(Wanted { status, status_interval, is_cleaned_up, valid_until })
+    }
+
+    fn announce_milestones(&mut self, facts: Facts, key: &ConfigKey, stored: &Status) {
+        for (reason, message) in self.milestones.passed(key, stored) {
+            self.counts.rollout_advances += u64::from(reason == Reason::RolloutAdvanced);
+            self.counts.rollout_halts += u64::from(reason == Reason::RolloutHalted);
+            self.events.add_milestone(facts, key, reason, message);
+        }
     }
 
     fn announce_config_problems(&mut self, facts: Facts, key: &ConfigKey) {
-        let problems = [fatal_problems(facts, key), watch_problems(facts, key)].concat();
+        let problems = [fatal_problems(facts, key), side_problems(facts, key)].concat();
         let announced = self.announced.remove(key).unwrap_or_default();
         for problem in problems.iter().filter(|problem| !announced.contains(problem)) {
             self.counts.errors += 1;
@@ -182,14 +243,26 @@ impl Statuses {
     pub fn forget_config(&mut self, config: &ConfigKey) {
         self.tallies.remove(config);
         self.announced.remove(config);
+        self.expiries.forget_config(config);
+        self.milestones.forget_config(config);
         self.events.forget_config(config);
     }
 
     #[cfg(test)]
     pub fn is_empty(&self) -> bool {
-        let Self { tallies, announced, events, counts: _ } = self;
-        tallies.is_empty() && announced.is_empty() && events.is_empty()
+        let Self { options: _, tallies, announced, expiries, milestones, events, counts: _ } = self;
+        tallies.is_empty()
+            && announced.is_empty()
+            && expiries.is_empty()
+            && milestones.is_empty()
+            && events.is_empty()
     }
+}
+
+/// Whatever keeps an admission policy from being written, users have to hear that the guard does not hold.
+fn as_problem_of_a_guard(problem: Problem) -> Problem {
+    let reason = if problem.is_failure { Reason::GuardUnavailable } else { problem.reason };
+    Problem { reason, template: None, ..problem }
 }
 
 /// A pair's problem as users read it.
@@ -208,7 +281,7 @@ fn has_unrendered_claims(facts: Facts, pair: &Pair) -> bool {
 }
 
 /// An object may be named after the value of a Secret, and that is hidden.
-fn without_secrets(facts: Facts, pair: &Pair, key: &ObjectKey) -> ObjectKey {
+pub fn without_secrets(facts: Facts, pair: &Pair, key: &ObjectKey) -> ObjectKey {
     let secrets = facts.secrets_of(pair);
     let shown = |name: &Name| if *name == pair.subject { name.clone() } else { secrets.hide(name).into() };
     ObjectKey { kind: key.kind.clone(), namespace: shown(&key.namespace), name: shown(&key.name) }

@@ -1,15 +1,17 @@
 //! A config's status, as a pure function of its tally and the facts.
 
 use super::conditions::{Cause, Readiness, conditions};
+use super::rollout::{Phase, Progress};
 use super::tally::{Place, Tally};
 use super::{NOT_REPAIRED, Outlook, finding};
-use crate::api::{Finding, Status};
+use crate::api::{Finding, Guard, PodGuardStatus, Status};
 use crate::core::cluster::Listing;
 use crate::core::configs::Config;
-use crate::core::messages::WatchKey;
+use crate::core::messages::{Options, WatchKey};
 use crate::core::objects::Inventory;
 use crate::core::plan::Facts;
 use crate::core::problem::{Problem, Reason};
+use crate::core::time::{Time, timestamp};
 use crate::key::{ConfigKey, Kind, Name};
 
 const MAX_FINDINGS: usize = 20;
@@ -20,11 +22,13 @@ pub struct Summary<'a> {
     pub config: &'a Config,
     pub tally: &'a Tally,
     pub outlook: Outlook<'a>,
+    pub options: &'a Options,
 }
 
 /// The failures that keep a config from being Ready, whatever its subjects.
 pub fn fatal_problems(facts: Facts, key: &ConfigKey) -> Vec<Problem> {
     let mut problems = facts.faults(key);
+    problems.extend(facts.configs.get(key).and_then(|config| config.rollout.as_ref()?.mistake.clone()));
     if let Some(cause) = facts.configs.finalizer_refusal(key) {
         problems.push(Problem::failure(
             Reason::WriteFailed,
@@ -34,8 +38,33 @@ pub fn fatal_problems(facts: Facts, key: &ConfigKey) -> Vec<Problem> {
     problems
 }
 
-/// The failures of lists and watches that no object of the config reports.
-pub fn watch_problems(facts: Facts, key: &ConfigKey) -> Vec<Problem> {
+/// The failures that neither a subject nor an object of the config reports, and that leave it Ready.
+pub fn side_problems(facts: Facts, key: &ConfigKey) -> Vec<Problem> {
+    let mut problems = watch_problems(facts, key);
+    let Some(config) = facts.configs.get(key) else { return problems };
+    if has_self_service(facts, key)
+        && let Listing::Failed(cause) = facts.cluster.listing(&WatchKey::settings())
+    {
+        let message = format!("selfService needs NamespaceSettings, so objects stay as they are: {cause}");
+        problems.push(Problem::failure(Reason::SettingsUnavailable, message));
+    }
+    if config.has_guard(Guard::Pods)
+        && let Some(cause) = facts.configs.guards().opening_refusal()
+    {
+        let message = format!("the guard Pods is lifted, since no namespace could be opened: {cause}");
+        problems.push(Problem::failure(Reason::GuardUnavailable, message));
+    }
+    problems
+}
+
+fn has_self_service(facts: Facts, key: &ConfigKey) -> bool {
+    facts
+        .configs
+        .get(key)
+        .is_some_and(|config| config.revisions().any(|revision| revision.has_self_service()))
+}
+
+fn watch_problems(facts: Facts, key: &ConfigKey) -> Vec<Problem> {
     let is_claimed = |kind: &Kind| facts.objects.claimed_kinds(key).any(|claimed| claimed == kind);
     let mut problems = Vec::new();
     for kind in facts.configs.unsearched_kinds(key) {
@@ -47,7 +76,12 @@ pub fn watch_problems(facts: Facts, key: &ConfigKey) -> Vec<Problem> {
         }
     }
     for (kind, cause) in facts.cluster.watch_failures() {
-        if *kind == key.kind.kind() || is_claimed(kind) || facts.renders.uses_kind(key, kind) {
+        let is_read = if kind.as_str() == Kind::SETTINGS {
+            has_self_service(facts, key)
+        } else {
+            facts.renders.uses_kind(key, kind)
+        };
+        if *kind == key.kind.kind() || is_claimed(kind) || is_read {
             let message = format!("cannot watch {kind}, so changes are seen only at intervals: {cause}");
             problems.push(Problem::failure(Reason::CannotWatch, message));
         }
@@ -57,14 +91,16 @@ pub fn watch_problems(facts: Facts, key: &ConfigKey) -> Vec<Problem> {
 }
 
 impl Summary<'_> {
-    pub fn status(&self) -> Status {
-        let Self { facts, key, config, tally, outlook } = self;
+    /// The status, and when it will be different although nothing else changes.
+    pub fn status(&self) -> (Status, Option<Time>) {
+        let Self { facts, key, config, tally, outlook, .. } = self;
         let kinds = Some(self.kinds());
         // After a restart the stored status is truer than one made of half of the objects.
         if !outlook.is_settled && config.is_reported() && config.stored_status.hold.as_ref() == outlook.hold {
-            return Status { kinds, ..config.stored_status.clone() };
+            return (Status { kinds, ..config.stored_status.clone() }, None);
         }
         let fatal = fatal_problems(*facts, key);
+        let (rollout, phase) = self.rollout().map(|progress| progress.next()).unzip();
         let mut status = Status {
             observed_generation: Some(config.generation),
             selected: Some(facts.renders.selected_count(key)),
@@ -75,11 +111,52 @@ impl Summary<'_> {
             warnings: first_findings(tally.warnings().map(|warning| self.finding(warning))),
             hold: outlook.hold.cloned(),
             kinds,
+            rollout,
+            pod_guard: self.pod_guard(),
             ..Status::default()
         };
-        let readiness = self.readiness(&status, !fatal.is_empty());
-        status.conditions = Some(conditions(facts.now, &readiness, &status, &config.stored_status));
-        status
+        let readiness = self.readiness(&status, !fatal.is_empty(), phase.as_ref());
+        status.conditions =
+            Some(conditions(facts.now, &readiness, phase.as_ref(), &status, &config.stored_status));
+        match phase {
+            Some(Phase::Soaking { until }) => (status, Some(until)),
+            _ => (status, None),
+        }
+    }
+
+    fn rollout(&self) -> Option<Progress<'_>> {
+        let Self { facts, key, config, tally, outlook, options } = *self;
+        Some(Progress {
+            facts,
+            key,
+            config,
+            rollout: config.rollout.as_ref()?,
+            tally,
+            outlook,
+            freedom: options.rollouts,
+        })
+    }
+
+    /// The guard begins once it is known whom the config selects.
+    fn pod_guard(&self) -> Option<PodGuardStatus> {
+        let stored = self.config.stored_status.pod_guard.as_ref();
+        let may_begin = self.config.revision.selection.is_some();
+        if !self.config.has_guard(Guard::Pods) || (stored.is_none() && !may_begin) {
+            return None;
+        }
+        let own_namespace =
+            self.options.own_namespace.as_ref().or(stored.map(|stored| &stored.operator_namespace));
+        Some(PodGuardStatus {
+            since: stored.map_or(timestamp(self.facts.now), |stored| stored.since),
+            operator_namespace: own_namespace.cloned().unwrap_or_default(),
+        })
+    }
+
+    /// Whether storing this status gives the operator more to do.
+    fn starts_work(&self, status: &Status) -> bool {
+        let stored = &self.config.stored_status;
+        let reaches_ring = status.ring().is_some() && status.ring() != stored.ring();
+        reaches_ring || status.pod_guard != stored.pod_guard
     }
 
     /// Leaves out a kind that has never been listed, and so has no objects of ours. Once in the status,
@@ -97,7 +174,7 @@ impl Summary<'_> {
     fn failures(&self, fatal: &[Problem]) -> Option<Vec<Finding>> {
         let of_config = |problem: &Problem| problem.finding(None, None);
         let of_subjects = self.tally.failures().map(|failure| self.finding(failure));
-        let of_watches = watch_problems(self.facts, self.key);
+        let of_watches = side_problems(self.facts, self.key);
         first_findings(
             fatal
                 .iter()
@@ -128,10 +205,10 @@ impl Summary<'_> {
         self.facts.renders.state(&self.key.with(subject)).is_some()
     }
 
-    /// A mistake in the config fails every subject that it selects.
+    /// A mistake in the config fails every subject that it selects, unless a stable revision serves them.
     fn failed_count(&self) -> usize {
         let failing = self.tally.failing_subjects();
-        if self.config.revision.mistakes.is_empty() {
+        if self.config.revision.mistakes.is_empty() || self.config.earlier_revision().is_some() {
             return failing.len();
         }
         self.facts.renders.selected_count(self.key)
@@ -139,10 +216,11 @@ impl Summary<'_> {
     }
 
     /// One tenant's mistake leaves the config Ready, since it must not stall a pipeline.
-    fn readiness(&self, status: &Status, has_fatal_problem: bool) -> Readiness {
+    fn readiness(&self, status: &Status, has_fatal_problem: bool, phase: Option<&Phase>) -> Readiness {
         match (status.failures.iter().flatten().next(), &status.hold) {
             (Some(first), _) if has_fatal_problem => Readiness::Stalled(Cause::of(first)),
-            _ if !self.outlook.is_settled => Readiness::Progressing,
+            _ if !self.outlook.is_settled || self.starts_work(status) => Readiness::Progressing,
+            _ if let Some(Phase::Halted(cause)) = phase => Readiness::Stalled(Cause::halted(cause)),
             (_, Some(hold)) => Readiness::Stalled(Cause::awaiting_approval(self.key, hold)),
             (Some(first), None) if self.fails_for_every_subject() => {
                 Readiness::Stalled(Cause::failing_everywhere(first))

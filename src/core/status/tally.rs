@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::hash::Hash;
 
 use crate::core::problem::{Problem, Reason};
-use crate::key::{Name, ObjectKey};
+use crate::key::{Name, ObjectKey, is_guard};
 
 /// A subject, and one of its objects unless the problem is with the render.
 pub type Place = (Name, Option<ObjectKey>);
@@ -81,6 +81,10 @@ impl Tally {
 
     fn count(&mut self, (subject, object): &Place, problems: &[Problem], amount: i32) {
         for problem in problems {
+            // A guard that cannot be set up is no subject's failure.
+            if is_guard(subject) {
+                continue;
+            }
             if problem.is_failure {
                 self.failing_subjects.add(subject, amount);
             }

@@ -1,7 +1,6 @@
 use serde_json::json;
 
 use super::*;
-use crate::api::Status;
 use crate::core::fixtures::{NOW, Scene, config, config_key, in_shop, pair};
 
 fn scene() -> Scene {

@@ -4,7 +4,9 @@ use std::fmt;
 
 use serde_json::Value;
 
-#[derive(Debug)]
+use crate::api::ValueSource;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum MetadataKey {
     Annotation(String),
     Label(String),
@@ -18,6 +20,13 @@ impl MetadataKey {
             (Some(annotation), None) => Ok(Some(Self::Annotation(annotation.clone()))),
             (None, Some(label)) => Ok(Some(Self::Label(label.clone()))),
             (None, None) => Ok(None),
+        }
+    }
+
+    pub fn source(&self) -> ValueSource {
+        match self {
+            Self::Annotation(_) => ValueSource::Annotation,
+            Self::Label(_) => ValueSource::Label,
         }
     }
 

@@ -1,50 +1,45 @@
 //! Works out the values of a config's parameters for one subject.
 //!
-//! A value comes from the subject's annotation or label, or else from the subject's profile, or else from the
-//! parameter's default.
+//! A value comes from the namespace's settings, or else from the subject's annotation or label, or else from the
+//! subject's profile, or else from the parameter's default. A budget or an exception may then replace it.
 //!
 //! [`Parameters::compile`] refuses the config author's mistakes. A tenant's mistake is by default only a
 //! warning, and the next best value is used, so that a typo does not cost a namespace its quota.
 
+mod asks;
 mod key;
 mod parameter;
+mod profiles;
 mod rule;
 mod scalar;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
-
 use serde_json::Value;
 
-use super::context::{Param, Params};
-use super::text::excerpt;
-use crate::api::{Parameter, ParameterType, Profiles};
-use key::MetadataKey;
-use parameter::CompiledParameter;
+pub use asks::{Asks, bounded_name};
+pub use key::MetadataKey;
 pub(super) use scalar::read_boolean;
+
+use super::context::{Param, Params};
+use super::spelling::suggestion;
+use super::text::{excerpt, value_text};
+use crate::api::{self, Parameter, ParameterReport, ParameterType, ValueSource};
+use parameter::CompiledParameter;
+use profiles::{Profile, Profiles};
 
 /// How many characters of a value a message shows.
 const MAX_QUOTED_CHARACTERS: usize = 60;
 /// How many characters of a list of allowed values a message shows.
 const MAX_LISTED_CHARACTERS: usize = 4 * MAX_QUOTED_CHARACTERS;
+/// A tenant can name any number of parameters that do not exist.
+const MAX_UNKNOWN_NAMES: usize = 3;
 
 /// A config's parameters and profiles, validated.
 #[derive(Debug, Default)]
 pub struct Parameters {
     parameters: Vec<CompiledParameter>,
-    profile_key: Option<MetadataKey>,
-    default_profile: Option<String>,
-    profiles: BTreeMap<String, ProfileValues>,
-}
-
-type ProfileValues = BTreeMap<String, Param>;
-
-/// A named set of parameter values, such as `small`, that a subject can choose.
-#[derive(Clone, Copy)]
-struct Profile<'a> {
-    name: &'a str,
-    values: &'a ProfileValues,
+    profiles: Profiles,
 }
 
 /// The parameters of one subject.
@@ -60,18 +55,58 @@ pub struct Resolved {
 }
 
 /// A parameter's value, and where it came from.
-#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Source {
     pub name: String,
     pub value: Param,
+    pub kind: ValueSource,
     /// Such as `annotation example.com/cpu`, `profile small` or `default`.
     pub from: String,
     /// Whether the subject's value was out of range, so that `value` is the nearest bound instead.
     pub clamped: bool,
+    /// Whether the parameter is a Quantity or an Integer.
+    pub is_amount: bool,
+    /// What was asked for, before bounds and budgets.
+    pub asked: Option<String>,
+    /// The team whose budget the parameter counts against.
+    pub team: Option<String>,
+    /// What that team has left. Templates do not depend on it, so only views of the core fill it in.
+    pub team_free: Option<String>,
+    /// When the exception that gives the value ends.
+    pub until: Option<jiff::Timestamp>,
 }
 
+impl Source {
+    /// The value without quotes, and a list as an annotation spells it.
+    pub fn text(&self) -> String {
+        match &self.value {
+            Value::Array(items) => items.iter().map(value_text).collect::<Vec<_>>().join(","),
+            other => value_text(other).into(),
+        }
+    }
+}
+
+impl Resolved {
+    pub fn source(&self, parameter: &str) -> Option<&Source> {
+        self.sources.iter().find(|source| source.name == parameter)
+    }
+
+    /// Gives a parameter a value, in place of the one that it has or of the reason why it has none.
+    pub fn set(&mut self, source: Source) {
+        self.params.values.insert(source.name.clone(), source.value.clone());
+        if self.params.unusable.remove(&source.name).is_some() {
+            self.errors.retain(|error| self.params.unusable.values().any(|other| other == error));
+        }
+        match self.sources.iter_mut().find(|earlier| earlier.name == source.name) {
+            Some(earlier) => *earlier = source,
+            None => self.sources.push(source),
+        }
+    }
+}
+
+// What a config declares.
 impl Parameters {
-    pub fn compile(parameters: &[Parameter], profiles: Option<&Profiles>) -> Result<Self, String> {
+    pub fn compile(parameters: &[Parameter], profiles: Option<&api::Profiles>) -> Result<Self, String> {
         let mut compiled = Self::default();
         for parameter in parameters {
             let with_name = |cause: String| format!("parameter {}: {cause}", quote(&parameter.name));
@@ -81,42 +116,10 @@ impl Parameters {
             compiled.parameters.push(CompiledParameter::new(parameter).map_err(with_name)?);
         }
         if let Some(profiles) = profiles {
-            compiled.add_profiles(profiles).map_err(|cause| format!("profiles: {cause}"))?;
+            compiled.profiles = Profiles::compile(profiles, &compiled.parameters)
+                .map_err(|cause| format!("profiles: {cause}"))?;
         }
         Ok(compiled)
-    }
-
-    fn add_profiles(&mut self, profiles: &Profiles) -> Result<(), String> {
-        self.profile_key = MetadataKey::new(&profiles.annotation, &profiles.label)?;
-        for (profile, values) in &profiles.values {
-            if let Some(other) = self.profile(profile) {
-                return Err(format!(
-                    "{} and {} differ only in letter case",
-                    quote(other.name),
-                    quote(profile)
-                ));
-            }
-            let mut params = ProfileValues::new();
-            for (name, value) in values {
-                let value = self
-                    .check_profile_value(name, value)
-                    .map_err(|cause| format!("{} sets {}: {cause}", quote(profile), quote(name)))?;
-                params.insert(name.clone(), value);
-            }
-            self.profiles.insert(profile.clone(), params);
-        }
-        if let Some(name) = &profiles.default
-            && self.profile(name).is_none()
-        {
-            return Err(format!("the default, {}, is not a profile", quote(name)));
-        }
-        self.default_profile = profiles.default.clone();
-        Ok(())
-    }
-
-    fn check_profile_value(&self, name: &str, value: &Value) -> Result<Param, String> {
-        let parameter = self.parameter(name).ok_or("no parameter has this name")?;
-        parameter.rule.check_config_value(value)
     }
 
     pub(super) fn names(&self) -> Vec<&str> {
@@ -127,34 +130,102 @@ impl Parameters {
         self.parameters.iter().find(|parameter| parameter.name == name)
     }
 
-    /// Finds a profile by name, ignoring letter case and the whitespace around `name`.
-    fn profile(&self, name: &str) -> Option<Profile<'_>> {
-        let wanted = name.trim().to_lowercase();
-        let (name, values) = self.profiles.iter().find(|(known, _)| known.to_lowercase() == wanted)?;
-        Some(Profile { name, values })
+    pub fn has_self_service(&self) -> bool {
+        self.profiles.is_self_service || self.parameters.iter().any(|parameter| parameter.is_self_service)
     }
 
-    pub fn resolve(&self, subject: &Value) -> Resolved {
+    /// What a tenant may know of each parameter, apart from its value.
+    pub fn describe(&self) -> impl Iterator<Item = ParameterReport> {
+        self.parameters.iter().map(CompiledParameter::describe)
+    }
+
+    pub fn self_service_profiles(&self) -> Vec<String> {
+        if self.profiles.is_self_service {
+            self.profiles.names().map(String::from).collect()
+        } else {
+            Vec::new()
+        }
+    }
+
+    /// A value that an exception gives. It has to have the parameter's type, and may pass every bound.
+    pub fn exceptional_value(&self, name: &str, value: &Value) -> Result<Source, String> {
+        let parameter = self.parameter(name).ok_or_else(|| self.no_such_parameter(name))?;
+        let value = parameter.rule.unbounded().check_config_value(value);
+        let value = value.map_err(|cause| format!("for {}, {cause}", quote(name)))?;
+        Ok(parameter.source(value, ValueSource::Exception, "an exception".into()))
+    }
+
+    fn no_such_parameter(&self, name: &str) -> String {
+        format!("there is no parameter {}{}", quote(name), suggestion(name, self.names()))
+    }
+}
+
+// What one subject gets.
+impl Parameters {
+    pub fn resolve(&self, subject: &Value, asks: &Asks) -> Resolved {
+        let ordinary = self.resolve_with(subject, asks, None);
+        let Some(name) = &asks.profile else { return ordinary };
+        match self.resolve_with_asked_profile(subject, asks, name, &ordinary) {
+            Ok(resolved) => resolved,
+            Err(problem) => {
+                let mut resolved = ordinary;
+                resolved
+                    .warnings
+                    .push(format!("the settings' profile {} is ignored: {problem}", quote(name)));
+                resolved
+            }
+        }
+    }
+
+    fn resolve_with_asked_profile(
+        &self,
+        subject: &Value,
+        asks: &Asks,
+        name: &str,
+        ordinary: &Resolved,
+    ) -> Result<Resolved, String> {
+        if !self.profiles.is_self_service {
+            return Err("the config's profiles are not selfService".into());
+        }
+        let profile = self.profiles.find(name).ok_or_else(|| format!("it is {}", self.profiles.unknown()))?;
+        let resolved = self.resolve_with(subject, asks, Some(profile));
+        match resolved.params.unusable.keys().find(|name| !ordinary.params.unusable.contains_key(*name)) {
+            Some(parameter) => Err(format!("it leaves {} without a value", quote(parameter))),
+            None => Ok(resolved),
+        }
+    }
+
+    fn resolve_with(&self, subject: &Value, asks: &Asks, asked_profile: Option<Profile>) -> Resolved {
         let mut resolved = Resolved::default();
-        let profile = self.choose_profile(subject, &mut resolved);
+        let profile = asked_profile.or_else(|| self.choose_profile(subject, &mut resolved));
         for parameter in &self.parameters {
             if parameter.rule.kind == ParameterType::Quantity {
                 resolved.params.quantities.insert(parameter.name.clone());
+            }
+            let asked = asks.get(&parameter.name);
+            if let Some(source) =
+                asked.and_then(|asked| parameter.resolve_asked(asked, &mut resolved.warnings))
+            {
+                resolved.set(source);
+                continue;
             }
             if resolved.params.unusable.contains_key(&parameter.name) {
                 continue;
             }
             match parameter.resolve(subject, profile, &mut resolved.warnings) {
                 Ok(None) => {}
-                Ok(Some(source)) => {
-                    resolved.params.values.insert(source.name.clone(), source.value.clone());
-                    resolved.sources.push(source);
-                }
+                Ok(Some(source)) => resolved.set(source),
                 Err(error) => {
                     resolved.params.unusable.insert(parameter.name.clone(), error.clone());
                     resolved.errors.push(error);
                 }
             }
+        }
+        let unknown = asks.values.iter().filter(|(name, _)| self.parameter(name).is_none());
+        for (name, _) in unknown.take(MAX_UNKNOWN_NAMES) {
+            resolved
+                .warnings
+                .push(format!("a value in the settings is ignored, since {}", self.no_such_parameter(name)));
         }
         resolved
     }
@@ -162,16 +233,14 @@ impl Parameters {
     /// Returns the profile that `subject` names, or else the default. An unknown name is reported in
     /// `resolved`.
     fn choose_profile(&self, subject: &Value, resolved: &mut Resolved) -> Option<Profile<'_>> {
-        let default = self.default_profile.as_ref().and_then(|name| self.profile(name));
-        let Some(key) = &self.profile_key else { return default };
+        let default = self.profiles.default_profile();
+        let Some(key) = &self.profiles.key else { return default };
         let Some(name) = key.read(subject) else { return default };
-        if let Some(profile) = self.profile(name) {
+        if let Some(profile) = self.profiles.find(name) {
             return Some(profile);
         }
 
-        let known: Vec<&str> = self.profiles.keys().map(String::as_str).collect();
-        let known = excerpt(&known.join(", "), MAX_LISTED_CHARACTERS);
-        let problem = format!("{key} is {}: not one of the profiles {known}", quote(name));
+        let problem = format!("{key} is {}: {}", quote(name), self.profiles.unknown());
         for parameter in &self.parameters {
             if self.needs_known_profile(parameter, subject) {
                 resolved.params.unusable.insert(parameter.name.clone(), problem.clone());
@@ -192,11 +261,11 @@ impl Parameters {
     fn needs_known_profile(&self, parameter: &CompiledParameter, subject: &Value) -> bool {
         !parameter.may_fall_back()
             && !parameter.is_set_by(subject)
-            && self.profiles.values().any(|values| values.contains_key(&parameter.name))
+            && self.profiles.have_value_for(&parameter.name)
     }
 }
 
 /// Quotes untrusted `text` for a message, shortened and escaped.
-fn quote(text: &str) -> String {
+pub fn quote(text: &str) -> String {
     if text.is_empty() { "empty".into() } else { format!("`{}`", excerpt(text, MAX_QUOTED_CHARACTERS)) }
 }

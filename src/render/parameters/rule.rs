@@ -13,10 +13,10 @@ use crate::render::text::{excerpt, value_text};
 #[derive(Debug)]
 pub struct Rule {
     pub kind: Type,
-    min: Option<Scalar>,
-    max: Option<Scalar>,
+    pub min: Option<Scalar>,
+    pub max: Option<Scalar>,
     /// The config's `values`. An empty list allows any value.
-    allowed_values: Vec<Scalar>,
+    pub allowed_values: Vec<Scalar>,
     pattern: Option<Pattern>,
 }
 
@@ -60,6 +60,11 @@ impl Rule {
             return Err("`min`, which is 0 unless set, is above `max`".into());
         }
         Ok(Self { kind, min, max, allowed_values, pattern })
+    }
+
+    /// A rule with the same type, and no bounds of any kind.
+    pub fn unbounded(&self) -> Self {
+        Self { kind: self.kind, min: None, max: None, allowed_values: Vec::new(), pattern: None }
     }
 
     /// Checks a default or a profile's value. Unlike a tenant's value, it is never clamped or replaced.
@@ -201,7 +206,7 @@ fn parse_field(kind: Type, field: &str, value: &Value) -> Result<Scalar, String>
 }
 
 /// Spells a value from the config as a tenant would write it, so that `2`, `2.0` and `"2"` are all integers.
-fn config_value_text(value: &Value) -> String {
+pub fn config_value_text(value: &Value) -> String {
     match value.as_f64() {
         Some(float) if value.is_f64() => float.to_string(),
         _ => value_text(value).into_owned(),

@@ -4,6 +4,12 @@ use serde_json::{Value, json};
 
 use super::{Parameters, Resolved};
 
+impl Parameters {
+    fn resolve_plainly(&self, subject: &Value) -> Resolved {
+        self.resolve(subject, Asks::NONE)
+    }
+}
+
 fn compile(parameters: Value, profiles: Value) -> Result<Parameters, String> {
     let parameters: Vec<_> = serde_json::from_value(parameters).unwrap();
     Parameters::compile(&parameters, serde_json::from_value::<Option<_>>(profiles).unwrap().as_ref())
@@ -12,7 +18,9 @@ fn compile(parameters: Value, profiles: Value) -> Result<Parameters, String> {
 /// Resolves the one parameter `p`, declared with `fields`, for a subject whose annotation is `text`.
 fn resolve(mut fields: Value, text: &str) -> Resolved {
     (fields["name"], fields["annotation"]) = ("p".into(), "a".into());
-    compile(json!([fields]), Value::Null).unwrap().resolve(&json!({"metadata": {"annotations": {"a": text}}}))
+    compile(json!([fields]), Value::Null)
+        .unwrap()
+        .resolve_plainly(&json!({"metadata": {"annotations": {"a": text}}}))
 }
 
 #[test]
@@ -104,8 +112,8 @@ fn a_value_comes_from_the_subject_then_its_profile_then_the_default() {
         (Some("huge"), None, "500m", "profile small", Some(unknown)),
         (Some("large"), Some("4-"), "16", "profile Large", Some(invalid)),
     ] {
-        let resolved =
-            parameters.resolve(&json!({"metadata": {"annotations": {"size": size}, "labels": {"cpu": cpu}}}));
+        let resolved = parameters
+            .resolve_plainly(&json!({"metadata": {"annotations": {"size": size}, "labels": {"cpu": cpu}}}));
         assert_eq!((&resolved.sources[0].value, &*resolved.sources[0].from), (&json!(value), from));
         assert_eq!(resolved.warnings, Vec::from_iter(warning));
     }
@@ -117,7 +125,8 @@ fn an_unknown_profile_fails_a_parameter_that_may_not_fall_back() {
         json!({"annotation": "size", "default": "s", "values": {"s": {"p": "1"}, "l": {"p": "2"}}});
     let parameters =
         compile(json!([{"name": "p", "annotation": "a", "onInvalid": "Fail"}]), profiles).unwrap();
-    let resolve = |annotations| parameters.resolve(&json!({"metadata": {"annotations": annotations}}));
+    let resolve =
+        |annotations| parameters.resolve_plainly(&json!({"metadata": {"annotations": annotations}}));
 
     assert_eq!(
         resolve(json!({"size": "xl"})).errors,
@@ -132,20 +141,23 @@ fn an_unknown_profile_fails_a_parameter_that_may_not_fall_back() {
 #[test]
 fn a_parameter_with_no_value_fails() {
     let parameters = compile(json!([{"name": "p", "annotation": "a"}]), Value::Null).unwrap();
-    assert_eq!(parameters.resolve(&json!({})).errors, ["parameter `p` has no value: set the annotation a"]);
+    assert_eq!(
+        parameters.resolve_plainly(&json!({})).errors,
+        ["parameter `p` has no value: set the annotation a"]
+    );
 }
 
 #[test]
 fn the_failure_for_a_missing_value_has_the_description() {
     let parameters = compile(json!([{"name": "p", "label": "a", "description": "Who pays"}]), Value::Null);
-    let errors = parameters.unwrap().resolve(&json!({})).errors;
+    let errors = parameters.unwrap().resolve_plainly(&json!({})).errors;
     assert_eq!(errors, ["parameter `p` (Who pays) has no value: set the label a"]);
 }
 
 #[test]
 fn an_optional_parameter_may_have_no_value() {
     let parameters = compile(json!([{"name": "p", "annotation": "a", "optional": true}]), Value::Null);
-    let absent = parameters.unwrap().resolve(&json!({}));
+    let absent = parameters.unwrap().resolve_plainly(&json!({}));
     assert!(absent.params.values.is_empty() && absent.params.unusable.is_empty());
     assert!(absent.errors.is_empty() && absent.warnings.is_empty());
 
@@ -199,5 +211,57 @@ fn the_configs_own_mistakes_are_refused() {
     ] {
         let compiled = compile(json!([{"name": "p", "type": "Integer"}]), profiles);
         assert_eq!(compiled.unwrap_err(), format!("profiles: {error}"));
+    }
+}
+
+#[test]
+fn the_settings_come_first_and_what_is_not_acceptable_counts_as_absent() {
+    let parameters = json!([
+        {"name": "cpu", "type": "Quantity", "annotation": "cpu", "max": 32, "selfService": true, "onInvalid": "Fail"},
+        {"name": "pods", "type": "Integer", "default": 5},
+    ]);
+    let parameters = compile(parameters, Value::Null).unwrap();
+    let subject = json!({"metadata": {"annotations": {"cpu": "3"}}});
+    for (asked, cpu, warning) in [
+        (json!({"cpu": 0.5}), "500m", None),
+        (json!({"cpu": null}), "3", None),
+        (json!({"cpu": 9000}), "32", Some("above the maximum of 32")),
+        (json!({"cpu": "8GB"}), "3", Some("did you mean")),
+        (json!({"cpu": [8]}), "3", Some("not of type Quantity")),
+        (json!({"cpu": {"a": 8}}), "3", Some("a map")),
+        (json!({"cpu": "1".repeat(5000)}), "3", Some("longer than 4 KiB")),
+        (json!({"pods": 9}), "3", Some("not selfService")),
+        (json!({"cpus": 9}), "3", Some("did you mean `cpu`")),
+    ] {
+        let resolved = parameters.resolve(&subject, &Asks::read(&json!({"parameters": asked}), &mut 10_000));
+
+        assert_eq!(
+            (&resolved.params.values["cpu"], &resolved.params.values["pods"]),
+            (&json!(cpu), &json!(5))
+        );
+        assert_eq!((resolved.errors.len(), resolved.warnings.len()), (0, warning.iter().count()), "{asked}");
+        assert!(resolved.warnings.concat().contains(warning.unwrap_or_default()), "{:?}", resolved.warnings);
+    }
+}
+
+#[test]
+fn a_profile_from_the_settings_is_used_only_if_it_is_allowed_known_and_complete() {
+    let values = json!({"small": {"cpu": 1}, "large": {"cpu": 8}, "empty": {}});
+    for (is_self_service, profile, cpu, warning) in [
+        (true, "Large", 8, ""),
+        (false, "large", 1, "not selfService"),
+        (true, "huge", 1, "not one of the profiles"),
+        (true, "empty", 1, "without a value"),
+    ] {
+        let profiles = json!({"default": "small", "values": values, "selfService": is_self_service});
+        let parameters = compile(json!([{"name": "cpu", "type": "Integer"}]), profiles).unwrap();
+
+        let resolved = parameters.resolve(&json!({}), &Asks::read(&json!({"profile": profile}), &mut 10_000));
+
+        assert_eq!(resolved.params.values["cpu"], cpu);
+        assert!(
+            resolved.warnings.concat().contains(warning)
+                && resolved.warnings.is_empty() == warning.is_empty()
+        );
     }
 }

@@ -28,16 +28,43 @@ pub use size_budget::{MAX_DEPTH, SizeBudget};
 
 /// Returns the value of each document in `text`. An empty document is null.
 pub fn read(text: &str) -> Result<Vec<Value>, Error> {
-    // Only aliases can make a document this much larger than its text.
-    read_within(text, &mut SizeBudget { nodes: 10_000 + text.len(), bytes: (1 << 20) + 16 * text.len() })
+    read_within(text, &mut budget_for(text))
+}
+
+/// As [`read`], but every scalar other than null is the text that was written, so that `010` stays `010`.
+pub fn read_as_written(text: &str) -> Result<Vec<Value>, Error> {
+    let as_written = |mut document: Node| {
+        document.walk_mut(0, &mut |_, node| {
+            let is_merge_key = node.is_merge_key();
+            if let Content::Scalar(scalar) = &mut node.content
+                && !is_merge_key
+                && scalar.clone().into_value() != Ok(Value::Null)
+            {
+                scalar.style = Style::Quoted;
+            }
+            Ok(())
+        })?;
+        document.into_value()
+    };
+    let documents = parse(text, &mut budget_for(text)).map_err(|error| with_line(text, error))?;
+    documents
+        .into_iter()
+        .map(|document| as_written(document).map_err(|error| with_line(text, error)))
+        .collect()
+}
+
+/// Only aliases can make a document this much larger than its text.
+fn budget_for(text: &str) -> SizeBudget {
+    SizeBudget { nodes: 10_000 + text.len(), bytes: (1 << 20) + 16 * text.len() }
+}
+
+fn with_line(text: &str, error: YamlError) -> Error {
+    Error::new(Some(1 + count_line_breaks(text, 0..error.offset)), error.cause.to_string())
 }
 
 /// Does the same as [`read`], within the caller's bound on size.
 pub fn read_within(text: &str, size_budget: &mut SizeBudget) -> Result<Vec<Value>, Error> {
-    let with_line = |error: YamlError| {
-        let line = 1 + count_line_breaks(text, 0..error.offset);
-        Error::new(Some(line), error.cause.to_string())
-    };
+    let with_line = |error| with_line(text, error);
     let documents = parse(text, size_budget).map_err(with_line)?;
     documents.into_iter().map(|document| document.into_value().map_err(with_line)).collect()
 }

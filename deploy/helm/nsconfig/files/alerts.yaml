@@ -18,6 +18,7 @@ groups:
         expr: >-
           max by (kind, config) (nsconfig_config_ready) == 0
           unless max by (kind, config) (nsconfig_config_held_steps) > 0
+          unless max by (kind, config) (nsconfig_rollout_halted) == 1
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -27,6 +28,7 @@ groups:
         expr: >-
           max by (kind, config) (nsconfig_config_held_steps) > 0
           and max by (kind, config) (nsconfig_config_ready) == 0
+          unless max by (kind, config) (nsconfig_rollout_halted) == 1
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -37,6 +39,20 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.kind }} {{ $labels.config }} fails for {{ $value }} subjects."
+      - alert: NsconfigRolloutHalted
+        expr: max by (kind, config) (nsconfig_rollout_halted) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The rollout of {{ $labels.kind }} {{ $labels.config }} has halted."
+      - alert: NsconfigBudgetExhausted
+        expr: >-
+          max by (config, parameter, team) (nsconfig_budget_asked)
+          > max by (config, parameter, team) (nsconfig_budget_total)
+        for: 1h
+        labels: {severity: info}
+        annotations:
+          summary: "Team {{ $labels.team }} asks for more {{ $labels.parameter }} than its budget in {{ $labels.config }}."
       - alert: NsconfigApiErrors
         expr: >-
           sum(rate(nsconfig_api_requests_total{code=~"error|401|429|5.."}[5m]))

@@ -31,6 +31,9 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.rollout.ring
+      name: Ring
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
@@ -76,6 +79,47 @@ spec:
                     type: object
                 type: object
                 x-kubernetes-map-type: atomic
+              exceptions:
+                description: Other values, or fewer templates, for single subjects and for a limited time.
+                items:
+                  description: An exception for one subject.
+                  properties:
+                    parameters:
+                      additionalProperties:
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: >-
+                        Values by parameter name. They keep the parameter's type, and may pass every
+                        bound.
+                      type: object
+                    reason:
+                      description: Why the exception was made. Tenants can read this in the Event of its end.
+                      type: string
+                    skip:
+                      description: The names of the templates that render nothing for the subject.
+                      items:
+                        type: string
+                      type: array
+                    subject:
+                      description: The name of the Namespace, Group or User.
+                      type: string
+                    until:
+                      description: "When the exception ends: a time such as 2027-01-15T18:00:00Z, or a date, which means its start in UTC."
+                      pattern: ^\d{4}-\d\d-\d\d([Tt ].+)?$
+                      type: string
+                  required:
+                  - subject
+                  type: object
+                type: array
+              guards:
+                description: "What the API server is to refuse. Objects: deleting or loosening the config's objects. Inputs: changing the labels and annotations that it reads. Pods: a new namespace's pods, until its quotas and policies are in place."
+                items:
+                  description: Something that the API server is to refuse.
+                  enum:
+                  - Objects
+                  - Inputs
+                  - Pods
+                  type: string
+                type: array
               labelSelector:
                 description: >-
                   Selects subjects by label. All selectors must match, and an empty one matches
@@ -120,12 +164,40 @@ spec:
                 description: Typed and bounded values, read from each subject's annotations or labels.
                 items:
                   description: >-
-                    A checked value for templates. It comes from the subject's annotation or label,
-                    else from the subject's profile, else from the default.
+                    A checked value for templates. It comes from an exception, else the namespace's
+                    settings, else the subject's annotation or label, else the subject's profile,
+                    else the default.
                   properties:
                     annotation:
                       description: The subject's annotation that sets the value.
                       type: string
+                    budget:
+                      description: Limits the sum of this Quantity or Integer over the namespaces of each team.
+                      properties:
+                        groupBy:
+                          description: >-
+                            The label of a Namespace that names its team. Namespaces without it form one
+                            team.
+                          type: string
+                        total:
+                          description: >-
+                            The total of each team. Every namespace gets the parameter's min, even past the
+                            total.
+                          x-kubernetes-preserve-unknown-fields: true
+                        totals:
+                          additionalProperties:
+                            x-kubernetes-preserve-unknown-fields: true
+                          description: The teams that have another total.
+                          type: object
+                        usage:
+                          description: >-
+                            A resource of the config's ResourceQuotas, such as requests.cpu. A namespace
+                            counts for at least its use.
+                          type: string
+                      required:
+                      - groupBy
+                      - total
+                      type: object
                     default:
                       description: The value when neither the subject nor its profile gives one.
                       x-kubernetes-preserve-unknown-fields: true
@@ -165,6 +237,9 @@ spec:
                         A regular expression for the value, or for each item of a List. It must match
                         all of it, unless it starts with `^` or ends with `$`.
                       type: string
+                    selfService:
+                      description: Lets a namespace's admins ask for a value in its NamespaceSettings.
+                      type: boolean
                     type:
                       description: >-
                         How the value is read; String unless set. A List is comma-separated text or a
@@ -230,6 +305,9 @@ spec:
                   label:
                     description: The subject's label that names its profile, in place of an annotation.
                     type: string
+                  selfService:
+                    description: Lets a namespace's admins choose its profile in its NamespaceSettings.
+                    type: boolean
                   values:
                     additionalProperties:
                       additionalProperties:
@@ -237,6 +315,31 @@ spec:
                       type: object
                     description: For each profile, its values by parameter name.
                     type: object
+                type: object
+              rollout:
+                description: >-
+                  Takes each edit to the subjects ring by ring. The rings that wait are served
+                  from the last good revision.
+                properties:
+                  label:
+                    description: The label that names a subject's ring.
+                    type: string
+                  rings:
+                    description: The rings in their order. Every other subject is in a last ring.
+                    items:
+                      type: string
+                    type: array
+                  soak:
+                    description: >-
+                      How long a ring has to stand before the next is reached, such as 30m or 24h; 0
+                      unless set.
+                    type: string
+                  upTo:
+                    description: The ring past which an edit does not go.
+                    type: string
+                required:
+                - label
+                - rings
                 type: object
               templateEngine:
                 description: "The language of the templates: Go (the default) or Jinja."
@@ -309,8 +412,8 @@ spec:
             properties:
               conditions:
                 description: >-
-                  Ready, Degraded, Reconciling and Stalled, and ReconcileSuccess or
-                  ReconcileError.
+                  Ready, Degraded, Reconciling and Stalled, ReconcileSuccess or ReconcileError,
+                  and with a rollout RolledOut.
                 items:
                   description: One aspect of the config's state.
                   properties:
@@ -475,6 +578,47 @@ spec:
                 description: The generation that the rest of the status describes.
                 format: int64
                 type: integer
+              podGuard:
+                description: Set while the config has the guard Pods.
+                properties:
+                  operatorNamespace:
+                    description: The operator's own namespace.
+                    type: string
+                  since:
+                    description: When the guard began. Older namespaces are not guarded.
+                    format: date-time
+                    type: string
+                required:
+                - since
+                - operatorNamespace
+                type: object
+              rollout:
+                description: >-
+                  The last good revision, and how far a newer one has got. The operator serves
+                  what this says.
+                properties:
+                  revision:
+                    description: A hash of the new revision, which tells whether it has been edited again.
+                    type: string
+                  ring:
+                    description: >-
+                      The last ring that the new revision has reached. The ring of all other subjects
+                      is called (others).
+                    type: string
+                  since:
+                    description: >-
+                      When the revision reached the ring, or while it is soaking, when the ring
+                      settled.
+                    format: date-time
+                    type: string
+                  soaking:
+                    description: Whether the ring has settled, so that the soak runs.
+                    type: boolean
+                  stable:
+                    description: The fields of the revision that serves the rings which wait.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
               selected:
                 description: The number of subjects selected.
                 format: int64
@@ -547,6 +691,9 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.rollout.ring
+      name: Ring
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
@@ -592,6 +739,47 @@ spec:
                     type: object
                 type: object
                 x-kubernetes-map-type: atomic
+              exceptions:
+                description: Other values, or fewer templates, for single subjects and for a limited time.
+                items:
+                  description: An exception for one subject.
+                  properties:
+                    parameters:
+                      additionalProperties:
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: >-
+                        Values by parameter name. They keep the parameter's type, and may pass every
+                        bound.
+                      type: object
+                    reason:
+                      description: Why the exception was made. Tenants can read this in the Event of its end.
+                      type: string
+                    skip:
+                      description: The names of the templates that render nothing for the subject.
+                      items:
+                        type: string
+                      type: array
+                    subject:
+                      description: The name of the Namespace, Group or User.
+                      type: string
+                    until:
+                      description: "When the exception ends: a time such as 2027-01-15T18:00:00Z, or a date, which means its start in UTC."
+                      pattern: ^\d{4}-\d\d-\d\d([Tt ].+)?$
+                      type: string
+                  required:
+                  - subject
+                  type: object
+                type: array
+              guards:
+                description: "What the API server is to refuse. Objects: deleting or loosening the config's objects. Inputs: changing the labels and annotations that it reads. Pods: a new namespace's pods, until its quotas and policies are in place."
+                items:
+                  description: Something that the API server is to refuse.
+                  enum:
+                  - Objects
+                  - Inputs
+                  - Pods
+                  type: string
+                type: array
               labelSelector:
                 description: >-
                   Selects subjects by label. All selectors must match, and an empty one matches
@@ -636,12 +824,40 @@ spec:
                 description: Typed and bounded values, read from each subject's annotations or labels.
                 items:
                   description: >-
-                    A checked value for templates. It comes from the subject's annotation or label,
-                    else from the subject's profile, else from the default.
+                    A checked value for templates. It comes from an exception, else the namespace's
+                    settings, else the subject's annotation or label, else the subject's profile,
+                    else the default.
                   properties:
                     annotation:
                       description: The subject's annotation that sets the value.
                       type: string
+                    budget:
+                      description: Limits the sum of this Quantity or Integer over the namespaces of each team.
+                      properties:
+                        groupBy:
+                          description: >-
+                            The label of a Namespace that names its team. Namespaces without it form one
+                            team.
+                          type: string
+                        total:
+                          description: >-
+                            The total of each team. Every namespace gets the parameter's min, even past the
+                            total.
+                          x-kubernetes-preserve-unknown-fields: true
+                        totals:
+                          additionalProperties:
+                            x-kubernetes-preserve-unknown-fields: true
+                          description: The teams that have another total.
+                          type: object
+                        usage:
+                          description: >-
+                            A resource of the config's ResourceQuotas, such as requests.cpu. A namespace
+                            counts for at least its use.
+                          type: string
+                      required:
+                      - groupBy
+                      - total
+                      type: object
                     default:
                       description: The value when neither the subject nor its profile gives one.
                       x-kubernetes-preserve-unknown-fields: true
@@ -681,6 +897,9 @@ spec:
                         A regular expression for the value, or for each item of a List. It must match
                         all of it, unless it starts with `^` or ends with `$`.
                       type: string
+                    selfService:
+                      description: Lets a namespace's admins ask for a value in its NamespaceSettings.
+                      type: boolean
                     type:
                       description: >-
                         How the value is read; String unless set. A List is comma-separated text or a
@@ -746,6 +965,9 @@ spec:
                   label:
                     description: The subject's label that names its profile, in place of an annotation.
                     type: string
+                  selfService:
+                    description: Lets a namespace's admins choose its profile in its NamespaceSettings.
+                    type: boolean
                   values:
                     additionalProperties:
                       additionalProperties:
@@ -753,6 +975,31 @@ spec:
                       type: object
                     description: For each profile, its values by parameter name.
                     type: object
+                type: object
+              rollout:
+                description: >-
+                  Takes each edit to the subjects ring by ring. The rings that wait are served
+                  from the last good revision.
+                properties:
+                  label:
+                    description: The label that names a subject's ring.
+                    type: string
+                  rings:
+                    description: The rings in their order. Every other subject is in a last ring.
+                    items:
+                      type: string
+                    type: array
+                  soak:
+                    description: >-
+                      How long a ring has to stand before the next is reached, such as 30m or 24h; 0
+                      unless set.
+                    type: string
+                  upTo:
+                    description: The ring past which an edit does not go.
+                    type: string
+                required:
+                - label
+                - rings
                 type: object
               templateEngine:
                 description: "The language of the templates: Go (the default) or Jinja."
@@ -825,8 +1072,8 @@ spec:
             properties:
               conditions:
                 description: >-
-                  Ready, Degraded, Reconciling and Stalled, and ReconcileSuccess or
-                  ReconcileError.
+                  Ready, Degraded, Reconciling and Stalled, ReconcileSuccess or ReconcileError,
+                  and with a rollout RolledOut.
                 items:
                   description: One aspect of the config's state.
                   properties:
@@ -991,6 +1238,47 @@ spec:
                 description: The generation that the rest of the status describes.
                 format: int64
                 type: integer
+              podGuard:
+                description: Set while the config has the guard Pods.
+                properties:
+                  operatorNamespace:
+                    description: The operator's own namespace.
+                    type: string
+                  since:
+                    description: When the guard began. Older namespaces are not guarded.
+                    format: date-time
+                    type: string
+                required:
+                - since
+                - operatorNamespace
+                type: object
+              rollout:
+                description: >-
+                  The last good revision, and how far a newer one has got. The operator serves
+                  what this says.
+                properties:
+                  revision:
+                    description: A hash of the new revision, which tells whether it has been edited again.
+                    type: string
+                  ring:
+                    description: >-
+                      The last ring that the new revision has reached. The ring of all other subjects
+                      is called (others).
+                    type: string
+                  since:
+                    description: >-
+                      When the revision reached the ring, or while it is soaking, when the ring
+                      settled.
+                    format: date-time
+                    type: string
+                  soaking:
+                    description: Whether the ring has settled, so that the soak runs.
+                    type: boolean
+                  stable:
+                    description: The fields of the revision that serves the rings which wait.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
               selected:
                 description: The number of subjects selected.
                 format: int64
@@ -1063,6 +1351,9 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.rollout.ring
+      name: Ring
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
@@ -1108,6 +1399,47 @@ spec:
                     type: object
                 type: object
                 x-kubernetes-map-type: atomic
+              exceptions:
+                description: Other values, or fewer templates, for single subjects and for a limited time.
+                items:
+                  description: An exception for one subject.
+                  properties:
+                    parameters:
+                      additionalProperties:
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: >-
+                        Values by parameter name. They keep the parameter's type, and may pass every
+                        bound.
+                      type: object
+                    reason:
+                      description: Why the exception was made. Tenants can read this in the Event of its end.
+                      type: string
+                    skip:
+                      description: The names of the templates that render nothing for the subject.
+                      items:
+                        type: string
+                      type: array
+                    subject:
+                      description: The name of the Namespace, Group or User.
+                      type: string
+                    until:
+                      description: "When the exception ends: a time such as 2027-01-15T18:00:00Z, or a date, which means its start in UTC."
+                      pattern: ^\d{4}-\d\d-\d\d([Tt ].+)?$
+                      type: string
+                  required:
+                  - subject
+                  type: object
+                type: array
+              guards:
+                description: "What the API server is to refuse. Objects: deleting or loosening the config's objects. Inputs: changing the labels and annotations that it reads. Pods: a new namespace's pods, until its quotas and policies are in place."
+                items:
+                  description: Something that the API server is to refuse.
+                  enum:
+                  - Objects
+                  - Inputs
+                  - Pods
+                  type: string
+                type: array
               identityExtraFieldSelector:
                 description: Selects Users by the `extra` fields of that same Identity.
                 properties:
@@ -1183,12 +1515,40 @@ spec:
                 description: Typed and bounded values, read from each subject's annotations or labels.
                 items:
                   description: >-
-                    A checked value for templates. It comes from the subject's annotation or label,
-                    else from the subject's profile, else from the default.
+                    A checked value for templates. It comes from an exception, else the namespace's
+                    settings, else the subject's annotation or label, else the subject's profile,
+                    else the default.
                   properties:
                     annotation:
                       description: The subject's annotation that sets the value.
                       type: string
+                    budget:
+                      description: Limits the sum of this Quantity or Integer over the namespaces of each team.
+                      properties:
+                        groupBy:
+                          description: >-
+                            The label of a Namespace that names its team. Namespaces without it form one
+                            team.
+                          type: string
+                        total:
+                          description: >-
+                            The total of each team. Every namespace gets the parameter's min, even past the
+                            total.
+                          x-kubernetes-preserve-unknown-fields: true
+                        totals:
+                          additionalProperties:
+                            x-kubernetes-preserve-unknown-fields: true
+                          description: The teams that have another total.
+                          type: object
+                        usage:
+                          description: >-
+                            A resource of the config's ResourceQuotas, such as requests.cpu. A namespace
+                            counts for at least its use.
+                          type: string
+                      required:
+                      - groupBy
+                      - total
+                      type: object
                     default:
                       description: The value when neither the subject nor its profile gives one.
                       x-kubernetes-preserve-unknown-fields: true
@@ -1228,6 +1588,9 @@ spec:
                         A regular expression for the value, or for each item of a List. It must match
                         all of it, unless it starts with `^` or ends with `$`.
                       type: string
+                    selfService:
+                      description: Lets a namespace's admins ask for a value in its NamespaceSettings.
+                      type: boolean
                     type:
                       description: >-
                         How the value is read; String unless set. A List is comma-separated text or a
@@ -1293,6 +1656,9 @@ spec:
                   label:
                     description: The subject's label that names its profile, in place of an annotation.
                     type: string
+                  selfService:
+                    description: Lets a namespace's admins choose its profile in its NamespaceSettings.
+                    type: boolean
                   values:
                     additionalProperties:
                       additionalProperties:
@@ -1304,6 +1670,31 @@ spec:
               providerName:
                 description: Selects Users that have an Identity from this provider.
                 type: string
+              rollout:
+                description: >-
+                  Takes each edit to the subjects ring by ring. The rings that wait are served
+                  from the last good revision.
+                properties:
+                  label:
+                    description: The label that names a subject's ring.
+                    type: string
+                  rings:
+                    description: The rings in their order. Every other subject is in a last ring.
+                    items:
+                      type: string
+                    type: array
+                  soak:
+                    description: >-
+                      How long a ring has to stand before the next is reached, such as 30m or 24h; 0
+                      unless set.
+                    type: string
+                  upTo:
+                    description: The ring past which an edit does not go.
+                    type: string
+                required:
+                - label
+                - rings
+                type: object
               templateEngine:
                 description: "The language of the templates: Go (the default) or Jinja."
                 enum:
@@ -1375,8 +1766,8 @@ spec:
             properties:
               conditions:
                 description: >-
-                  Ready, Degraded, Reconciling and Stalled, and ReconcileSuccess or
-                  ReconcileError.
+                  Ready, Degraded, Reconciling and Stalled, ReconcileSuccess or ReconcileError,
+                  and with a rollout RolledOut.
                 items:
                   description: One aspect of the config's state.
                   properties:
@@ -1541,6 +1932,47 @@ spec:
                 description: The generation that the rest of the status describes.
                 format: int64
                 type: integer
+              podGuard:
+                description: Set while the config has the guard Pods.
+                properties:
+                  operatorNamespace:
+                    description: The operator's own namespace.
+                    type: string
+                  since:
+                    description: When the guard began. Older namespaces are not guarded.
+                    format: date-time
+                    type: string
+                required:
+                - since
+                - operatorNamespace
+                type: object
+              rollout:
+                description: >-
+                  The last good revision, and how far a newer one has got. The operator serves
+                  what this says.
+                properties:
+                  revision:
+                    description: A hash of the new revision, which tells whether it has been edited again.
+                    type: string
+                  ring:
+                    description: >-
+                      The last ring that the new revision has reached. The ring of all other subjects
+                      is called (others).
+                    type: string
+                  since:
+                    description: >-
+                      When the revision reached the ring, or while it is soaking, when the ring
+                      settled.
+                    format: date-time
+                    type: string
+                  soaking:
+                    description: Whether the ring has settled, so that the soak runs.
+                    type: boolean
+                  stable:
+                    description: The fields of the revision that serves the rings which wait.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
               selected:
                 description: The number of subjects selected.
                 format: int64
@@ -1576,6 +2008,228 @@ spec:
                 type: array
             type: object
         type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: namespacesettings.nsconfig.io
+spec:
+  group: nsconfig.io
+  names:
+    kind: NamespaceSettings
+    listKind: NamespaceSettingsList
+    plural: namespacesettings
+    singular: namespacesettings
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Asks the NamespaceConfigs for values, and reports what they give this namespace.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: >-
+              What the namespace asks for. An empty spec asks for nothing, and still gets the
+              report in the status.
+            properties:
+              configs:
+                additionalProperties:
+                  description: What is asked of one NamespaceConfig.
+                  properties:
+                    parameters:
+                      additionalProperties:
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: >-
+                        Values by parameter name. The status says which parameters are selfService, and
+                        their bounds.
+                      maxProperties: 64
+                      type: object
+                    profile:
+                      description: The name of a profile, if the config's profiles are selfService.
+                      maxLength: 253
+                      type: string
+                  type: object
+                description: What is asked of each NamespaceConfig, by its name.
+                maxProperties: 64
+                type: object
+            type: object
+          status:
+            default:
+              observedGeneration: -1
+            description: What the namespace has been given, and why.
+            properties:
+              conditions:
+                description: >-
+                  Ready is True once every object of every config that selects the namespace is
+                  in place.
+                items:
+                  description: One aspect of the config's state.
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      type: integer
+                    reason:
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              configs:
+                description: Each config that selects the namespace, or that its spec names.
+                items:
+                  description: What one NamespaceConfig does for the namespace.
+                  properties:
+                    name:
+                      type: string
+                    objects:
+                      description: The config's objects in this namespace.
+                      items:
+                        description: One object, and how it is.
+                        properties:
+                          kind:
+                            type: string
+                          name:
+                            type: string
+                          state:
+                            description: How a live object compares with what its config wants.
+                            enum:
+                            - inPlace
+                            - missing
+                            - differs
+                            - leaving
+                            - held
+                            - waiting
+                            - failing
+                            - unknown
+                            type: string
+                        required:
+                        - kind
+                        - name
+                        - state
+                        type: object
+                      type: array
+                    parameters:
+                      items:
+                        description: One parameter's value, where it came from, and what may be asked.
+                        properties:
+                          asked:
+                            description: What was asked for, before bounds and budgets.
+                            type: string
+                          description:
+                            type: string
+                          max:
+                            type: string
+                          min:
+                            type: string
+                          name:
+                            type: string
+                          selfService:
+                            description: Whether the spec may ask for a value.
+                            type: boolean
+                          source:
+                            description: Where a parameter's value came from.
+                            enum:
+                            - Exception
+                            - Settings
+                            - Annotation
+                            - Label
+                            - Profile
+                            - Default
+                            type: string
+                          team:
+                            description: >-
+                              The team whose budget the value counts against. It is empty for the namespaces
+                              without a team.
+                            type: string
+                          teamFree:
+                            description: What the team had left when this status was written.
+                            type: string
+                          until:
+                            description: When the exception that gives the value ends.
+                            type: string
+                          value:
+                            description: What templates see.
+                            type: string
+                          values:
+                            description: The allowed values.
+                            items:
+                              type: string
+                            type: array
+                        required:
+                        - name
+                        type: object
+                      type: array
+                    problems:
+                      items:
+                        description: A failure or a warning.
+                        properties:
+                          failure:
+                            description: Whether it keeps an object from being in place.
+                            type: boolean
+                          message:
+                            type: string
+                          reason:
+                            type: string
+                        required:
+                        - reason
+                        - message
+                        type: object
+                      type: array
+                    profiles:
+                      description: The profiles from which the namespace may choose.
+                      items:
+                        type: string
+                      type: array
+                    selected:
+                      description: False if the config does not exist, or does not select the namespace.
+                      type: boolean
+                  required:
+                  - name
+                  type: object
+                type: array
+              observedGeneration:
+                description: The generation that the rest of the status describes.
+                format: int64
+                type: integer
+            type: object
+        type: object
+        x-kubernetes-validations:
+        - message: a namespace has one NamespaceSettings, and its name is default
+          rule: self.metadata.name == 'default'
     served: true
     storage: true
     subresources:

@@ -73,6 +73,14 @@ metadata:
               }
             ]
           }
+        },
+        {
+          "apiVersion": "nsconfig.io/v1alpha1",
+          "kind": "NamespaceSettings",
+          "metadata": {
+            "name": "default"
+          },
+          "spec": {}
         }
       ]
     capabilities: Basic Install
@@ -133,9 +141,29 @@ spec:
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:number
         - urn:alm:descriptor:com.tectonic.ui:advanced
+      - description: Other values, or fewer templates, for single subjects and for
+          a limited time.
+        displayName: Exceptions
+        path: exceptions
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:advanced
+      - description: 'What the API server is to refuse. Objects: deleting or loosening
+          the config''s objects. Inputs: changing the labels and annotations that
+          it reads. Pods: a new namespace''s pods, until its quotas and policies are
+          in place.'
+        displayName: Guards
+        path: guards
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:advanced
+      - description: Takes each edit to the subjects ring by ring. The rings that
+          wait are served from the last good revision.
+        displayName: Rollout
+        path: rollout
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:advanced
       statusDescriptors:
-      - description: Ready, Degraded, Reconciling and Stalled, and ReconcileSuccess
-          or ReconcileError.
+      - description: Ready, Degraded, Reconciling and Stalled, ReconcileSuccess or
+          ReconcileError, and with a rollout RolledOut.
         displayName: Conditions
         path: conditions
         x-descriptors:
@@ -204,9 +232,29 @@ spec:
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:number
         - urn:alm:descriptor:com.tectonic.ui:advanced
+      - description: Other values, or fewer templates, for single subjects and for
+          a limited time.
+        displayName: Exceptions
+        path: exceptions
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:advanced
+      - description: 'What the API server is to refuse. Objects: deleting or loosening
+          the config''s objects. Inputs: changing the labels and annotations that
+          it reads. Pods: a new namespace''s pods, until its quotas and policies are
+          in place.'
+        displayName: Guards
+        path: guards
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:advanced
+      - description: Takes each edit to the subjects ring by ring. The rings that
+          wait are served from the last good revision.
+        displayName: Rollout
+        path: rollout
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:advanced
       statusDescriptors:
-      - description: Ready, Degraded, Reconciling and Stalled, and ReconcileSuccess
-          or ReconcileError.
+      - description: Ready, Degraded, Reconciling and Stalled, ReconcileSuccess or
+          ReconcileError, and with a rollout RolledOut.
         displayName: Conditions
         path: conditions
         x-descriptors:
@@ -283,9 +331,29 @@ spec:
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:number
         - urn:alm:descriptor:com.tectonic.ui:advanced
+      - description: Other values, or fewer templates, for single subjects and for
+          a limited time.
+        displayName: Exceptions
+        path: exceptions
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:advanced
+      - description: 'What the API server is to refuse. Objects: deleting or loosening
+          the config''s objects. Inputs: changing the labels and annotations that
+          it reads. Pods: a new namespace''s pods, until its quotas and policies are
+          in place.'
+        displayName: Guards
+        path: guards
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:advanced
+      - description: Takes each edit to the subjects ring by ring. The rings that
+          wait are served from the last good revision.
+        displayName: Rollout
+        path: rollout
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:advanced
       statusDescriptors:
-      - description: Ready, Degraded, Reconciling and Stalled, and ReconcileSuccess
-          or ReconcileError.
+      - description: Ready, Degraded, Reconciling and Stalled, ReconcileSuccess or
+          ReconcileError, and with a rollout RolledOut.
         displayName: Conditions
         path: conditions
         x-descriptors:
@@ -310,6 +378,23 @@ spec:
         path: held
         x-descriptors:
         - urn:alm:descriptor:text
+      version: v1alpha1
+    - description: Asks the NamespaceConfigs for values, and reports what they give
+        this namespace.
+      displayName: Namespace Settings
+      kind: NamespaceSettings
+      name: namespacesettings.nsconfig.io
+      specDescriptors:
+      - description: What is asked of each NamespaceConfig, by its name.
+        displayName: Requests by config
+        path: configs
+      statusDescriptors:
+      - description: Ready is True once every object of every config that selects
+          the namespace is in place.
+        displayName: Conditions
+        path: conditions
+        x-descriptors:
+        - urn:alm:descriptor:io.kubernetes.conditions
       version: v1alpha1
   description: |
     nsconfig renders templates for every Namespace, Group or User that a config selects, and keeps the
@@ -345,6 +430,38 @@ spec:
           - namespaceconfigs/status
           - groupconfigs/status
           - userconfigs/status
+          verbs:
+          - patch
+        - apiGroups:
+          - nsconfig.io
+          resources:
+          - namespacesettings
+          verbs:
+          - get
+          - list
+          - watch
+        - apiGroups:
+          - nsconfig.io
+          resources:
+          - namespacesettings/status
+          verbs:
+          - patch
+        - apiGroups:
+          - admissionregistration.k8s.io
+          resources:
+          - validatingadmissionpolicies
+          - validatingadmissionpolicybindings
+          verbs:
+          - get
+          - list
+          - watch
+          - create
+          - patch
+          - delete
+        - apiGroups:
+          - ""
+          resources:
+          - namespaces/status
           verbs:
           - patch
         - apiGroups:

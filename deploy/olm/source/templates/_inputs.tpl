@@ -1,8 +1,10 @@
-{{/* The operator's manifests, by kind. */}}
+{{/* The operator's own manifests, by kind. */}}
 {{- define "operator" }}
 {{- range .Values.operator | splitList "\n---\n" }}
 {{- $object := fromYaml . }}
+{{- if eq $object.metadata.name "nsconfig" }}
 {{ $object.kind }}: {{ toJson $object }}
+{{- end }}
 {{- end }}
 {{- end }}
 
@@ -21,7 +23,7 @@
 - name: {{ $crd.metadata.name }}
   kind: {{ $crd.spec.names.kind }}
   version: {{ $version.name }}
-  displayName: {{ $crd.spec.names.kind | replace "Config" " Config" }}
+  displayName: {{ $crd.spec.names.kind | replace "Config" " Config" | replace "Settings" " Settings" }}
   description: {{ toJson $schema.description }}
   {{- range $part, $descriptors := $.Values.descriptors }}
   {{ $part }}Descriptors:

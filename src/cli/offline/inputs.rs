@@ -7,8 +7,9 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 
-use super::{Report, scope};
+use super::{Messages, scope};
 use crate::api::{self, Enforcement};
+use crate::cli::fields::{check_metadata, prune_and_check};
 use crate::cli::files::Document;
 use crate::core::{Identity, Subject, as_templates_see, check_lookup};
 use crate::drift::Content;
@@ -27,7 +28,7 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    pub fn new(documents: Vec<Document>, report: &mut Report) -> Result<Self> {
+    pub fn new(documents: Vec<Document>, messages: &mut Messages) -> Result<Self> {
         let crds =
             documents.iter().map(|document| &document.object).filter(|it| Kind::of(it).as_str() == Kind::CRD);
         let custom_kinds = crds.map(|crd| {
@@ -37,7 +38,7 @@ impl Inputs {
         let mut inputs = Self { custom_kinds: custom_kinds.collect(), ..Self::default() };
         for document in documents {
             let file = document.file.clone();
-            inputs.add(document, report).context(file)?;
+            inputs.add(document, messages).context(file)?;
         }
         for kind in ConfigKind::ALL {
             let subjects = inputs.of_kind(kind.subject_kind()).cloned().map(Subject::new).collect();
@@ -47,7 +48,7 @@ impl Inputs {
         Ok(inputs)
     }
 
-    fn add(&mut self, Document { file, mut object }: Document, report: &mut Report) -> Result<()> {
+    fn add(&mut self, Document { file, mut object }: Document, messages: &mut Messages) -> Result<()> {
         let kind = Kind::of(&object);
         drop_nulls(&mut object);
         check_type(text(&object, "/apiVersion"), text(&object, "/kind"))?;
@@ -56,10 +57,14 @@ impl Inputs {
             return Ok(());
         }
         check_metadata(&object["metadata"]).with_context(|| format!("a {}", kind.short()))?;
+        if kind.as_str() == Kind::SETTINGS {
+            messages
+                .add_findings(&format!("{file}: NamespaceSettings"), &prune_and_check(&kind, &mut object));
+        }
         self.fill_in(&kind, &mut object);
         let key = ObjectKey::of(&kind, &object);
         if let Some(earlier) = self.objects.get(&key).filter(|earlier| earlier.object != object) {
-            report.warn(format!("{file}: {key} takes the place of a different one in {}", earlier.file));
+            messages.warn(format!("{file}: {key} takes the place of a different one in {}", earlier.file));
         }
         self.objects.insert(key, Document { file, object });
         Ok(())
@@ -119,6 +124,12 @@ impl Inputs {
         self.subjects.get(&kind).map_or(&[], Vec::as_slice)
     }
 
+    /// The namespace's NamespaceSettings, or null.
+    pub fn settings(&self, namespace: &str) -> &Value {
+        let key = ObjectKey::new(Kind::parse(Kind::SETTINGS), namespace, api::SETTINGS_NAME);
+        self.objects.get(&key).map_or(&Value::Null, |document| &document.object)
+    }
+
     pub fn identities(&self, user: &Subject) -> Vec<&Identity> {
         self.identities.get(&user.name).into_iter().flatten().collect()
     }
@@ -166,37 +177,21 @@ fn check_type(api_version: &str, kind: &str) -> Result<()> {
     if ConfigKind::ALL.iter().any(|config| config.name() == kind) && api_version != ours {
         bail!("the apiVersion of a {kind} is {ours}, not {api_version}");
     }
+    if kind == "NamespaceSettings" && api_version != format!("nsconfig.io/{}", api::VERSION) {
+        bail!("the apiVersion of a {kind} is nsconfig.io/{}, not {api_version}", api::VERSION);
+    }
     // Other operators have kinds in the configs' group too, so only a near miss counts.
     let is_meant = |known: &Kind| {
         *known == Kind::from_api_version(api_version, known.short())
             && known.short() != kind
             && strsim::damerau_levenshtein(&known.short().to_lowercase(), &kind.to_lowercase()) <= 2
     };
-    match ConfigKind::ALL.into_iter().flat_map(|config| config.inputs().chain([config.kind()])).find(is_meant)
-    {
+    let known = ConfigKind::ALL.into_iter().flat_map(|config| config.inputs().chain([config.kind()]));
+    match known.chain([Kind::parse(Kind::SETTINGS)]).find(is_meant) {
         Some(meant) => bail!("unknown kind `{kind}` (did you mean `{}`?)", meant.short()),
         None if kind.contains(|c: char| !c.is_ascii_alphanumeric() && c != '-') => {
             bail!("`{kind}` is not a kind")
         }
-        None => Ok(()),
-    }
-}
-
-/// YAML reads `true` and `010` as other types, which kubectl refuses here, and a selector would never match.
-fn check_metadata(metadata: &Value) -> Result<()> {
-    let mut texts: Vec<_> = ["name", "namespace"].map(|field| (field.to_owned(), &metadata[field])).into();
-    for field in ["labels", "annotations"] {
-        match &metadata[field] {
-            Value::Null => {}
-            Value::Object(map) => {
-                texts.extend(map.iter().map(|(key, value)| (format!("{field}.{key}"), value)))
-            }
-            _ => bail!("`metadata.{field}` must be a map"),
-        }
-    }
-    match texts.iter().find(|(_, value)| !value.is_string() && !value.is_null()) {
-        Some((path, _)) => bail!("`metadata.{path}` must be text: quote it"),
-        None if metadata["name"].as_str().is_none_or(str::is_empty) => bail!("`metadata.name` is missing"),
         None => Ok(()),
     }
 }

@@ -1,0 +1,14 @@
+# Written by scripts/generate.sh. Do not edit.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: nsconfig-settings-edit
+  labels:
+    app.kubernetes.io/name: nsconfig
+    app.kubernetes.io/version: "0.1.0"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+rules:
+  - apiGroups: [nsconfig.io]
+    resources: [namespacesettings]
+    verbs: [create, update, patch, delete, deletecollection]

@@ -1,0 +1,13 @@
+# Written by scripts/generate.sh. Do not edit.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: nsconfig-settings-view
+  labels:
+    app.kubernetes.io/name: nsconfig
+    app.kubernetes.io/version: "0.1.0"
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [nsconfig.io]
+    resources: [namespacesettings]
+    verbs: [get, list, watch]

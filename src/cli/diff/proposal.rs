@@ -1,0 +1,68 @@
+//! What the files of a diff put in place of stored objects.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+use serde_json::Value;
+
+use crate::cli::files::{self, Document};
+use crate::cli::{fields, screen};
+use crate::key::{ConfigKey, ConfigKind, Kind, ObjectKey};
+
+#[derive(Default)]
+pub struct Proposal {
+    pub configs: BTreeMap<ConfigKey, Value>,
+    /// Namespaces and NamespaceSettings.
+    pub inputs: BTreeMap<ObjectKey, Value>,
+}
+
+impl Proposal {
+    pub fn read(paths: &[PathBuf]) -> Result<Self> {
+        let (mut proposal, mut others) = (Self::default(), 0);
+        for Document { file, object } in files::read(paths)? {
+            let kind = Kind::of(&object);
+            if ConfigKind::of(&kind).is_some() || matches!(kind.as_str(), Kind::NAMESPACE | Kind::SETTINGS) {
+                proposal.add(&file, kind, object).with_context(|| file.clone())?;
+            } else {
+                others += 1;
+            }
+        }
+        if proposal.configs.is_empty() && proposal.inputs.is_empty() && !paths.is_empty() {
+            bail!(
+                "the files hold no NamespaceConfig, GroupConfig or UserConfig, and no Namespace or NamespaceSettings"
+            );
+        }
+        if others > 0 {
+            screen::warn(format!(
+                "only configs, Namespaces and their settings are previewed, and not the other {}",
+                screen::count(others, "object")
+            ));
+        }
+        Ok(proposal)
+    }
+
+    fn add(&mut self, file: &str, kind: Kind, mut object: Value) -> Result<()> {
+        let findings = fields::prune_and_check(&kind, &mut object);
+        for warning in &findings.warnings {
+            screen::warn(format!("{file}: {warning}"));
+        }
+        if let Some(error) = findings.errors.first() {
+            bail!("{error}");
+        }
+        let key = ObjectKey::of(&kind, &object);
+        if key.name.is_empty() {
+            bail!("a {} has no metadata.name", kind.short());
+        }
+        fields::check_metadata(&object["metadata"])?;
+        match ConfigKind::of(&kind) {
+            Some(kind) => self.configs.insert(ConfigKey { kind, name: key.name }, object),
+            None if kind.as_str() == Kind::NAMESPACE => {
+                self.inputs.insert(ObjectKey::new(kind, "", &key.name), object)
+            }
+            None if key.namespace.is_empty() => bail!("a NamespaceSettings has no metadata.namespace"),
+            None => self.inputs.insert(key, object),
+        };
+        Ok(())
+    }
+}

@@ -1,0 +1,215 @@
+//! The operator's selection and rendering, with files in place of a cluster. `render` and `test` are built on it.
+
+mod inputs;
+mod messages;
+mod scope;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde_json::Value;
+
+pub use messages::{Message, Messages, Severity};
+
+use super::fields;
+use super::files::Document;
+use crate::core::{
+    Contestant, Placing, Problem, Reason, Renderer, Revision, Subject, Terms, Time, contest, creation_time,
+    parse_time, rollout_mistake, terms_of_all,
+};
+use crate::key::{ConfigKey, Kind};
+use crate::process::Selection;
+use crate::render::{Budget, Context, Lookups};
+use inputs::Inputs;
+
+/// The flags of the commands that need no cluster.
+#[derive(clap::Args)]
+pub struct Circumstances {
+    /// The time at which exceptions are judged, such as 2027-01-15 [default: now]
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    now: Option<Timestamp>,
+    #[command(flatten)]
+    selection: Selection,
+}
+
+pub struct Offline {
+    inputs: Inputs,
+    configs: Vec<Config>,
+    now: Time,
+    allow_system_namespaces: bool,
+}
+
+struct Config {
+    key: ConfigKey,
+    /// Its file and its name, for messages.
+    location: String,
+    created: Time,
+    revision: Revision,
+}
+
+impl Offline {
+    pub fn new(
+        documents: Vec<Document>,
+        circumstances: &Circumstances,
+        messages: &mut Messages,
+    ) -> Result<Self> {
+        let inputs = Inputs::new(documents, messages)?;
+        Ok(Self {
+            configs: inputs
+                .configs()
+                .map(|(key, document)| Config::compile(key, document, messages))
+                .collect(),
+            inputs,
+            now: circumstances.now.unwrap_or_else(Timestamp::now).as_millisecond(),
+            allow_system_namespaces: circumstances.selection.allow_system_namespaces,
+        })
+    }
+
+    pub fn has_configs(&self) -> bool {
+        !self.configs.is_empty()
+    }
+
+    /// The objects in the order in which they were rendered. One that several subjects or configs render identically
+    /// appears once. If they render it differently, every version appears, with a warning.
+    pub fn objects(&self, messages: &mut Messages) -> Vec<Value> {
+        let mut contestants = Vec::new();
+        for config in &self.configs {
+            for (subject, terms) in self.select(config, messages) {
+                contestants.extend(self.render_objects(config, subject, &terms, messages));
+            }
+        }
+        let mut bodies = Vec::new();
+        for (placing, Contestant { pair, object, .. }) in contest(&contestants).into_iter().zip(contestants) {
+            if let Placing::LosesTo(winner) = &placing
+                && let Some(config) = self.configs.iter().find(|config| config.key == pair.config)
+            {
+                let cause = format!(
+                    "{winner} renders {} differently, and only one of them can be in place",
+                    object.key
+                );
+                let conflict =
+                    config.revision.blame(object.template, Problem::warning(Reason::Conflict, cause));
+                messages.add_problem(&config.location, Some(&pair.subject), &conflict);
+            }
+            if placing != Placing::SharesWithWinner {
+                bodies.push(object.content.body);
+            }
+        }
+        bodies
+    }
+
+    /// The text that the template engines produce.
+    pub fn text(&self, messages: &mut Messages) -> String {
+        let mut text = String::new();
+        for config in &self.configs {
+            for (subject, terms) in self.select(config, messages) {
+                let (rendered, problems) = self.render_text(config, &subject.to_json(), &terms);
+                text += &rendered;
+                for problem in &problems {
+                    messages.add_problem(&config.location, Some(&subject.name), problem);
+                }
+            }
+        }
+        text
+    }
+
+    /// The selected subjects, with their terms. If there are none, a warning says why.
+    fn select(&self, config: &Config, messages: &mut Messages) -> Vec<(&Subject, Terms)> {
+        let Some(selection) = &config.revision.selection else { return Vec::new() };
+        let mismatch = |subject| {
+            selection.mismatch(subject, &self.inputs.identities(subject), self.allow_system_namespaces)
+        };
+        let all = self.inputs.subjects(config.key.kind);
+        let selected = all.iter().filter(|subject| mismatch(subject).is_none());
+        let selected: Vec<_> =
+            selected.map(|subject| (subject, self.inputs.settings(&subject.name))).collect();
+        if selected.is_empty() {
+            let why = all.first().and_then(|first| Some(format!("for {}, {}", first.name, mismatch(first)?)));
+            let why = why.unwrap_or("the files hold none".into());
+            messages.warn(format!(
+                "{} selects no {}: {why}",
+                config.location,
+                config.key.kind.subject_kind().short()
+            ));
+        }
+        let terms = terms_of_all(&config.key, &config.revision, &selected, self.now);
+        selected.into_iter().map(|(subject, _)| subject).zip(terms).collect()
+    }
+
+    fn render_objects(
+        &self,
+        config: &Config,
+        subject: &Subject,
+        terms: &Terms,
+        messages: &mut Messages,
+    ) -> Vec<Contestant> {
+        let output = self.inputs.answering(|answers| {
+            let renderer = Renderer {
+                revision: &config.revision,
+                subject: &subject.to_json(),
+                terms,
+                answers,
+                is_served: false,
+                budget: Budget::Full,
+                is_namespaced: &|kind: &Kind, _: &str| Ok(self.inputs.is_namespaced(kind)),
+            };
+            let output = renderer.render(None);
+            (output.asked.clone(), output)
+        });
+        for problem in &output.problems {
+            messages.add_problem(&config.location, Some(&subject.name), problem);
+        }
+        let pair = config.key.with(&subject.name);
+        let contestant = |object| Contestant {
+            pair: pair.clone(),
+            config_created: config.created,
+            subject_created: subject.created,
+            object,
+        };
+        output.objects.into_iter().map(contestant).collect()
+    }
+
+    fn render_text(&self, config: &Config, subject: &Value, terms: &Terms) -> (String, Vec<Problem>) {
+        let Some(values) = config.revision.values(subject, terms) else { return Default::default() };
+        let (mut all, mut problems) = (String::new(), values.problems);
+        if problems.iter().any(|problem| problem.is_failure) {
+            return (all, problems);
+        }
+        for (index, template) in
+            config.revision.usable_templates().filter(|(index, _)| !values.skipped.contains(index))
+        {
+            let text = self.inputs.answering(|answers| {
+                let context = Context {
+                    subject,
+                    params: &values.params,
+                    lookups: Lookups::new(answers.clone()),
+                    budget: Budget::Full,
+                };
+                let text = template.template.text(&context);
+                (context.lookups.asked(), text)
+            });
+            match text {
+                Ok(text) => all += &text,
+                Err(error) => problems.push(
+                    config.revision.blame(index, Problem::failure(Reason::RenderFailed, error.to_string())),
+                ),
+            }
+        }
+        (all, problems)
+    }
+}
+
+impl Config {
+    fn compile(key: ConfigKey, document: &Document, messages: &mut Messages) -> Self {
+        let location = format!("{}: {key}", document.file);
+        let mut object = document.object.clone();
+        let findings = fields::prune_and_check(&key.kind.kind(), &mut object);
+        messages.add_findings(&location, &findings);
+        let revision = Revision::compile(key.kind, &object["spec"]);
+        if findings.errors.is_empty() {
+            for mistake in revision.mistakes.iter().chain(&rollout_mistake(&object["spec"])) {
+                messages.add_problem(&location, None, mistake);
+            }
+        }
+        Self { key, location, created: creation_time(&object), revision }
+    }
+}

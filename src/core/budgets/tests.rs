@@ -1,0 +1,128 @@
+use serde_json::json;
+
+use super::allocation::{Member, Share, allocate, sum};
+use super::*;
+use crate::core::fixtures::{config_key, in_shop, pair};
+
+const UNIT: i128 = 1_000_000_000;
+
+fn member(wish: i128, granted: i128) -> Member {
+    let share = (granted > 0).then_some(Share { amount: granted, is_past_total: false });
+    Member { wish: Some(wish), min: 1, share, held: granted }
+}
+
+fn amounts(members: &[Member]) -> Vec<i128> {
+    members.iter().map(|member| member.share.map_or(0, |share| share.amount)).collect()
+}
+
+#[test]
+fn a_total_is_divided_by_age_and_grants_are_sticky() {
+    let leaving = Member { wish: None, ..member(0, 6) };
+    let busy = Member { held: 7, ..member(2, 2) };
+    for (case, total, mut members, expected) in [
+        (
+            "everyone gets the minimum first",
+            10,
+            vec![member(20, 0), member(20, 0), member(20, 0)],
+            vec![8, 1, 1],
+        ),
+        ("an older one takes nothing from a younger", 10, vec![member(9, 2), member(8, 8)], vec![2, 8]),
+        ("a newcomer's minimum may pass the total", 10, vec![member(10, 10), member(5, 0)], vec![10, 1]),
+        ("what is given up is not free yet", 10, vec![member(2, 8), member(8, 2)], vec![2, 2]),
+        ("nor what a leaving one holds", 10, vec![leaving, member(8, 2)], vec![0, 4]),
+        ("use blocks a raise", 10, vec![busy, member(8, 2)], vec![2, 3]),
+        ("and cuts nobody", 10, vec![busy, member(8, 8)], vec![2, 8]),
+        ("a lower total cuts the youngest", 6, vec![member(4, 4), member(4, 4), member(2, 2)], vec![4, 1, 1]),
+    ] {
+        allocate(total, &mut members);
+        assert_eq!(amounts(&members), expected, "{case}");
+    }
+}
+
+#[test]
+fn no_raise_passes_the_total_and_no_grant_is_lowered_for_another() {
+    for seed in 0..300 {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let (total, min) = (rng.i128(0..40), rng.i128(0..4));
+        let mut members = vec![Member { min, ..Member::default() }; 8];
+        for _ in 0..100 {
+            let one = &mut members[rng.usize(..8)];
+            match rng.u8(..5) {
+                0 => one.wish = None,
+                1 | 2 => one.wish = Some(min + rng.i128(0..15)),
+                // Its quota is written, and may show more as used.
+                _ => one.held = one.share.map_or(0, |share| share.amount) + rng.choice([0, 0, 0, 5]).unwrap(),
+            }
+            let before = members.clone();
+
+            allocate(total, &mut members);
+
+            let taken = sum(members.iter().map(Member::count));
+            for ((member, old), new) in members.iter().zip(amounts(&before)).zip(amounts(&members)) {
+                let Some(wish) = member.wish else { continue };
+                assert!(
+                    (min.max(old.min(wish))..=wish).contains(&new),
+                    "seed {seed}: {before:?} to {members:?}"
+                );
+                assert!(new <= old.max(min) || taken <= total, "seed {seed}: {before:?} to {members:?}");
+                assert!(new == wish || taken >= total, "seed {seed}: something is left over in {members:?}");
+            }
+        }
+    }
+}
+
+fn budgets() -> Budgets {
+    let parameter = json!({"name": "cpu", "type": "Integer", "budget": {"groupBy": "team", "total": 10}});
+    let mut budgets = Budgets::default();
+    budgets.set_budgets(
+        &config_key("base"),
+        &Budget::compile_all(&[serde_json::from_value(parameter).unwrap()]).unwrap(),
+    );
+    budgets
+}
+
+fn wish(budgets: &mut Budgets, namespace: &str, team: &str, amount: i128) {
+    let wish =
+        Wish { parameter: name("cpu"), team: name(team), amount: amount * UNIT, min: 0, is_excepted: false };
+    budgets.set_wishes(&pair("base", namespace), 0, &[wish]);
+}
+
+fn granted(budgets: &Budgets, namespace: &str) -> i128 {
+    budgets.grants(&pair("base", namespace))[0].amount / UNIT
+}
+
+#[test]
+fn only_the_namespaces_whose_grant_moves_are_stale() {
+    let mut budgets = budgets();
+    for (namespace, team) in [("bank", "a"), ("farm", "b"), ("shop", "a")] {
+        wish(&mut budgets, namespace, team, 4);
+    }
+    budgets.allocate(&config_key("base"));
+
+    wish(&mut budgets, "shop", "a", 9);
+    assert!(budgets.is_awaited_by(&pair("base", "shop")));
+
+    assert_eq!(
+        budgets.allocate(&config_key("base")),
+        [Change::Input(Dependency::Grant(pair("base", "shop")))]
+    );
+    assert_eq!(granted(&budgets, "shop"), 6);
+}
+
+#[test]
+fn a_record_is_kept_from_an_older_namespace_and_counts_in_its_team_until_it_is_replaced() {
+    let (mut budgets, quota) = (budgets(), in_shop("ResourceQuota", "compute"));
+    let grant = Grant { parameter: name("cpu"), team: name("a"), amount: 8 * UNIT, past_total: false };
+    let record = Holding { quota: quota.clone(), grant: grant.into(), is_recorded: true, usage: None };
+    budgets.set_holdings(&pair("base", "shop"), &quota, &[record]);
+    wish(&mut budgets, "bank", "a", 10);
+
+    for team in ["a", "b"] {
+        wish(&mut budgets, "shop", team, 8);
+        budgets.allocate(&config_key("base"));
+        assert_eq!((granted(&budgets, "bank"), granted(&budgets, "shop")), (2, 8));
+    }
+    budgets.set_holdings(&pair("base", "shop"), &quota, &[]);
+    budgets.allocate(&config_key("base"));
+    assert_eq!(granted(&budgets, "bank"), 10);
+}

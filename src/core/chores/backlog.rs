@@ -1,0 +1,73 @@
+//! The objects that one kind of chore has to look at. Each has one request in flight at most, and rests after it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::core::containers::{Queue, Timers};
+use crate::core::time::{Delay, SECOND, Time};
+use crate::key::ObjectKey;
+use crate::refusal::Refusal;
+
+const REST: Delay = Delay { first: SECOND, longest: 60 * SECOND };
+/// Without the right to one request, there is none to any other of its kind.
+const PAUSE_WITHOUT_RIGHTS: Time = 10 * SECOND;
+
+#[derive(Default)]
+pub struct Backlog {
+    due: Queue<ObjectKey>,
+    /// Those in flight or resting. Each is looked at again when its rest ends, so it need not be queued.
+    busy: BTreeSet<ObjectKey>,
+    rests: Timers<ObjectKey>,
+    failures: BTreeMap<ObjectKey, u32>,
+    paused_until: Time,
+}
+
+impl Backlog {
+    pub fn wake_at(&self) -> Option<Time> {
+        let next = if self.due.is_empty() { self.rests.next()? } else { 0 };
+        Some(next.max(self.paused_until))
+    }
+
+    pub fn add(&mut self, key: ObjectKey) {
+        if !self.busy.contains(&key) {
+            self.due.push(key);
+        }
+    }
+
+    pub fn next(&mut self, now: Time) -> Option<ObjectKey> {
+        if now < self.paused_until {
+            return None;
+        }
+        while let Some(rested) = self.rests.pop(now) {
+            self.busy.remove(&rested);
+            self.due.push(rested);
+        }
+        self.due.pop()
+    }
+
+    pub fn begin(&mut self, key: &ObjectKey) {
+        self.busy.insert(key.clone());
+    }
+
+    /// Notes that the object needs no request.
+    pub fn skip(&mut self, key: &ObjectKey) {
+        self.failures.remove(key);
+    }
+
+    pub fn end(&mut self, now: Time, key: &ObjectKey, refusal: Option<&Refusal>) {
+        let earlier_failures = self.failures.remove(key).unwrap_or_default();
+        // A conflict only means that the object has changed, which the next look takes in.
+        let Some(refusal) = refusal.filter(|refusal| refusal.code != 409) else {
+            return self.rests.set(key, now + REST.first);
+        };
+        self.failures.insert(key.clone(), earlier_failures + 1);
+        self.rests.set(key, now + REST.after_refusal(earlier_failures, refusal));
+        if refusal.is_for_lack_of_rights() {
+            self.paused_until = now + PAUSE_WITHOUT_RIGHTS;
+        }
+    }
+
+    #[cfg(test)]
+    pub fn is_empty(&self) -> bool {
+        self.due.is_empty() && self.busy.is_empty() && self.failures.is_empty()
+    }
+}

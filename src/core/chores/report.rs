@@ -1,0 +1,193 @@
+//! The status of a NamespaceSettings: what the configs give its namespace, as far as a tenant may know.
+
+use serde_json::{Value, json};
+
+use crate::api::{
+    Condition, ConfigReport, ObjectReport, ObjectState, ParameterReport, ProblemReport, SettingsStatus,
+};
+use crate::core::cluster::{Settings, status_digest};
+use crate::core::inspect::{Claimed, Inspector, Standing};
+use crate::core::plan::Facts;
+use crate::core::problem::{Problem, Reason};
+use crate::core::status::without_secrets;
+use crate::core::time::timestamp;
+use crate::key::{ConfigKind, Name, ObjectKey, Pair};
+use crate::render::quote;
+
+/// The most that the configs take of a status, as JSON.
+const MAX_BYTES: usize = 64 << 10;
+/// The most entries in each list of one config.
+const MAX_ENTRIES: usize = 50;
+const MAX_CHARACTERS: usize = 300;
+
+/// The patch that brings the status up to date. There is none while work on the namespace is under way, since the
+/// end of that leads here again.
+pub fn patch(core: Inspector, namespace: &Name) -> Option<Value> {
+    let facts = core.facts;
+    let settings = facts.cluster.settings().get(namespace).filter(|settings| settings.version > 0)?;
+    facts.cluster.namespace(namespace).filter(|namespace| !namespace.is_terminating)?;
+    let pairs = facts.configs.of_kind(ConfigKind::Namespace).map(|config| config.with(namespace));
+    let pairs: Vec<Pair> = pairs.filter(|pair| is_concerned(facts, pair)).collect();
+    if pairs.iter().any(|pair| is_under_way(facts, pair)) {
+        return None;
+    }
+    let standings: Vec<(&Pair, Standing)> =
+        pairs.iter().filter_map(|pair| Some((pair, core.standing(pair)?))).collect();
+    let mut configs: Vec<ConfigReport> =
+        standings.iter().map(|(pair, standing)| config_report(facts, pair, standing)).collect();
+    let unmet = settings.asks.iter().filter(|(name, _)| pairs.iter().all(|pair| pair.config.name != *name));
+    configs.extend(unmet.map(|(name, _)| report_on_unknown_config(name)));
+
+    let not_ready = standings.iter().find(|(_, standing)| !is_ready(standing)).map(|(pair, _)| *pair);
+    let status = SettingsStatus {
+        observed_generation: Some(settings.generation),
+        conditions: Some(vec![ready_condition(facts, settings, not_ready)]),
+        configs: Some(bounded(configs)),
+    };
+    let is_news = status_digest(&status) != settings.status;
+    is_news.then(|| json!({"metadata": {"resourceVersion": settings.version.to_string()}, "status": status}))
+}
+
+/// Whether the config selects the namespace, or may for all that can be told.
+fn is_concerned(facts: Facts, pair: &Pair) -> bool {
+    let is_unreadable = facts.revision(pair).is_some_and(|revision| revision.selection.is_none());
+    facts.renders.state(pair).is_some() || (is_unreadable && !facts.configs.is_deleting(&pair.config))
+}
+
+fn is_under_way(facts: Facts, pair: &Pair) -> bool {
+    let is_unfinished = facts.renders.state(pair).is_some_and(|state| state.unfinished.is_some());
+    is_unfinished
+        || facts.renders.is_stale(pair)
+        || facts.objects.of_pair(pair).iter().any(|key| facts.objects.is_unsettled(key))
+}
+
+fn is_ready(standing: &Standing) -> bool {
+    let mut rendered = standing.objects.iter().filter(|object| object.template.is_some());
+    !standing.problems.iter().any(|problem| problem.is_failure)
+        && rendered.all(|object| object.state == ObjectState::InPlace)
+}
+
+fn ready_condition(facts: Facts, settings: &Settings, not_ready: Option<&Pair>) -> Condition {
+    let (status, reason, message) = match not_ready {
+        None => ("True", "InPlace", String::new()),
+        Some(pair) => ("False", "NotInPlace", format!("not every object of {} is in place", pair.config)),
+    };
+    let unchanged = settings.readiness.filter(|(was_ready, _)| *was_ready == not_ready.is_none());
+    Condition {
+        kind: "Ready".into(),
+        status: status.into(),
+        reason: reason.into(),
+        message,
+        last_transition_time: timestamp(unchanged.map_or(facts.now, |(_, since)| since)),
+        observed_generation: Some(settings.generation),
+    }
+}
+
+fn config_report(facts: Facts, pair: &Pair, standing: &Standing) -> ConfigReport {
+    let mut report = ConfigReport { name: pair.config.name.to_string(), ..ConfigReport::default() };
+    if let Some(parameters) = facts.revision(pair).and_then(|revision| revision.parameters.as_ref())
+        && !standing.may_select
+    {
+        report.profiles = first_texts(parameters.self_service_profiles());
+        report.parameters = parameters
+            .describe()
+            .take(MAX_ENTRIES)
+            .map(|parameter| with_value(parameter, standing))
+            .collect();
+    }
+    report.problems.extend(standing.problems.iter().map(|problem| problem_report(problem, None)));
+    for Claimed { key, state, problem, .. } in &standing.objects {
+        let is_the_tenants = key.namespace == pair.subject || *key == pair.subject_key();
+        let shown = is_the_tenants.then(|| without_secrets(facts, pair, key));
+        report.problems.extend(problem.iter().map(|problem| problem_report(problem, shown.as_ref())));
+        report.objects.extend(shown.map(|key| ObjectReport {
+            kind: key.kind.short().into(),
+            name: key.name.to_string(),
+            state: *state,
+        }));
+    }
+    report.problems.dedup();
+    report.problems.truncate(MAX_ENTRIES);
+    report.objects.truncate(MAX_ENTRIES);
+    report
+}
+
+fn with_value(parameter: ParameterReport, standing: &Standing) -> ParameterReport {
+    let source = standing.parameters.iter().find(|source| source.name == parameter.name);
+    ParameterReport {
+        value: source.map(|source| shortened(&source.text())),
+        asked: source.and_then(|source| source.asked.as_deref()).map(shortened),
+        source: source.map(|source| source.kind),
+        until: source.and_then(|source| source.until).map(|until| until.to_string()),
+        team: source.and_then(|source| source.team.clone()),
+        team_free: source.and_then(|source| source.team_free.clone()),
+        description: parameter.description.as_deref().map(shortened),
+        values: first_texts(parameter.values),
+        ..parameter
+    }
+}
+
+/// Only messages that the operator has worded whole are passed on. Others may name other namespaces.
+fn problem_report(problem: &Problem, object: Option<&ObjectKey>) -> ProblemReport {
+    let message = match problem.reason {
+        Reason::InvalidConfig | Reason::InvalidSelector | Reason::InvalidTemplate => {
+            "the config has a mistake, which a cluster admin has to mend"
+        }
+        Reason::Conflict => "an older config or namespace renders it differently",
+        Reason::RenderFailed => "a template fails for this namespace, and its Events say why",
+        Reason::WriteFailed | Reason::CannotList => {
+            "the API server refuses the operator, and the namespace's Events say why"
+        }
+        _ => &problem.message,
+    };
+    let place = object.map(|key| format!("{} {}: ", key.kind.short(), key.name)).unwrap_or_default();
+    ProblemReport {
+        reason: format!("{:?}", problem.reason),
+        message: format!("{place}{message}"),
+        failure: problem.is_failure,
+    }
+}
+
+/// Whether such a config exists is not the tenant's to know.
+fn report_on_unknown_config(name: &Name) -> ConfigReport {
+    let message = format!(
+        "the settings for {} are ignored, since no config of that name selects this namespace",
+        quote(name)
+    );
+    let problem = problem_report(&Problem::warning(Reason::InvalidParameter, message), None);
+    ConfigReport {
+        name: name.to_string(),
+        selected: Some(false),
+        problems: vec![problem],
+        ..ConfigReport::default()
+    }
+}
+
+/// Leaves only the name of each config for whose report there is no room.
+fn bounded(mut configs: Vec<ConfigReport>) -> Vec<ConfigReport> {
+    let mut room = MAX_BYTES;
+    for config in &mut configs {
+        match room.checked_sub(json!(config).to_string().len()) {
+            Some(rest) => room = rest,
+            None => {
+                *config = ConfigReport {
+                    name: config.name.clone(),
+                    selected: config.selected,
+                    ..ConfigReport::default()
+                }
+            }
+        }
+    }
+    configs
+}
+
+fn first_texts(texts: Vec<String>) -> Vec<String> {
+    texts.iter().take(MAX_ENTRIES).map(|text| shortened(text)).collect()
+}
+
+fn shortened(text: &str) -> String {
+    match text.char_indices().nth(MAX_CHARACTERS) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.into(),
+    }
+}

@@ -1,0 +1,207 @@
+//! Guards: the admission policies with which the API server refuses what a repair could only undo.
+//!
+//! The policies are pure functions of the configs. Each of a config's guards is served as a subject of its own, by a
+//! revision that renders a policy and its binding. So they are claimed, shared, repaired and deleted as any object is.
+
+mod cel;
+mod inputs;
+mod objects;
+mod pods;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use serde_json::{Value, json};
+
+use super::{Config, Revision};
+use crate::api::{GUARD_LABEL, Guard};
+use crate::catalog::Catalog;
+use crate::core::change::{Change, Dependency};
+use crate::core::problem::{Problem, Reason};
+use crate::core::subject::Subject;
+use crate::drift::{Digest, digest};
+use crate::key::{ConfigKey, ConfigKind, GUARD_PREFIX, Name, Pair};
+
+const API_VERSION: &str = "admissionregistration.k8s.io/v1";
+
+pub struct Guards {
+    by_pair: BTreeMap<Pair, Served>,
+    /// The names of the policies. Each one's binding has the same.
+    names: BTreeSet<Name>,
+    has_pod_guard: bool,
+    is_outdated: bool,
+    /// Why the operator may not set the condition that opens a namespace. `Pods` would then close them all for good.
+    opening_refusal: Option<String>,
+    /// What the policies are rendered for, in place of a subject.
+    nobody: Rc<Subject>,
+}
+
+#[derive(Clone)]
+struct Served {
+    name: Name,
+    revision: Rc<Revision>,
+    content: Digest,
+}
+
+/// What differs between the policies.
+struct Policy {
+    name: String,
+    /// `None` if it cannot be told now, so that the policy has to stay as it is.
+    spec: Option<Value>,
+}
+
+impl Default for Guards {
+    fn default() -> Self {
+        Self {
+            by_pair: BTreeMap::new(),
+            names: BTreeSet::new(),
+            has_pod_guard: false,
+            is_outdated: false,
+            opening_refusal: None,
+            nobody: Subject::new(json!({})).into(),
+        }
+    }
+}
+
+/// The pairs in whose name a config would claim the policies of each guard.
+pub fn guard_pairs(config: &ConfigKey) -> [Pair; 3] {
+    [Guard::Objects, Guard::Inputs, Guard::Pods].map(|guard| pair_of(config, guard))
+}
+
+fn pair_of(config: &ConfigKey, guard: Guard) -> Pair {
+    config.with(&format!("{GUARD_PREFIX}{guard:?}").into())
+}
+
+impl Guards {
+    pub fn revision(&self, pair: &Pair) -> Option<&Rc<Revision>> {
+        self.by_pair.get(pair).map(|served| &served.revision)
+    }
+
+    pub fn nobody(&self) -> &Rc<Subject> {
+        &self.nobody
+    }
+
+    /// Whether any config has the guard `Pods`.
+    pub fn has_pod_guard(&self) -> bool {
+        self.has_pod_guard
+    }
+
+    pub fn opening_refusal(&self) -> Option<&str> {
+        self.opening_refusal.as_deref()
+    }
+
+    pub(super) fn needs(&self, name: &Name) -> bool {
+        self.names.contains(name)
+    }
+
+    pub(super) fn outdate(&mut self) {
+        self.is_outdated = true;
+    }
+
+    /// Says whether that is news.
+    pub(super) fn set_opening_refusal(&mut self, refusal: Option<String>) -> bool {
+        let is_news = refusal.is_some() != self.opening_refusal.is_some();
+        if is_news {
+            self.opening_refusal = refusal;
+            self.is_outdated = true;
+        }
+        is_news
+    }
+
+    pub(super) fn update<'a>(
+        &mut self,
+        configs: impl Iterator<Item = (&'a ConfigKey, &'a Config)>,
+        catalog: &Catalog,
+    ) -> Option<Vec<Change>> {
+        if !self.is_outdated {
+            return None;
+        }
+        self.is_outdated = false;
+        let guarded: Vec<_> = configs.filter(|(_, config)| !config.revision.guards.is_empty()).collect();
+        let earlier = std::mem::take(&mut self.by_pair);
+        self.add_all(&guarded, catalog);
+        self.names = self.by_pair.values().map(|served| served.name.clone()).collect();
+
+        let content = |all: &BTreeMap<Pair, Served>, pair| all.get(pair).map(|served| served.content);
+        let pairs: BTreeSet<&Pair> = earlier.keys().chain(self.by_pair.keys()).collect();
+        let changed =
+            pairs.into_iter().filter(|pair| content(&earlier, pair) != content(&self.by_pair, pair));
+        Some(changed.map(|pair| Change::Input(Dependency::Guard(pair.clone()))).collect())
+    }
+
+    fn add_all(&mut self, configs: &[(&ConfigKey, &Config)], catalog: &Catalog) {
+        let having = |guard| {
+            Vec::from_iter(
+                configs.iter().copied().filter(|(_, config)| config.revision.guards.contains(&guard)),
+            )
+        };
+        let (with_objects, with_inputs) = (having(Guard::Objects), having(Guard::Inputs));
+        self.add(Guard::Objects, &with_objects, objects::policy(&with_objects), catalog);
+        self.add(Guard::Inputs, &with_inputs, inputs::policy(&with_inputs), catalog);
+        self.has_pod_guard = !having(Guard::Pods).is_empty();
+        if self.opening_refusal.is_some() {
+            return;
+        }
+        for (key, config) in having(Guard::Pods) {
+            if let Some(policy) = pods::policy(key, config) {
+                self.add(Guard::Pods, &[(key, config)], policy, catalog);
+            }
+        }
+    }
+
+    fn add(&mut self, guard: Guard, configs: &[(&ConfigKey, &Config)], policy: Policy, catalog: &Catalog) {
+        if configs.is_empty() {
+            return;
+        }
+        let objects = policy.objects(guard, catalog);
+        let mut revision = Revision::of_objects(&objects);
+        if objects.is_empty() {
+            // A template that does not parse keeps its objects as they are.
+            revision.templates.push(None);
+            revision
+                .mistakes
+                .push(Problem::failure(Reason::InvalidSelector, "it is unknown whom the config selects"));
+        }
+        let served =
+            Served { name: policy.name.into(), revision: revision.into(), content: digest(&objects) };
+        self.by_pair.extend(configs.iter().map(|(key, _)| (pair_of(key, guard), served.clone())));
+    }
+}
+
+impl Policy {
+    /// The policy and its binding. They spell out the server's defaults, so that a restart finds nothing to check.
+    fn objects(&self, guard: Guard, catalog: &Catalog) -> Vec<Value> {
+        let Some(mut spec) = self.spec.clone() else { return Vec::new() };
+        spec["failurePolicy"] = "Fail".into();
+        let defaults = json!({"matchPolicy": "Equivalent", "namespaceSelector": {}, "objectSelector": {}});
+        json_patch::merge(&mut spec["matchConstraints"], &defaults);
+        let mut metadata = json!({"name": self.name, "labels": {GUARD_LABEL: format!("{guard:?}")}});
+        if let Some(uid) = &catalog.config_crd_uid {
+            let kind = ConfigKind::Namespace.kind();
+            let name = format!("{}.{}", kind.plural_of_our_own(), kind.group());
+            metadata["ownerReferences"] = json!([{"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "name": name, "uid": uid}]);
+        }
+        let object = |kind: &str, spec: Value| json!({"apiVersion": API_VERSION, "kind": kind, "metadata": metadata, "spec": spec});
+        vec![
+            object("ValidatingAdmissionPolicy", spec),
+            object(
+                "ValidatingAdmissionPolicyBinding",
+                json!({"policyName": self.name, "validationActions": ["Deny"]}),
+            ),
+        ]
+    }
+}
+
+fn resource_rule(group: &str, resources: &[&str], operations: &[&str]) -> Value {
+    json!({"apiGroups": [group], "apiVersions": ["*"], "resources": resources, "operations": operations, "scope": "*"})
+}
+
+/// A variable, or a match condition.
+fn named(name: &str, expression: impl AsRef<str>) -> Value {
+    json!({"name": name, "expression": expression.as_ref()})
+}
+
+/// Refuses a request unless `expression` holds. `message` is an expression too.
+fn validation(expression: &str, message: &str) -> Value {
+    json!({"expression": expression, "messageExpression": message, "reason": "Forbidden"})
+}

@@ -1,0 +1,109 @@
+//! The guard `Objects`: one policy for all configs, which tells a guarded object by its marks.
+
+use serde_json::json;
+
+use super::{Policy, cel, named, resource_rule, validation};
+use crate::api::GROUP;
+use crate::core::configs::Config;
+use crate::drift::{FIELDS, MANAGED, OVERWRITTEN, OWNER};
+use crate::key::ConfigKey;
+
+/// How an owner mark begins in the operator's own spelling. Only such a mark is believed to name another object.
+const OWN_SPELLING: &str = concat!(
+    r#"r'^\{"v":1,"config":\{"kind":"\w+","name":"[^"\\]*"\},"subject":"([^"\\]|\\.)*","#,
+    r#""object":\{"group":"[^"\\]*","kind":"[^"\\]*","namespace":"[^"\\]*","name":"[^"\\]*"\},'"#,
+);
+
+/// The part of an owner mark that names the object of the request.
+const IDENTITY: &str = concat!(
+    r#"'"object":{"group":"' + request.kind.group + '","kind":"' + request.kind.kind + '","namespace":"' + "#,
+    r#"variables.metadata.?namespace.orValue('') + '","name":"' + variables.metadata.?name.orValue('') + '"}'"#,
+);
+
+/// Excluding `.metadata`, which Go templates do by default, leaves all of the content exact.
+const IS_EXACT: &str = concat!(
+    r#"request.kind.kind != 'ServiceAccount' && (variables.oldFields.startsWith('{"enforcement":"Exact","keys"') || "#,
+    r#"variables.oldFields.startsWith('{"enforcement":"Exact","excluded":[["metadata"]],"keys"'))"#,
+);
+
+const HAS_SAME_CONTENT: &str = "[[object, oldObject], [oldObject, object]].all(p, p[0].all(k, k in ['metadata', 'status'] || (k in p[1] && p[0][k] == p[1][k])))";
+
+const HAS_SAME_OWNERS: &str =
+    "object.metadata.?ownerReferences.orValue([]) == oldObject.metadata.?ownerReferences.orValue([])";
+
+/// Kubernetes' own controllers fill in content, such as the volume of a claim.
+const IS_BY_A_CONTROLLER: &str = "request.userInfo.username == 'system:kube-controller-manager' || request.userInfo.username.startsWith('system:serviceaccount:kube-system:')";
+
+const IS_TERMINATING: &str = "(namespaceObject != null && dyn(namespaceObject).?status.?phase.orValue('') == 'Terminating') || \
+     (request.kind.group == '' && request.kind.kind == 'Namespace' && oldObject != null && has(oldObject.metadata.deletionTimestamp))";
+
+pub fn policy(configs: &[(&ConfigKey, &Config)]) -> Policy {
+    let may_patch_configs =
+        format!("authorizer.group('{GROUP}').resource('namespaceconfigs').check('patch').allowed()");
+    let refusal = |what: &str| {
+        format!(
+            "variables.config + ' manages this object and guards it against {what}. Ask a cluster admin to change that config, or to add an exception to it'"
+        )
+    };
+    let spec = json!({
+        "matchConstraints": {
+            "objectSelector": {"matchLabels": {MANAGED: "true"}},
+            "resourceRules": [resource_rule("*", &["*/*"], &["CREATE", "UPDATE", "DELETE"])],
+        },
+        // A match condition that is false outweighs an error anywhere else, so admins are never locked out.
+        "matchConditions": [named("not-an-admin", format!("!{may_patch_configs}"))],
+        "variables": variables(configs),
+        "validations": [
+            validation("!variables.isGuarded || request.operation != 'DELETE'", &refusal("deletion")),
+            validation(
+                &format!("!variables.isGuarded || request.operation != 'UPDATE' || (variables.hasSameMarks && {HAS_SAME_OWNERS})"),
+                &refusal("changes to its marks and its owner references"),
+            ),
+            validation(
+                &format!("!variables.isGuarded || request.operation != 'UPDATE' || !({IS_EXACT}) || {IS_BY_A_CONTROLLER} || {HAS_SAME_CONTENT}"),
+                &refusal("changes"),
+            ),
+            validation(
+                &format!("variables.hasSameMarks || !({}) || variables.isTerminating", names_its_object("variables.newOwner")),
+                &format!("'only nsconfig may write the annotation {OWNER}. Remove the labels and annotations under nsconfig.io/ from what you apply'"),
+            ),
+        ],
+    });
+    Policy { name: "nsconfig-guard-objects".into(), spec: Some(spec) }
+}
+
+fn variables(configs: &[(&ConfigKey, &Config)]) -> Vec<serde_json::Value> {
+    let annotation =
+        |object: &str, key: &str| format!("{object}.?metadata.?annotations[?'{key}'].orValue('')");
+    let label = |object: &str| format!("{object}.?metadata.?labels[?'{MANAGED}'].orValue('')");
+    let same_annotations = [OWNER, FIELDS, OVERWRITTEN]
+        .map(|key| format!("{} == {}", annotation("object", key), annotation("oldObject", key)));
+    let is_guarded = [
+        format!("variables.config in {}", cel::list(configs.iter().map(|(key, _)| key.to_string()))),
+        format!("({})", names_its_object("variables.oldOwner")),
+        r#"!variables.oldOwner.contains('"then":"Unpatch"')"#.into(),
+        r#"!variables.oldFields.startsWith('{"enforcement":"CreateOnly"')"#.into(),
+        "!variables.isTerminating".into(),
+    ];
+    vec![
+        named("metadata", "object != null ? object.metadata : oldObject.metadata"),
+        named("identity", IDENTITY),
+        named("oldOwner", annotation("oldObject", OWNER)),
+        named("newOwner", annotation("object", OWNER)),
+        named("oldFields", annotation("oldObject", FIELDS)),
+        // The config's kind and name are the fourth and the sixth string of the mark.
+        named("words", r#"variables.oldOwner.split('"', 13)"#),
+        named("config", "size(variables.words) < 13 ? '' : variables.words[7] + ' ' + variables.words[11]"),
+        named("isTerminating", IS_TERMINATING),
+        named("isGuarded", is_guarded.join(" && ")),
+        named(
+            "hasSameMarks",
+            format!("{} == {} && {}", label("object"), label("oldObject"), same_annotations.join(" && ")),
+        ),
+    ]
+}
+
+/// Controllers copy labels and annotations to other objects, on which the marks mean nothing.
+fn names_its_object(mark: &str) -> String {
+    format!("{mark} != '' && ({mark}.contains(variables.identity) || !{mark}.matches({OWN_SPELLING}))")
+}

@@ -1,0 +1,113 @@
+//! The values that a revision's templates see for one subject, after settings, budgets and exceptions.
+
+use internment::ArcIntern;
+use serde_json::Value;
+
+use super::Revision;
+use super::budget::{Budget, Wish, amount_of};
+use crate::core::problem::{Problem, Reason};
+use crate::core::time::Time;
+use crate::drift::{Grant, Grants};
+use crate::key::{name, text};
+use crate::render::{Asks, Params, Resolved, Source, quote};
+
+/// What the values depend on, apart from the revision and the subject.
+#[derive(Clone, Default)]
+pub struct Terms {
+    /// Decides which exceptions are in force.
+    pub now: Time,
+    pub asks: Option<ArcIntern<Asks>>,
+    pub grants: Grants,
+}
+
+pub struct Values {
+    pub params: Params,
+    pub sources: Vec<Source>,
+    pub problems: Vec<Problem>,
+    /// The indexes of the templates that an exception skips.
+    pub skipped: Vec<usize>,
+}
+
+impl Revision {
+    /// `None` if a parameter is malformed.
+    pub fn values(&self, subject: &Value, terms: &Terms) -> Option<Values> {
+        let mut resolved = self.ordinary_values(subject, terms)?;
+        let mut problems = Vec::new();
+        for budget in &self.budgets {
+            let Some(grant) = terms.grants.iter().find(|grant| grant.parameter == budget.parameter) else {
+                continue;
+            };
+            let shortfall = apply_grant(&mut resolved, budget, grant);
+            if !self.is_excepted(subject, terms, budget) {
+                problems.extend(shortfall);
+            }
+        }
+        let mut skipped = Vec::new();
+        for exception in self.exceptions.in_force(text(subject, "/metadata/name"), terms.now) {
+            for value in &exception.values {
+                let team = resolved.source(&value.name).and_then(|ordinary| ordinary.team.clone());
+                resolved.set(Source { team, ..value.clone() });
+            }
+            skipped.extend(&exception.skipped);
+            resolved.warnings.extend_from_slice(&exception.warnings);
+        }
+        problems.extend(
+            resolved.warnings.iter().map(|warning| Problem::warning(Reason::InvalidParameter, warning)),
+        );
+        problems
+            .extend(resolved.errors.iter().map(|error| Problem::failure(Reason::InvalidParameter, error)));
+        Some(Values { params: resolved.params, sources: resolved.sources, problems, skipped })
+    }
+
+    /// What the subject wishes of each budget for whose parameter it has a value.
+    pub fn wishes(&self, subject: &Value, terms: &Terms) -> Vec<Wish> {
+        let Some(resolved) = self.ordinary_values(subject, terms) else { return Vec::new() };
+        let wish = |budget: &Budget| {
+            Some(Wish {
+                parameter: budget.parameter.clone(),
+                team: name(subject["metadata"]["labels"][&budget.group_by].as_str().unwrap_or_default()),
+                amount: amount_of(&resolved.source(&budget.parameter)?.value)?.nanos(),
+                min: budget.min.nanos(),
+                is_excepted: self.is_excepted(subject, terms, budget),
+            })
+        };
+        self.budgets.iter().filter_map(wish).collect()
+    }
+
+    fn ordinary_values(&self, subject: &Value, terms: &Terms) -> Option<Resolved> {
+        Some(self.parameters.as_ref()?.resolve(subject, terms.asks.as_deref().unwrap_or(Asks::NONE)))
+    }
+
+    fn is_excepted(&self, subject: &Value, terms: &Terms, budget: &Budget) -> bool {
+        let in_force = self.exceptions.in_force(text(subject, "/metadata/name"), terms.now);
+        in_force.flat_map(|exception| &exception.values).any(|value| value.name == *budget.parameter)
+    }
+}
+
+/// Puts the grant in place of the wish, and returns the warning if that is less.
+fn apply_grant(resolved: &mut Resolved, budget: &Budget, grant: &Grant) -> Option<Problem> {
+    let mut source = resolved.source(&budget.parameter)?.clone();
+    let wanted = amount_of(&source.value)?;
+    let granted = wanted.with_nanos(grant.amount.min(wanted.nanos()));
+    let wanted_text = source.text();
+    source.asked.get_or_insert_with(|| wanted_text.clone());
+    source.team = Some(grant.team.to_string());
+    source.value = match i64::try_from(granted.whole_units()) {
+        Ok(number) if source.value.is_number() => number.into(),
+        _ => granted.to_string().into(),
+    };
+    let granted_text = source.text();
+    resolved.set(source);
+    if granted == wanted {
+        return None;
+    }
+    let team = match grant.team.as_str() {
+        "" => format!("the team of the namespaces without the label {}", budget.group_by),
+        team => format!("team {}", quote(team)),
+    };
+    let (parameter, total) = (quote(&budget.parameter), budget.total_of(&grant.team));
+    let message = format!(
+        "{parameter} is {granted_text} and not {wanted_text}, since {team} has a budget of {total} and holds all of it"
+    );
+    Some(Problem::warning(Reason::OverBudget, message))
+}

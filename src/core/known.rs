@@ -1,0 +1,134 @@
+//! The parts that planning reads, and how changes pass between them. They are grouped so that the later parts can
+//! change while these are borrowed.
+
+use super::budgets::Budgets;
+use super::change::{Change, ChangeId, Dependency, Lane};
+use super::cluster::{Cluster, Listing};
+use super::configs::{Config, Configs};
+use super::messages::{Scope, WatchKey};
+use super::objects::{Objects, Replacement};
+use super::plan::Facts;
+use super::renders::{Given, Job, Render, Renders};
+use super::time::Time;
+use crate::key::{ConfigKey, Kind, ObjectKey};
+
+#[derive(Default)]
+pub struct Known {
+    pub now: Time,
+    pub cluster: Cluster,
+    pub configs: Configs,
+    pub budgets: Budgets,
+    pub renders: Renders,
+    pub objects: Objects,
+}
+
+impl Known {
+    pub fn facts(&self) -> Facts<'_> {
+        let Self { now, cluster, configs, budgets, renders, objects } = self;
+        Facts { now: *now, cluster, configs, budgets, renders, objects }
+    }
+
+    /// Gives a change to those of these parts that it concerns, and returns what follows from it.
+    pub fn hand_on(&mut self, change: &Change, cause: ChangeId) -> Vec<Change> {
+        match change {
+            Change::Input(dependency) => {
+                if let Dependency::Revision(config) = dependency {
+                    self.take_up_revision(config);
+                }
+                self.renders.invalidate(dependency, cause);
+            }
+            Change::Discovery => self.configs.outdate_guards(),
+            Change::ConfigAdded(config) => self.renders.add_config(config),
+            Change::ConfigDeleting(_) => self.cluster.suspect_crd_deletion(self.now),
+            Change::ConfigGone(config) => return self.forget_config(config),
+            Change::LookupAdded(id, lane) => {
+                return self.cluster.add_lookup(self.now, id, *lane == Lane::Subject);
+            }
+            Change::LookupDropped(id) => return self.cluster.drop_lookup(id),
+            Change::Swept(config) => self.objects.mark_config_pending(config),
+            Change::Object(key, _) | Change::Drift(key) | Change::Progress(key) => self.count_holdings(key),
+            _ => {}
+        }
+        Vec::new()
+    }
+
+    fn take_up_revision(&mut self, config: &ConfigKey) {
+        self.configs.outdate_guards();
+        if let Some(budgets) = self.configs.get(config).and_then(Config::budgets) {
+            self.budgets.set_budgets(config, budgets);
+        }
+    }
+
+    fn forget_config(&mut self, config: &ConfigKey) -> Vec<Change> {
+        self.configs.outdate_guards();
+        self.budgets.set_budgets(config, &[]);
+        [self.renders.forget_config(config), self.objects.forget_config(config)].concat()
+    }
+
+    fn count_holdings(&mut self, key: &ObjectKey) {
+        if key.kind.as_str() == Kind::QUOTA && !self.budgets.is_empty() {
+            for (pair, holdings) in self.objects.holdings(key) {
+                self.budgets.set_holdings(&pair, key, &holdings);
+            }
+        }
+    }
+
+    /// Forgets what a watch that has stopped had brought.
+    pub fn forget_watch(&mut self, WatchKey { kind, scope }: &WatchKey) -> Vec<Change> {
+        let Self { configs, objects, .. } = self;
+        let mut changes = vec![Change::Watch(kind.clone())];
+        if scope.shows_bodies() {
+            configs
+                .mark_unsearched(kind, |config| objects.claimed_kinds(config).any(|claimed| claimed == kind));
+            changes.extend(objects.forget_kind(kind));
+            changes.extend(configs.forget_kind(kind));
+        }
+        if *scope == Scope::All {
+            changes.push(Change::Input(Dependency::Kind(kind.clone())));
+        }
+        changes
+    }
+
+    /// Turns the marks that a kind's first list has brought into claims.
+    pub fn recover_claims(&mut self, kind: &Kind) -> Vec<Change> {
+        if self.cluster.first_listing(&WatchKey::bodies(kind)) != Listing::Done {
+            return Vec::new();
+        }
+        let mut changes = Vec::new();
+        if !self.objects.is_recovered(kind) {
+            let recoveries = self.facts().recoveries(kind);
+            changes = self.objects.recover_claims(kind, &recoveries);
+        }
+        for config in self.configs.mark_searched(kind) {
+            if kind.as_str() == Kind::QUOTA {
+                self.budgets.forget_grants(&config);
+            }
+            changes.push(Change::Kinds(config));
+        }
+        changes
+    }
+
+    /// Renders a pair, and records what it read. Its claims stay as they are until [`Known::replace_claims`].
+    pub fn render(&mut self, job: Job, latest: ChangeId) -> (Render, Vec<Change>) {
+        if self.budgets.has_any(&job.pair.config) {
+            let wishes = self.renders.wishes(&job.pair, self.facts().given());
+            let created = self.cluster.subject(&job.pair).map_or(0, |subject| subject.created);
+            self.budgets.set_wishes(&job.pair, created, &wishes);
+        }
+        let Self { now, cluster, configs, budgets, renders, objects } = self;
+        let is_served = !objects.of_pair(&job.pair).is_empty();
+        let mut render =
+            renders.render(job, Given { now: *now, cluster, configs, budgets }, is_served, latest);
+        objects.refuse_endless_namespaces(&mut render);
+        let changes = renders.record(&render);
+        (render, changes)
+    }
+
+    pub fn replace_claims(&mut self, render: Render) -> Vec<Change> {
+        let (age, doubt) = (self.facts().age(&render.pair), self.facts().doubt(&render.pair));
+        let changes =
+            self.objects.replace_claims(Replacement { render: &render, age, doubt: doubt.as_ref() });
+        self.renders.keep_bodies(render);
+        changes
+    }
+}
