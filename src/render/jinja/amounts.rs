@@ -35,10 +35,28 @@ pub fn try_read(state: &State, value: &Value) -> Result<Option<Quantity>> {
 
 /// The outer result is an error only if the render is out of fuel.
 fn parse(state: &State, value: &Value) -> Result<Result<Quantity, quantity::Error>> {
-    let text = value.to_string();
+    let text = to_text(value);
     // Each digit takes a division of 128 bits.
     charge_bytes(state, 16 * text.len())?;
     Ok(text.trim().parse())
+}
+
+/// Spells a number or text for exact arithmetic.
+///
+/// As a float, `1 - 0.7` is 0.30000000000000004, and since amounts round up, the stray digit would add a
+/// billionth or a whole step. So a float is rounded to 14 significant digits if that leaves a short decimal.
+/// A fraction such as `2 / 3` is left alone, because rounding it would make the same error.
+pub fn to_text(value: &Value) -> String {
+    if value.is_number()
+        && let Ok(float) = f64::try_from(value.clone())
+        && float.fract() != 0.0
+    {
+        let rounded = format!("{float:.13e}");
+        if rounded.contains("00e") {
+            return rounded.parse().unwrap_or(float).to_string();
+        }
+    }
+    value.to_string()
 }
 
 /// Whether `text` is a number or a quantity, however large.

@@ -95,8 +95,8 @@ fn calculate_amounts(state: &mut State, left: &Value, operator: &str, right: &Va
         "+" => first.checked_add(second),
         "-" => first.checked_sub(second),
         // A factor keeps all its digits, where an amount would be rounded to a billionth.
-        "*" if right.is_number() => first.checked_mul(&right.to_string()),
-        "*" if left.is_number() => second.checked_mul(&left.to_string()),
+        "*" if right.is_number() => first.checked_mul(&amounts::to_text(right)),
+        "*" if left.is_number() => second.checked_mul(&amounts::to_text(left)),
         "*" => first.checked_product(second),
         "/" if right.is_number() => first.checked_div(second),
         "/" => return ratio(first, second),

@@ -45,12 +45,20 @@ fn quantity_mul(state: &State, quantity: StringInput, factor: &Value) -> Result<
     let quantity: Quantity = quantity.as_str().trim().parse().map_err(with_name)?;
     let product = match Notes::of(state).amount(factor) {
         Some(factor) => quantity.checked_product(factor),
+        None if factor.is_number() => quantity.checked_mul(&amounts::to_text(factor)),
         None => quantity.checked_mul(StringInput::new(state, factor)?.as_str().trim()),
     };
     amounts::to_value(state, product.map_err(with_name)?)
 }
 
 fn quantity_round(state: &mut State, value: Value, step: Value) -> Result<Value> {
+    // A filter binds more tightly than `*`, so in `memory * 1.5 | quantity_round("1Gi")` it gets only the 1.5.
+    if value.is_number() {
+        return Err(invalid_operation(
+            "quantity_round: expected an amount, found a number: write `(a * b) | quantity_round(…)` \
+             with the brackets, or `number | quantity | quantity_round(…)`",
+        ));
+    }
     let amount = amounts::read(state, &value)?;
     let step = amounts::read(state, &step)?;
     amounts::to_value(state, amount.round_up(step).map_err(failure)?)

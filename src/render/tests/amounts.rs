@@ -18,6 +18,14 @@ fn assert_prints(cases: &[(&str, &str)]) {
     }
 }
 
+#[track_caller]
+fn assert_refused(expressions: &[&str], advice: &str) {
+    for expression in expressions {
+        let error = print(expression).expect_err(expression).to_string();
+        assert!(error.contains(advice), "{expression}: {error}");
+    }
+}
+
 #[test]
 fn arithmetic_works_with_numbers_amounts_and_quantity_text() {
     assert_prints(&[
@@ -172,6 +180,40 @@ fn arithmetic_is_exact_beyond_the_digits_of_a_float() {
             printed.split(' ').map(|text| text.parse::<Quantity>().unwrap().nanos()).collect();
         assert_eq!(nanos, [a + b, a - b, a]);
     }
+}
+
+#[test]
+fn rounding_only_the_factor_is_refused() {
+    assert_refused(
+        &[
+            "params.memory * 1.5 | quantity_round('1Gi')",
+            "params.memory * params.count | quantity_round('1Gi')",
+            "params.cpu * 1.5 | quantity_round(1)",
+        ],
+        "write `(a * b) | quantity_round(…)`",
+    );
+    assert_prints(&[
+        ("(params.memory * 1.5) | quantity_round('1Gi')", "3Gi"),
+        ("1.5 | quantity | quantity_round(1)", "2"),
+    ]);
+}
+
+#[test]
+fn the_stray_digits_of_a_float_do_not_round_an_amount_up() {
+    assert_prints(&[
+        ("('100Gi' | quantity * (1 + 14/100)) | quantity_round('1Gi')", "114Gi"),
+        ("10 | quantity * (1 - 0.7)", "3"),
+        ("(1 - 0.94) * 100 | quantity", "6"),
+        ("'10Gi' | quantity * (1 - 0.9)", "1Gi"),
+        ("'10' | quantity_mul(1 - 0.7)", "3"),
+        ("params.cpu + (1 - 0.7)", "4300m"),
+        ("3 | quantity * (2 / 3)", "2"),
+    ]);
+}
+
+#[test]
+fn a_quotient_is_rounded_up_before_it_is_multiplied() {
+    assert_prints(&[("params.cpu / 3 * 3", "4000000002n"), ("params.cpu * 3 / 3", "4")]);
 }
 
 #[test]
