@@ -9,7 +9,7 @@ use minijinja::{Environment, State, Value, functions};
 use super::notes::{Note, Notes, without_note};
 use super::output::lower_case_boolean;
 use super::values::{self, charge_bytes};
-use super::{Result, advice, amounts, errors, invalid_operation, map_filters};
+use super::{Result, advice, amount_defaults, amounts, errors, invalid_operation, map_filters};
 
 /// Records a piece of the author's text. `output` implements this hook.
 pub const PRINT_TEXT: &str = "<text>";
@@ -27,6 +27,8 @@ pub const AFTER_OPERATOR: &str = "<result>";
 pub const COMPARE: &str = "<compare>";
 /// Does the same for each link of `a < b < c` but the last.
 pub const COMPARE_IN_CHAIN: &str = "<chain>";
+/// Makes the default of a Quantity parameter an amount. `amount_defaults` implements this hook.
+pub const PARAMETER_DEFAULT: &str = "<default>";
 /// Makes an amount of zero false in a condition.
 pub const CONDITION: &str = "<condition>";
 /// Fails where a template takes the function `namespace` for a variable, even under `default`.
@@ -43,6 +45,7 @@ pub const CONCATENATION_OPERAND: &str = "<spell>";
 pub fn install(environment: &mut Environment) {
     environment.add_filter(SEAL, values::seal);
     environment.add_filter(CONDITION, amounts::for_truth);
+    environment.add_filter(PARAMETER_DEFAULT, amount_defaults::to_amount);
     environment.add_filter(REFUSE_FUNCTION, refuse_function);
     environment.add_filter(SLICE_STEP, slice_step);
     environment.add_filter(CONCATENATION_OPERAND, concatenation_operand);

@@ -10,6 +10,7 @@
 
 mod advice;
 mod aggregates;
+mod amount_defaults;
 mod amounts;
 mod arithmetic;
 mod comparisons;

@@ -1,10 +1,10 @@
 //! The variable `params` of a Jinja template.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use minijinja::Value;
 use minijinja::value::{Enumerator, Object, Serde};
+use minijinja::{State, Value};
 
 use super::invalid_operation;
 use super::notes::{Note, Notes};
@@ -14,6 +14,8 @@ use crate::render::unusable::UnusableReads;
 #[derive(Debug)]
 struct ParamsMap {
     values: BTreeMap<String, Value>,
+    /// The names of the Quantity parameters, including those that have no value.
+    quantities: BTreeSet<String>,
     unusable_reads: Arc<UnusableReads>,
 }
 
@@ -32,7 +34,13 @@ pub fn to_value(params: &Params, notes: &Notes, unusable_reads: Arc<UnusableRead
         // minijinja stops at a value that holds an error, so no lookup is made with a stand-in.
         values.insert(name.clone(), invalid_operation("the parameter has no usable value").into());
     }
-    Value::from_object(ParamsMap { values, unusable_reads })
+    Value::from_object(ParamsMap { values, quantities: params.quantities.clone(), unusable_reads })
+}
+
+/// Whether the config declares `name` as a Quantity. It is false where the template has its own `params`.
+pub fn is_quantity(state: &State, name: &Value) -> bool {
+    let params = state.lookup("params").and_then(|params| params.downcast_object::<ParamsMap>());
+    params.zip(name.as_str()).is_some_and(|(params, name)| params.quantities.contains(name))
 }
 
 impl Object for ParamsMap {

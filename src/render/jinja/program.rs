@@ -6,7 +6,7 @@ use std::sync::Arc;
 use minijinja::machinery::{CodeGenerator, Instruction, Instructions, Span, parse};
 use minijinja::syntax::SyntaxConfig;
 
-use super::{amounts, errors, hooks, nesting, unsupported};
+use super::{amount_defaults, amounts, errors, hooks, nesting, unsupported};
 use crate::render::Error;
 
 const TEMPLATE_NAME: &str = "template";
@@ -39,15 +39,16 @@ impl<'s> Program<'s> {
         let locals = local_names(&original);
         let number_literals = share_number_literals(&mut original);
         let is_captured = find_captured(&original);
+        let mut parameter_defaults = amount_defaults::find(&original);
 
         let mut instructions = Vec::new();
         let mut print_sites = Vec::new();
         // This maps the index of each original instruction, and of the program's end, to its new index.
         let mut new_indexes = Vec::new();
-        for ((instruction, span), is_captured) in original.into_iter().zip(is_captured) {
+        for (index, ((instruction, span), is_captured)) in original.into_iter().zip(is_captured).enumerate() {
             let line = span.start_line.into();
             let next_site = print_sites.len();
-            let replacement = match instruction {
+            let mut replacement = match instruction {
                 Instruction::EmitRaw(text) if !is_captured => {
                     print_sites.push(PrintSite { text, line });
                     call_print_hook(hooks::PRINT_TEXT, 1, next_site)
@@ -61,6 +62,9 @@ impl<'s> Program<'s> {
                 }
                 other => with_hooks(other),
             };
+            if let Some(name) = parameter_defaults.remove(&index) {
+                replacement.extend([Instruction::LoadConst(name), call_hook(hooks::PARAMETER_DEFAULT, 2)]);
+            }
             new_indexes.push(instructions.len() as u32);
             instructions.extend(replacement.into_iter().map(|instruction| (instruction, span)));
         }

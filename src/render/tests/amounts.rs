@@ -4,7 +4,10 @@ use super::*;
 use crate::quantity::Quantity;
 
 fn scene() -> Scene {
-    Scene::with("4Gi").with_amounts(&[("cpu", "4"), ("memory", "1536Mi"), ("none", "0")])
+    let mut scene = Scene::with("4Gi").with_amounts(&[("cpu", "4"), ("memory", "1536Mi"), ("none", "0")]);
+    // This is an optional parameter with no value.
+    scene.params.quantities.insert("absent".into());
+    scene
 }
 
 fn print(expression: &str) -> Result<String, Error> {
@@ -214,6 +217,37 @@ fn the_stray_digits_of_a_float_do_not_round_an_amount_up() {
 #[test]
 fn a_quotient_is_rounded_up_before_it_is_multiplied() {
     assert_prints(&[("params.cpu / 3 * 3", "4000000002n"), ("params.cpu * 3 / 3", "4")]);
+}
+
+#[test]
+fn the_default_of_a_quantity_parameter_is_an_amount() {
+    assert_prints(&[
+        ("params.absent | default('2') + params.absent | default('2')", "4"),
+        ("params.absent | default('1Gi') + '512Mi'", "1536Mi"),
+        ("params.absent | default('4') > '16'", "false"),
+        ("params.absent | default(1) + '500m'", "1500m"),
+        ("params['absent'] | d('2') * 2", "4"),
+        ("params.get('absent', '2') * 2", "4"),
+        ("params.absent | default(labels.n) * 2", "6"),
+        ("params.absent | default(labels.no) | default('2') * 2", "4"),
+        ("params.absent | default('1' if labels.env == 'dev' else '2') * 2", "2"),
+        ("params.cpu | default('2') * 2", "8"),
+    ]);
+    let source = "{% macro m() %}{{ params.absent | default('2') * 2 }}{% endmacro %}{{ m() }}";
+    assert_eq!(scene().text(Jinja, source).as_deref(), Ok("4"));
+}
+
+#[test]
+fn any_other_default_stays_as_it_is() {
+    assert_prints(&[
+        ("params.absent | default(none)", "null"),
+        ("params.absent | default('unlimited')", "unlimited"),
+        ("params.other | default('007')", "007"),
+        ("('007' if params.on else params.absent) | default('2')", "007"),
+        ("labels.no | default('007', params.absent)", "007"),
+    ]);
+    let source = "{% set params = {} %}{{ params.absent | default('007') }}";
+    assert_eq!(scene().text(Jinja, source).as_deref(), Ok("007"));
 }
 
 #[test]
