@@ -4,7 +4,7 @@ use minijinja::value::{Kwargs, ValueKind};
 use minijinja::{Environment, State, Value, filters};
 
 use super::amounts::{self, CONVERT_TEXT, failure};
-use super::comparisons::refuse_text_among_numbers;
+use super::comparisons::refuse_misleading_order;
 use super::notes::Notes;
 use super::{Result, invalid_operation};
 use crate::quantity::Quantity;
@@ -70,7 +70,7 @@ fn with_amounts(
 ) -> Result<Option<Vec<(Quantity, Value)>>> {
     let keys = keys(list, keywords.get("attribute")?);
     if !has_amount(state, &keys) {
-        refuse_text_among_numbers(&keys)?;
+        refuse_misleading_order(&keys)?;
         return Ok(None);
     }
     keywords.get::<Option<bool>>("case_sensitive")?;

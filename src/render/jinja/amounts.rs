@@ -33,6 +33,14 @@ pub fn try_read(state: &State, value: &Value) -> Result<Option<Quantity>> {
     }
 }
 
+/// Whether `value` is text that is not meant as a quantity. A slip such as `1GB` is meant as one.
+pub fn is_other_text(state: &State, value: &Value) -> Result<bool> {
+    if value.as_str().is_none() {
+        return Ok(false);
+    }
+    Ok(!matches!(parse(state, value)?, Ok(_) | Err(quantity::Error::Misspelt(_))))
+}
+
 /// The outer result is an error only if the render is out of fuel.
 fn parse(state: &State, value: &Value) -> Result<Result<Quantity, quantity::Error>> {
     let text = to_text(value);

@@ -7,7 +7,7 @@ use minijinja::{Environment, State, Value};
 
 use super::amounts::{self, CONVERT_TEXT, failure};
 use super::notes::{Note, Notes};
-use super::{Result, hooks, invalid_operation, values};
+use super::{Result, hooks, invalid_operation, units, values};
 use crate::quantity::Quantity;
 
 pub fn install(environment: &mut Environment) {
@@ -45,16 +45,29 @@ fn calculate(state: &mut State, left: &Value, operator: &str, right: &Value) -> 
     if notes.amount(left).is_none() && notes.amount(right).is_none() {
         check_text_operand(state, &notes, left, operator, right)?;
         check_text_operand(state, &notes, right, operator, left)?;
+        if operator == "+" {
+            refuse_joined_quantities(left, right)?;
+        }
         return Ok(None);
     }
-    if operator == "+" && (is_other_text(state, left)? || is_other_text(state, right)?) {
+    if operator == "+" && (amounts::is_other_text(state, left)? || amounts::is_other_text(state, right)?) {
+        units::refuse_second_unit(&notes, left, right)?;
         return Ok(None);
     }
     calculate_amounts(state, left, operator, right).map(Some)
 }
 
-fn is_other_text(state: &State, value: &Value) -> Result<bool> {
-    Ok(value.as_str().is_some() && amounts::try_read(state, value)?.is_none())
+/// Refuses `"8Gi" + "1Gi"`, which would be joined.
+fn refuse_joined_quantities(left: &Value, right: &Value) -> Result<()> {
+    // `name + "-1"` and `labels.n + "00m"` are joined on purpose.
+    let is_ending =
+        right.as_str().is_some_and(|text| text.starts_with(['-', '0']) && !text.starts_with("0."));
+    if !is_ending && units::are_quantities([left, right]) {
+        return Err(invalid_operation(
+            "`+` would join these quantities, and not add them: convert one with `quantity`, or join with `~`",
+        ));
+    }
+    Ok(())
 }
 
 /// Refuses `operand` if it is text that the author takes for a number.
@@ -73,7 +86,7 @@ fn check_text_operand(
             format!("`+` cannot add text and a number: {CONVERT_TEXT}, or join with `~`")
         }
         "+" => return Ok(()),
-        "*" if notes.get(operand) == Some(Note::Literal) => return Ok(()),
+        "*" if notes.get(operand) == Some(Note::Literal) && !units::has_unit(text) => return Ok(()),
         "*" => {
             let digits = text.trim_start().bytes().take_while(|byte| b"0123456789+-.".contains(byte));
             values::charge_bytes(state, text.len() + 16 * digits.count())?;

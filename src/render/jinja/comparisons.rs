@@ -9,7 +9,7 @@ use minijinja::{Environment, State, Value, tests};
 use super::amounts::{self, CONVERT_TEXT};
 use super::notes::Notes;
 use super::values::{self, require_defined};
-use super::{Result, hooks, invalid_operation};
+use super::{Result, hooks, invalid_operation, units};
 
 /// Each operator, and the names under which it is also a test.
 const TESTS: [(&str, &[&str]); 7] = [
@@ -120,7 +120,7 @@ fn order(state: &mut State, left: &Value, right: &Value) -> Result<Ordering> {
         let right = amounts::read(state, right)?;
         return Ok(left.cmp(&right));
     }
-    refuse_text_among_numbers(&[left.clone(), right.clone()])?;
+    refuse_misleading_order(&[left.clone(), right.clone()])?;
     let is_collection = |value: &Value| matches!(value.kind(), ValueKind::Seq | ValueKind::Map);
     if (is_collection(left) && right.is_number()) || (left.is_number() && is_collection(right)) {
         return Err(invalid_operation("a list or map cannot be ordered against a number: use `length`"));
@@ -128,11 +128,18 @@ fn order(state: &mut State, left: &Value, right: &Value) -> Result<Ordering> {
     Ok(left.cmp(right))
 }
 
-/// minijinja puts all text after all numbers, so that `"2" > 16` would be true.
-pub fn refuse_text_among_numbers(values: &[Value]) -> Result<()> {
+/// minijinja puts all text after all numbers, and orders text by its letters. So `"2" > 16` and
+/// `"2Gi" > "16Gi"` would both be true.
+pub fn refuse_misleading_order(values: &[Value]) -> Result<()> {
     let has_text = values.iter().any(|value| value.as_str().is_some());
     if has_text && values.iter().any(Value::is_number) {
         return Err(invalid_operation(format!("text cannot be ordered against a number: {CONVERT_TEXT}")));
+    }
+    if values.len() > 1 && units::are_quantities(values) {
+        return Err(invalid_operation(
+            "these quantities are text, and would be ordered by their letters: \
+             convert one with `quantity`, or a list with `map(\"quantity\")`",
+        ));
     }
     Ok(())
 }

@@ -9,7 +9,7 @@ use minijinja::{Environment, State, Value, functions};
 use super::notes::{Note, Notes, without_note};
 use super::output::lower_case_boolean;
 use super::values::{self, charge_bytes};
-use super::{Result, advice, amount_defaults, amounts, errors, invalid_operation, map_filters};
+use super::{Result, advice, amount_defaults, amounts, errors, invalid_operation, map_filters, units};
 
 /// Records a piece of the author's text. `output` implements this hook.
 pub const PRINT_TEXT: &str = "<text>";
@@ -39,8 +39,8 @@ pub const SLICE_STEP: &str = "<step>";
 pub const CALL_FILTER: &str = "<filter>";
 /// Charges for a test's arguments, and calls the test.
 pub const CALL_TEST: &str = "<test>";
-/// Spells a boolean for the `~` operator, and refuses a function.
-pub const CONCATENATION_OPERAND: &str = "<spell>";
+/// Spells booleans for the `~` operator, and refuses a function or a second unit.
+pub const BEFORE_CONCATENATION: &str = "<spell>";
 
 pub fn install(environment: &mut Environment) {
     environment.add_filter(SEAL, values::seal);
@@ -48,7 +48,7 @@ pub fn install(environment: &mut Environment) {
     environment.add_filter(PARAMETER_DEFAULT, amount_defaults::to_amount);
     environment.add_filter(REFUSE_FUNCTION, refuse_function);
     environment.add_filter(SLICE_STEP, slice_step);
-    environment.add_filter(CONCATENATION_OPERAND, concatenation_operand);
+    environment.add_filter(BEFORE_CONCATENATION, before_concatenation);
     environment.add_filter(CALL_FILTER, |state: &mut State, arguments: Rest<ValueOrKwargs>| {
         let (name, arguments) = split_name(arguments);
         call_filter(state, name.as_str().unwrap_or_default(), arguments)
@@ -73,9 +73,12 @@ pub fn install(environment: &mut Environment) {
     }
 }
 
-fn concatenation_operand(value: &Value) -> Result<Value> {
-    values::refuse_function(value)?;
-    Ok(lower_case_boolean(value))
+/// Returns the operands as they go back on the stack, topmost first.
+fn before_concatenation(state: &State, left: &Value, right: &Value) -> Result<Vec<Value>> {
+    values::refuse_function(left)?;
+    values::refuse_function(right)?;
+    units::refuse_second_unit(&Notes::of(state), left, right)?;
+    Ok(vec![lower_case_boolean(right), lower_case_boolean(left)])
 }
 
 fn refuse_function(name: &str) -> Result<Value> {

@@ -35,6 +35,7 @@ mod program;
 mod regex_filters;
 mod replacement;
 mod text_filters;
+mod units;
 mod unsupported;
 mod values;
 

@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 
 use super::notes::{Layout, Notes};
 use super::program::Program;
-use super::{Result, hooks, values};
+use super::{Result, hooks, units, values};
 use crate::render::line_position::LinePosition;
 use crate::render::printed_text::{Origin, PrintedText};
 use crate::render::text::value_text;
@@ -48,6 +48,7 @@ struct Print {
     /// The value of an expression, or `None` for the author's text.
     value: Option<Json>,
     layout: Layout,
+    is_amount_with_suffix: bool,
 }
 
 impl Output {
@@ -56,15 +57,18 @@ impl Output {
         let Prints(prints) = state.get_extension_mut().map(std::mem::take).unwrap_or_default();
         let mut output = Self::default();
         let mut length = 0;
+        let mut follows_suffix = false;
         for print in prints {
             let Some(site) = program.print_sites.get(print.site) else { continue };
-            length += match &print.value {
-                Some(value) => value_text(value).len(),
-                None => site.text.len(),
-            };
+            let text = print.value.as_ref().map_or(site.text.into(), value_text);
+            length += text.len();
             if length > MAX_OUTPUT_BYTES {
                 return Err(Error::new(Some(site.line), "the output is larger than the limit of 3 MiB"));
             }
+            if follows_suffix && units::starts_with_unit(&text) {
+                return Err(Error::new(Some(site.line), units::SECOND_UNIT));
+            }
+            follows_suffix = print.is_amount_with_suffix;
             match print.value {
                 Some(value) => output.push_value(value, print.layout, site.line),
                 None => output.push_text(site.text, site.line),
@@ -121,7 +125,7 @@ pub fn install(environment: &mut Environment) {
 }
 
 fn print_text(state: &mut State, site: usize) {
-    record(state, Print { site, value: None, layout: Layout::default() });
+    record(state, Print { site, value: None, layout: Layout::default(), is_amount_with_suffix: false });
 }
 
 fn print_value(state: &mut State, value: &Value, site: usize) -> Result<()> {
@@ -129,8 +133,9 @@ fn print_value(state: &mut State, value: &Value, site: usize) -> Result<()> {
         return values::require_defined(state, value);
     }
     let json = values::to_json(state, value)?;
-    let layout = Notes::of(state).layout(value);
-    record(state, Print { site, value: Some(json), layout });
+    let notes = Notes::of(state);
+    let is_amount_with_suffix = units::is_amount_with_suffix(&notes, value);
+    record(state, Print { site, value: Some(json), layout: notes.layout(value), is_amount_with_suffix });
     Ok(())
 }
 

@@ -221,13 +221,7 @@ fn with_hooks(instruction: Instruction<'_>) -> Vec<Instruction<'_>> {
         Not | JumpIfFalse(_) | JumpIfFalseOrPop(_) | JumpIfTrueOrPop(_) => {
             vec![call_hook(hooks::CONDITION, 1), instruction]
         }
-        StringConcat => vec![
-            Swap,
-            call_hook(hooks::CONCATENATION_OPERAND, 1),
-            Swap,
-            call_hook(hooks::CONCATENATION_OPERAND, 1),
-            instruction,
-        ],
+        StringConcat => vec![call_hook(hooks::BEFORE_CONCATENATION, 2), UnpackList(2), instruction],
         ApplyFilter(name, Some(count), _) => {
             vec![LoadConst(name.into()), call_hook(hooks::CALL_FILTER, count + 1)]
         }

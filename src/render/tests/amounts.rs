@@ -251,6 +251,67 @@ fn any_other_default_stays_as_it_is() {
 }
 
 #[test]
+fn text_with_a_unit_is_not_repeated_joined_or_ordered() {
+    assert_refused(
+        &[
+            "'2Gi' * params.count",
+            "annotations.x + '1Gi'",
+            "annotations.x + '0.5Gi'",
+            "labels.n + '50m'",
+            "annotations.x > '16Gi'",
+            "labels.n is gt('500m')",
+            "['2Gi', '10Gi'] | max",
+            "['2', '500m'] | sort",
+        ],
+        "with `quantity`",
+    );
+    assert_refused(&["params.memory + '1GB'", "'1GB' + params.memory"], "did you mean `1G` or `1Gi`?");
+    assert_prints(&[
+        ("'2Gi' | quantity * params.count", "4Gi"),
+        ("annotations.x | quantity > '16Gi'", "false"),
+        ("['2Gi', '10Gi'] | map('quantity') | max", "10Gi"),
+    ]);
+}
+
+#[test]
+fn ordinary_text_is_still_joined_and_ordered() {
+    assert_prints(&[
+        ("'1m' + name", "1mteam"),
+        ("annotations.x + '-1'", "4Gi-1"),
+        ("annotations.x ~ '1Gi'", "4Gi1Gi"),
+        ("labels.n + 'Gi'", "3Gi"),
+        ("labels.n + '00m'", "300m"),
+        ("labels.n + labels.n", "33"),
+        ("['3m', name, '10'] | sort | join(' ')", "10 3m team"),
+        ("['2Gi'] | max", "2Gi"),
+    ]);
+}
+
+#[test]
+fn an_amount_with_a_suffix_takes_no_second_unit() {
+    for source in [
+        "{{ params.cpu * 1000 }}m",
+        "{{ params.cpu * 0.3 }}Gi\n",
+        "-Xmx{{ params.memory }}g -server",
+        "{{ params.memory }}{{ 'MB' }}",
+        "{{ (params.cpu * 1000) ~ 'm' }}",
+        "{{ params.cpu * 0.3 + 'Gi' }}",
+    ] {
+        let error = scene().text(Jinja, source).expect_err(source).to_string();
+        assert!(error.contains("* \"1Gi\"`") && error.contains("| int`"), "{source}: {error}");
+    }
+    for (source, expected) in [
+        ("{{ params.cpu * 2 }}Gi", "8Gi"),
+        ("{{ (params.cpu * 1000) | int }}m", "4000m"),
+        ("{{ params.cpu * 0.25 * '1Gi' }}", "1Gi"),
+        ("{{ params.memory }}B", "1536MiB"),
+        ("{{ params.memory }}max {{ params.memory }} m", "1536Mimax 1536Mi m"),
+    ] {
+        assert_eq!(scene().text(Jinja, source).as_deref(), Ok(expected), "{source}");
+    }
+}
+
+#[test]
 fn go_has_functions_for_amounts() {
     for (action, expected) in [
         ("quantitySub .Params.memory \"512Mi\"", "1Gi"),
