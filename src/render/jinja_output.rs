@@ -49,21 +49,21 @@ fn replace_placeholders<'a>(
     if !placeholder::occurs_in(&scalar.text) {
         return Ok(());
     }
+    let has_yaml_block = scalar.is_bare()
+        && placeholder::split(&scalar.text, values)
+            .any(|part| matches!(part, Part::Value(printed) if printed.is_yaml_block));
     // A value that is a whole unquoted scalar keeps its type, and may be a list or a map.
     if scalar.is_bare()
         && let Some(printed) = placeholder::sole_value(&scalar.text, values)
     {
         *node = value_to_node(&printed.value, depth, offset, size_budget)?;
-        if printed.is_yaml
-            && printed.starts_line
-            && let Content::Scalar(scalar) = &mut node.content
-        {
-            scalar.style = Style::PrintedYaml;
-        }
-        return Ok(());
+    } else {
+        interpolate(scalar, values, offset, size_budget)?;
+        node.printed = true;
     }
-    interpolate(scalar, values, offset, size_budget)?;
-    node.printed = true;
+    if has_yaml_block && let Content::Scalar(scalar) = &mut node.content {
+        scalar.style = Style::PrintedYaml;
+    }
     Ok(())
 }
 

@@ -25,6 +25,8 @@ enum Place<'k> {
     OwnName,
     /// A field that names something else, such as a RoleBinding's subject.
     Reference,
+    /// A container's `command` or `args`, whose items are always text.
+    CommandLine,
     Other,
 }
 
@@ -40,6 +42,7 @@ impl Place<'_> {
             (Self::Metadata, "name" | "namespace") => Self::OwnName,
             (_, "metadata") => Self::NestedMetadata,
             (_, "name" | "namespace") => Self::Reference,
+            (_, "command" | "args") => Self::CommandLine,
             _ => Self::Other,
         }
     }
@@ -59,6 +62,9 @@ fn quote_at(node: &mut Node, place: Place) -> Result<(), YamlError> {
         }
         Content::List(items) => {
             for item in items {
+                if place != Place::CommandLine {
+                    refuse_printed_yaml(item)?;
+                }
                 quote_at(item, Place::Other)?;
             }
         }
@@ -87,13 +93,14 @@ fn quote_entry(key: &Node, value: &mut Node, map_place: Place) -> Result<(), Yam
     }
 }
 
-/// In Ansible and Helm, YAML that is printed below a key becomes the key's list or map. Here it would be text.
+/// In Ansible and Helm, YAML that is printed below a key or after a dash becomes a list or map.
+/// Here it would be text.
 pub fn refuse_printed_yaml(node: &Node) -> Result<(), YamlError> {
     if node.scalar().is_some_and(|scalar| scalar.style == Style::PrintedYaml) {
         return Err(YamlError::refused(
             node.range.start,
             "`to_yaml` makes text, and adds no fields: print the list or map itself, as in `{{ value }}`, \
-             or put `|` after the key if text is meant",
+             or put `|` after the key or dash if text is meant",
         ));
     }
     Ok(())

@@ -78,10 +78,15 @@ impl Notes {
     }
 }
 
-/// Returns `text` as a value that has `note`, and charges for keeping both until the render ends.
+/// Returns a copy of `text` as a value that has `note`.
 pub fn noted(state: &State, text: &str, note: Note) -> Result<Value> {
+    add_note(state, text.into(), note)
+}
+
+/// Gives `note` to every value that shares `text`, and charges for keeping both until the render ends.
+pub fn add_note(state: &State, text: Arc<str>, note: Note) -> Result<Value> {
     charge_bytes(state, NOTE_SIZE + 2 * text.len())?;
-    Ok(Notes::of(state).attach(text.into(), note))
+    Ok(Notes::of(state).attach(text, note))
 }
 
 /// Returns a copy of `value` that has no note.

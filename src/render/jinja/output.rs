@@ -24,6 +24,8 @@ pub struct Output {
     pub values: Vec<PrintedValue>,
     /// How the last line of `printed` begins.
     line: LinePosition,
+    /// The number of characters on that line, if they are all the author's.
+    column: Option<usize>,
 }
 
 pub struct PrintedValue {
@@ -32,9 +34,10 @@ pub struct PrintedValue {
     pub range: Range<usize>,
     /// Whether only spaces stand before the value on its line.
     pub starts_line: bool,
-    /// Whether `to_yaml` made the value.
-    pub is_yaml: bool,
-    /// The indentation of the value's line, if `indent` has given its later lines just as much, and else 0.
+    /// Whether `to_yaml` made the value, and it starts a line or a list item. In Ansible it would add fields.
+    pub is_yaml_block: bool,
+    /// The indentation of the value's line, if `indent` has lined its later lines up with the start of that
+    /// line or of the value, and else 0.
     pub repeated_indentation: usize,
 }
 
@@ -80,19 +83,32 @@ impl Output {
     fn push_text(&mut self, text: &str, line: usize) {
         self.printed.push(text, line, Origin::Author);
         self.line.advance(text);
+        self.column = match text.rsplit_once('\n') {
+            Some((_, last_line)) => Some(last_line.chars().count()),
+            None => self.column.map(|column| column + text.chars().count()),
+        };
     }
 
     fn push_value(&mut self, value: Json, layout: Layout, line: usize) {
         let start = self.printed.text.len();
+        let is_yaml_block = layout.is_yaml && self.starts_line_or_item();
+        let is_lined_up = layout.indent == self.line.indentation || Some(layout.indent) == self.column;
         self.printed.push(&placeholder::for_index(self.values.len()), line, Origin::Expression);
         self.values.push(PrintedValue {
             value,
             range: start..self.printed.text.len(),
             starts_line: !self.line.has_content,
-            is_yaml: layout.is_yaml,
-            repeated_indentation: if layout.indent == self.line.indentation { layout.indent } else { 0 },
+            is_yaml_block,
+            repeated_indentation: if is_lined_up { self.line.indentation } else { 0 },
         });
         self.line.has_content = true;
+        self.column = None;
+    }
+
+    /// Whether the last line has only spaces and the dashes of list items so far.
+    fn starts_line_or_item(&self) -> bool {
+        let before = self.printed.text.trim_end_matches([' ', '-']);
+        before.is_empty() || before.ends_with('\n')
     }
 
     /// The output as plain text, with each value where it was printed.

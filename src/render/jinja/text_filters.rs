@@ -9,7 +9,7 @@ use minijinja::value::{Kwargs, Rest, StringInput, ValueOrKwargs, from_args};
 use minijinja::{Environment, State, Value, filters};
 use sha2::{Digest, Sha256};
 
-use super::notes::{Layout, Note, Notes, noted, without_note};
+use super::notes::{Layout, Note, Notes, add_note, noted, without_note};
 use super::output::lower_case_boolean;
 use super::values::{ITEM_SIZE, charge_bytes, require_defined};
 use super::{Result, invalid_operation};
@@ -24,6 +24,7 @@ pub fn install(environment: &mut Environment) {
     environment.add_filter("dns_label", dns_label);
     environment.add_filter("string", string);
     environment.add_filter("indent", indent);
+    environment.add_filter("safe", safe);
 
     // minijinja's versions of these filters do their work without charging fuel for it first.
     environment.remove_filter("pprint");
@@ -99,6 +100,15 @@ fn indent(state: &State, text: &Value, options: Rest<ValueOrKwargs>) -> Result<V
     let indented = filters::indent(input, Some(width), Some(first), blank, keywords)?;
     let layout = Layout { indent: if first { 0 } else { width }, ..Notes::of(state).layout(text) };
     noted(state, indented.as_str().unwrap_or_default(), Note::Layout(layout))
+}
+
+/// Playbooks often end `to_nice_yaml | indent(4)` with `safe`, which must not lose the note on the layout.
+fn safe(state: &State, text: &Value) -> Result<Value> {
+    let safe_text = filters::safe(StringInput::new(state, text)?.as_str().to_owned());
+    if let Some(note @ Note::Layout(_)) = Notes::of(state).get(text) {
+        add_note(state, Arc::try_from(safe_text.clone())?, note)?;
+    }
+    Ok(safe_text)
 }
 
 fn trim(state: &State, text: &Value, characters: Option<String>) -> Result<Value> {

@@ -18,6 +18,9 @@ fn indent_adds_nothing_where_it_repeats_the_blocks_indentation() {
         ("    {{ annotations.x }}", TEXT),
         ("    {{ labels | to_nice_yaml | trim | indent(4) }}", "env: dev\n'n': '3'"),
         ("    a:\n      {{ annotations.x | indent(6) }}", "a:\n  one\n    two\n\n  four"),
+        ("    {{ annotations.x | indent(4) | safe }}", TEXT),
+        ("    - {{ labels | to_nice_yaml | indent(6) }}", "- env: dev\n  'n': '3'"),
+        ("    a:\n      - {{ labels | to_nice_yaml | indent(8) }}", "a:\n  - env: dev\n    'n': '3'"),
         // These two only make up for the line's indentation within the block, so they are meant as they are.
         ("    a:\n      {{ annotations.x | indent(2) }}", "a:\n  one\n    two\n\n  four"),
         ("    {{ annotations.x | indent(2, true) }}", "  one\n    two\n\n  four"),
@@ -33,6 +36,33 @@ fn yaml_text_below_a_key_is_refused() {
         let error = Scene::with("").body(Jinja, &format!("spec:\n  hard:\n    {{{{ {printed} }}}}\n"));
         let error = error.unwrap_err().to_string();
         assert!(error.starts_with("line 6: ") && error.contains("print the list or map itself"), "{error}");
+    }
+}
+
+#[test]
+fn yaml_text_is_refused_as_a_list_item_or_on_several_lines() {
+    for lines in [
+        "- {{ labels | to_yaml | indent(6) }}",
+        "- - {{ labels | to_yaml }}",
+        "{{ labels | to_yaml | indent(4) }}\n    {{ labels | to_yaml | indent(4) }}",
+        "{% for i in [1, 2] %}{{ labels | to_yaml | indent(4) }}\n    {% endfor %}",
+        "{{ labels | to_nice_yaml | indent(2) | safe }}",
+    ] {
+        let error = Scene::with("").body(Jinja, &format!("spec:\n  hard:\n    {lines}\n"));
+        let error = error.expect_err(lines).to_string();
+        assert!(error.starts_with("line 6: ") && error.contains("print the list or map itself"), "{error}");
+    }
+}
+
+#[test]
+fn a_list_item_may_be_yaml_text_where_text_is_meant() {
+    for (key, item) in [
+        ("args", "{{ params.users | to_yaml }}"),
+        ("a", "|-\n  {{ params.users | to_yaml }}"),
+        ("a", "'{{ params.users | to_yaml }}'"),
+    ] {
+        let body = Scene::with("").body(Jinja, &format!("{key}:\n- {item}\n"));
+        assert_eq!(body, Ok(json!({key: ["- ann\n- \"007\""]})), "{item}");
     }
 }
 
