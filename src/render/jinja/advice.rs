@@ -4,7 +4,7 @@ use minijinja::value::ValueKind;
 use serde_json::Value as Json;
 
 use super::habits;
-use crate::render::spelling::{nearest, suggestion};
+use crate::render::spelling::{is_surely_misspelt, nearest, suggestion};
 
 const FILTERS: &str = "abs attr b64decode b64encode batch bool capitalize chain combine count d default \
     dict2items dictsort difference dns_label e escape first flatten float format from_json from_yaml groupby \
@@ -42,6 +42,15 @@ pub fn unknown_filter(name: &str) -> String {
 pub fn unknown_test(name: &str) -> String {
     let advice = habits::advice(habits::TESTS, name).unwrap_or_else(|| suggestion(name, TESTS.split(' ')));
     format!("unknown test `{name}`{advice}")
+}
+
+/// The error for `name`, if it can hardly be anything but a slip for a variable that every template has.
+pub fn misspelt_variable(name: &str) -> Option<String> {
+    if VARIABLES.contains(&name) {
+        return None;
+    }
+    let meant = VARIABLES.iter().find(|known| is_surely_misspelt(name, known))?;
+    Some(format!("unknown variable `{name}`: did you mean `{meant}`?"))
 }
 
 pub fn unknown_method(kind: ValueKind, name: &str) -> String {

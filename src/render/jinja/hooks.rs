@@ -42,6 +42,10 @@ pub const CALL_TEST: &str = "<test>";
 /// Spells booleans for the `~` operator, and refuses a function or a second unit.
 pub const BEFORE_CONCATENATION: &str = "<spell>";
 
+/// These filters may leave an argument unused, or pass it on to a test or another filter.
+const FILTERS_WITH_UNDEFINED_OPTIONS: &str =
+    "d default float int mandatory map reject rejectattr required select selectattr ternary";
+
 pub fn install(environment: &mut Environment) {
     environment.add_filter(SEAL, values::seal);
     environment.add_filter(CONDITION, amounts::for_truth);
@@ -117,9 +121,27 @@ fn sum_of_magnitudes(numbers: [isize; 3]) -> Option<isize> {
 pub fn call_filter(state: &mut State, name: &str, arguments: Vec<Value>) -> Result<Value> {
     let mut arguments = charge_arguments(state, name, arguments)?;
     arguments.iter().try_for_each(values::refuse_function)?;
+    require_defined_options(state, name, arguments.get(1..).unwrap_or_default())?;
     lower_case_boolean_arguments(name, &mut arguments)?;
     let result = state.apply_filter(name, &arguments).map_err(|error| errors::from_call(error, name))?;
     finish_result(state, &result)
+}
+
+/// Refuses an undefined value among the arguments in a filter's brackets. minijinja would take it for an
+/// argument that was left out, so that `join(labels.missing)` would join with nothing.
+pub fn require_defined_options(state: &mut State, filter: &str, options: &[Value]) -> Result<()> {
+    if FILTERS_WITH_UNDEFINED_OPTIONS.split(' ').any(|name| name == filter) {
+        return Ok(());
+    }
+    for option in options {
+        values::require_defined(state, option)?;
+        if option.is_kwargs() {
+            for keyword in option.try_iter()? {
+                values::require_defined(state, &option.get_item(&keyword)?)?;
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Seals the result of a filter or a method.

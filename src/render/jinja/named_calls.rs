@@ -35,6 +35,7 @@ fn map(state: &mut State, builtin: &Value, arguments: &[Value]) -> Result<Value>
     if !minijinja::tests::is_filter(state, name) {
         return Err(invalid_operation(advice::unknown_filter(name)));
     }
+    hooks::require_defined_options(state, name, options)?;
     if !options.last().is_some_and(Value::is_kwargs) {
         return builtin.call(state, arguments);
     }

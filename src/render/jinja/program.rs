@@ -34,9 +34,9 @@ pub struct PrintSite<'s> {
 impl<'s> Program<'s> {
     pub fn compile(source: &'s str) -> Result<Self, Error> {
         let mut original = generate_instructions(source)?;
-        unsupported::check(&original)?;
         let names = mentioned_names(&original);
         let locals = local_names(&original);
+        unsupported::check(&original, &locals)?;
         let number_literals = share_number_literals(&mut original);
         let is_captured = find_captured(&original);
         let mut parameter_defaults = amount_defaults::find(&original);

@@ -7,11 +7,12 @@ use minijinja::machinery::{Instruction, Span};
 use super::{FULL_ENVIRONMENT, advice};
 use crate::render::Error;
 
-pub fn check(instructions: &[(Instruction, Span)]) -> Result<(), Error> {
+/// `locals` are the names that the template gives a value, in sorted order.
+pub fn check(instructions: &[(Instruction, Span)], locals: &[&str]) -> Result<(), Error> {
     check_jumps(instructions)?;
     check_printed_macros(instructions)?;
     for (instruction, span) in instructions {
-        if let Some(cause) = reason_to_refuse(instruction) {
+        if let Some(cause) = reason_to_refuse(instruction, locals) {
             return Err(Error::new(Some(span.start_line.into()), cause));
         }
     }
@@ -71,8 +72,10 @@ fn block_depths(instructions: &[(Instruction, Span)]) -> Vec<i32> {
     depths
 }
 
-fn reason_to_refuse(instruction: &Instruction) -> Option<String> {
+fn reason_to_refuse(instruction: &Instruction, locals: &[&str]) -> Option<String> {
     let reason = match instruction {
+        // A condition or a `default` would take a misspelt variable for one that is merely undefined.
+        Instruction::Lookup(name) if locals.binary_search(name).is_err() => advice::misspelt_variable(name)?,
         Instruction::ApplyFilter(name, ..) if !exists("filter", name) => advice::unknown_filter(name),
         Instruction::PerformTest(name, ..) if !exists("test", name) => advice::unknown_test(name),
         Instruction::Include(_) | Instruction::LoadBlocks | Instruction::CallBlock(_) => {

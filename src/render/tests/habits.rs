@@ -132,6 +132,46 @@ fn an_unknown_word_is_named_with_the_nearest_known_one() {
 }
 
 #[test]
+fn a_misspelt_variable_is_found_without_a_render() {
+    for (source, unknown, meant) in [
+        ("\n{% if Name != 'shop' %}{% endif %}", "Name", "name"),
+        ("\n{% if 'x' not in lables %}{% endif %}", "lables", "labels"),
+        ("\n{{ nmae | default('x') }}", "nmae", "name"),
+    ] {
+        let error = Error::new(Some(2), format!("unknown variable `{unknown}`: did you mean `{meant}`?"));
+        assert_eq!(Template::compile(Jinja, source, false).err(), Some(error), "{source}");
+    }
+    for source in [
+        "{{ game | default('x') }}",
+        "{% for label in ['x'] %}{{ label }}{% endfor %}",
+        "{% macro m(names) %}{{ names }}{% endmacro %}{{ m('x') }}",
+    ] {
+        assert_eq!(Scene::with("").text(Jinja, source).as_deref(), Ok("x"), "{source}");
+    }
+}
+
+#[test]
+fn an_undefined_argument_does_not_vanish() {
+    for expression in [
+        "name | regex_replace('a', labels.nope)",
+        "params.users | join(labels.nope)",
+        "name | split(labels.nope)",
+        "name | split(sep=labels.nope)",
+        "name | trim(labels.nope)",
+        "name | indent(labels.nope)",
+        "name.split(labels.nope)",
+        "params.users | map('trim', labels.nope)",
+    ] {
+        let error = print("", expression).expect_err(expression).to_string();
+        assert!(error.contains("`labels.nope` is undefined"), "{expression}: {error}");
+    }
+    for expression in ["labels.n | default(labels.nope)", "labels.n | int(labels.nope)", "' 3' | trim(none)"]
+    {
+        assert_eq!(print("", expression).as_deref(), Ok("3"), "{expression}");
+    }
+}
+
+#[test]
 fn a_function_is_not_a_value() {
     for source in [
         "{{ namespace }}",
