@@ -34,14 +34,17 @@ fn has_word(words: &str, word: &str) -> bool {
 }
 
 pub fn unknown_filter(name: &str) -> String {
-    let advice =
-        habits::advice(habits::FILTERS, name).unwrap_or_else(|| suggestion(name, FILTERS.split(' ')));
-    format!("unknown filter `{name}`{advice}")
+    format!("unknown filter `{name}`{}", for_unknown_word(name, habits::FILTERS, FILTERS))
 }
 
 pub fn unknown_test(name: &str) -> String {
-    let advice = habits::advice(habits::TESTS, name).unwrap_or_else(|| suggestion(name, TESTS.split(' ')));
-    format!("unknown test `{name}`{advice}")
+    format!("unknown test `{name}`{}", for_unknown_word(name, habits::TESTS, TESTS))
+}
+
+fn for_unknown_word(name: &str, habits: habits::Habits, known: &str) -> String {
+    // Playbooks may name the collection too, as in `ansible.builtin.b64encode`.
+    let word = name.rsplit('.').next().unwrap_or(name);
+    habits::advice(habits, word).unwrap_or_else(|| suggestion(word, known.split(' ')))
 }
 
 /// The error for `name`, if it can hardly be anything but a slip for a variable that every template has.
@@ -95,7 +98,12 @@ pub fn for_undefined(expression: &str, subject: &Json, locals: &[&str]) -> Strin
     let (variable, path) = expression.split_at(expression.find(['.', '[']).unwrap_or(expression.len()));
     let last_field = path.rsplit_once('.').map_or("", |(_, field)| field);
     match variable {
-        _ if locals.contains(&variable) => String::new(),
+        // `labels.length` may well be a label, but `params.users.length` is JavaScript's way to count.
+        "labels" | "annotations" | "params" if path == ".length" => MAY_BE_MISSING.to_owned(),
+        _ if last_field == "length" => {
+            format!(": write `{} | length`", expression.trim_end_matches(".length"))
+        }
+        _ if locals.contains(&variable) => for_missing_field(last_field),
         _ if path.is_empty() => habits::advice(habits::VARIABLES, variable)
             .unwrap_or_else(|| suggestion(variable, VARIABLES.iter().chain(locals).copied())),
         "name" if has_word(TEXT_METHODS, last_field) => format!(": write `{expression}()`"),
@@ -104,8 +112,16 @@ pub fn for_undefined(expression: &str, subject: &Json, locals: &[&str]) -> Strin
         }
         "labels" | "annotations" => for_missing_key(variable, last_field, subject),
         "params" => MAY_BE_MISSING.to_owned(),
-        _ => String::new(),
+        _ => for_missing_field(last_field),
     }
+}
+
+/// A `default` after `object.data.key` comes too late if it is `data` that is missing.
+fn for_missing_field(field: &str) -> String {
+    if field.is_empty() || field.ends_with(']') {
+        return String::new();
+    }
+    format!(": give it a `default`, or write `.get(\"{field}\", {{}})` to read a field of it")
 }
 
 /// `map` is `labels` or `annotations`, which lacks `missing`.

@@ -42,6 +42,9 @@ fn advice_for(error: &minijinja::Error, context: &Context, locals: &[&str]) -> S
     if wants_number_for_text(detail) {
         return ": convert the text with `int` or `float`".to_owned();
     }
+    if detail == "value is not a string" {
+        return ": convert it with `string`".to_owned();
+    }
     match detail.split_once("` is undefined").and_then(|(start, _)| start.rsplit_once('`')) {
         Some((_, expression)) => advice::for_undefined(expression, context.subject, locals),
         None => String::new(),
@@ -49,7 +52,8 @@ fn advice_for(error: &minijinja::Error, context: &Context, locals: &[&str]) -> S
 }
 
 fn wants_number_for_text(detail: &str) -> bool {
-    let is_bad_argument = detail.starts_with("cannot convert string to") && detail.ends_with("size");
+    let is_bad_argument = detail.starts_with("cannot convert string to")
+        && ["size", "i32", "i64"].iter().any(|integer| detail.ends_with(integer));
     is_bad_argument || detail.contains("'string' cannot be formatted in")
 }
 

@@ -82,6 +82,8 @@ pub const ARGUMENTS: Habits = &[
     ("ternary", "write `ternary(if_true, if_false)`, without names"),
     ("regex_replace", "write `regex_replace(pattern, replacement)`, without names for these two"),
     ("regex_escape", "write `regex_escape` alone"),
+    ("min", "write `[a, b] | min`"),
+    ("max", "write `[a, b] | max`"),
     ("sort", "name them, as in `sort(reverse=true, attribute=\"a\")`"),
     ("truthy falsy", "write `is truthy` alone, or `| bool` to read text such as \"false\""),
 ];

@@ -172,6 +172,39 @@ fn an_undefined_argument_does_not_vanish() {
 }
 
 #[test]
+fn an_error_says_what_to_write() {
+    let scene = Scene::with("").with_amounts(&[("cpu", "4")]).answering("a", Ok(json!({})));
+    let secret = "lookup('v1', 'Secret', 'source', 'a')";
+    for (source, advice, mended, result) in [
+        ("params.cpu | min(2)", "`[a, b] | min`", "[params.cpu, 2] | min", "2"),
+        (
+            "SECRET.data.k | default('d')",
+            "`.get(\"data\", {})`",
+            "SECRET.get('data', {}).k | default('d')",
+            "d",
+        ),
+        ("held.data.k | default('d')", "`.get(\"data\", {})`", "held.get('data', {}).k | default('d')", "d"),
+        (
+            "name | regex_replace('a', params.count)",
+            "`string`",
+            "name | regex_replace('a', 2 | string)",
+            "te2m",
+        ),
+        ("name[:labels.n]", "`int`", "name[:labels.n | int]", "tea"),
+        ("name | ansible.builtin.b64encode", "did you mean `b64encode`?", "name | b64encode", "dGVhbQ=="),
+        ("params.users.length", "`params.users | length`", "params.users | length", "2"),
+    ] {
+        let print = |expression: &str| {
+            let source = format!("{{% set held = SECRET %}}{{{{ {expression} }}}}");
+            scene.text(Jinja, &source.replace("SECRET", secret))
+        };
+        let error = print(source).expect_err(source).to_string();
+        assert!(error.contains(advice), "{source}: {error}");
+        assert_eq!(print(mended).as_deref(), Ok(result), "{mended}");
+    }
+}
+
+#[test]
 fn a_function_is_not_a_value() {
     for source in [
         "{{ namespace }}",

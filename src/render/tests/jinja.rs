@@ -141,7 +141,9 @@ fn lookups_are_answered_from_memory() {
     let read =
         |name| scene.text(Jinja, &format!("\n{{{{ lookup('v1', 'Secret', 'source', '{name}').data }}}}"));
     assert_eq!(read("a").unwrap(), "\n{\"a\":\"aGk=\"}");
-    assert!(read("b").unwrap_err().to_string().ends_with(".data` is undefined"), "{:?}", read("b"));
+    let ending =
+        ".data` is undefined: give it a `default`, or write `.get(\"data\", {})` to read a field of it";
+    assert!(read("b").unwrap_err().to_string().ends_with(ending), "{:?}", read("b"));
     assert_eq!(read("c"), Err(Error::new(Some(2), "forbidden")));
     assert_eq!(read("d"), Err(Error::Unanswered));
 }
