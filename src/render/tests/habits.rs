@@ -89,6 +89,22 @@ fn yaml_text_is_accepted_where_text_is_meant() {
 }
 
 #[test]
+fn the_documented_differences_from_ansible_hold() {
+    for (body, expected) in [
+        ("a: {{ params.users | to_json }}", r#"["ann","007"]"#),
+        ("a: |\n  {% for u in params.users %}\n  {{ u }}\n  {% endfor %}\n", "\nann\n\n007\n"),
+        ("a: |\n  {%- for u in params.users %}\n  {{ u }}\n  {%- endfor %}\n", "ann\n007\n"),
+        ("a: x{{ [name] }} {{ none }}", r#"x["team"] null"#),
+        ("a: {{ 'x' ~ [name] }} {{ none | string }} {{ [none] | join }}", "x['team'] None None"),
+        ("a: {{ '%s' | format([name]) }}", "['team']"),
+        (r"a: {{ 'a<b' | regex_replace('\\<', '-') }} {{ 'a<b' | regex_replace('<', '-') }}", "-a<-b a-b"),
+        ("a: {{ '2Gi' * 2 }} {{ '1Gi' + '2Gi' }}", "2Gi2Gi 1Gi2Gi"),
+    ] {
+        assert_eq!(Scene::with("").body(Jinja, body), Ok(json!({"a": expected})), "{body}");
+    }
+}
+
+#[test]
 fn dns_label_changes_only_what_is_not_a_label() {
     let longest = "a".repeat(63);
     for label in ["shop", "0", "a--b", &longest] {
