@@ -10,8 +10,9 @@ const UNITS: [&str; 15] = ["n", "u", "m", "k", "M", "G", "T", "P", "E", "Ki", "M
 /// Longer text is not read as a quantity here, so these checks take too little time to charge for.
 const MAX_QUANTITY_BYTES: usize = 40;
 
-pub const SECOND_UNIT: &str = "a unit follows an amount that prints with a suffix of its own, as 4k and 1200m do: \
-    write `amount * \"1Gi\"` in place of the unit, or `(amount) | int` for a plain number";
+pub const SECOND_UNIT: &str = "a unit follows an amount that prints with a suffix of its own, \
+    as 4k and 1200m do: write `amount * \"1Gi\"` in place of the unit, \
+    or `(amount) | int` for a plain number";
 
 fn is_quantity(text: &str) -> bool {
     text.len() <= MAX_QUANTITY_BYTES && reads_as_number(text)
