@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::Value as Json;
 use serde_json::ser::{PrettyFormatter, Serializer};
 
-use super::notes::{Layout, Note, noted};
+use super::notes::{Layout, Note, YamlOf, noted};
 use super::values::{self, charge_bytes};
 use super::{Result, invalid_operation, nice_yaml};
 use crate::render::go;
@@ -88,7 +88,8 @@ fn yaml_text(state: &State, json: &Json, text: &str) -> Result<Value> {
     if json == text {
         return Ok(text.into());
     }
-    noted(state, text, Note::Layout(Layout { is_yaml: true, indent: 0 }))
+    let source = if json.is_array() || json.is_object() { YamlOf::ListOrMap } else { YamlOf::Scalar };
+    noted(state, text, Note::Layout(Layout { yaml: Some(source), indent: 0 }))
 }
 
 fn from_json(state: &State, text: &str) -> Result<Value> {

@@ -31,10 +31,16 @@ pub enum Note {
 /// What filters have done to a text in order to fit it into YAML.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Layout {
-    /// Whether `to_yaml` made the text.
-    pub is_yaml: bool,
+    /// What `to_yaml` made the text of, if it made the text.
+    pub yaml: Option<YamlOf>,
     /// The spaces that `indent` put before each line but the first.
     pub indent: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum YamlOf {
+    Scalar,
+    ListOrMap,
 }
 
 /// The notes of one render, by the address of their text. The text is kept so that no other gets its address.

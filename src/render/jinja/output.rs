@@ -6,7 +6,7 @@ use minijinja::value::ValueKind;
 use minijinja::{Environment, State, Value};
 use serde_json::Value as Json;
 
-use super::notes::{Layout, Notes};
+use super::notes::{Layout, Notes, YamlOf};
 use super::program::Program;
 use super::{Result, hooks, units, values};
 use crate::render::line_position::LinePosition;
@@ -34,7 +34,7 @@ pub struct PrintedValue {
     pub range: Range<usize>,
     /// Whether only spaces stand before the value on its line.
     pub starts_line: bool,
-    /// Whether `to_yaml` made the value, and it starts a line or a list item. In Ansible it would add fields.
+    /// Whether `to_yaml` made the value, and it stands where Ansible would take it for structure.
     pub is_yaml_block: bool,
     /// The indentation of the value's line, if `indent` has lined its later lines up with the start of that
     /// line or of the value, and else 0.
@@ -91,7 +91,11 @@ impl Output {
 
     fn push_value(&mut self, value: Json, layout: Layout, line: usize) {
         let start = self.printed.text.len();
-        let is_yaml_block = layout.is_yaml && self.starts_line_or_item();
+        let is_yaml_block = match layout.yaml {
+            Some(YamlOf::ListOrMap) => self.starts_line_or_item(),
+            Some(YamlOf::Scalar) => !self.line.has_content,
+            None => false,
+        };
         let is_lined_up = layout.indent == self.line.indentation || Some(layout.indent) == self.column;
         self.printed.push(&placeholder::for_index(self.values.len()), line, Origin::Expression);
         self.values.push(PrintedValue {
