@@ -9,7 +9,7 @@ use minijinja::{Environment, State, Value, functions};
 use super::notes::{Note, Notes, without_note};
 use super::output::lower_case_boolean;
 use super::values::{self, charge_bytes};
-use super::{Result, advice, amounts, errors, invalid_operation, map_filters};
+use super::{Result, advice, amount_defaults, amounts, errors, invalid_operation, map_filters, units};
 
 /// Records a piece of the author's text. `output` implements this hook.
 pub const PRINT_TEXT: &str = "<text>";
@@ -27,6 +27,8 @@ pub const AFTER_OPERATOR: &str = "<result>";
 pub const COMPARE: &str = "<compare>";
 /// Does the same for each link of `a < b < c` but the last.
 pub const COMPARE_IN_CHAIN: &str = "<chain>";
+/// Makes the default of a Quantity parameter an amount. `amount_defaults` implements this hook.
+pub const PARAMETER_DEFAULT: &str = "<default>";
 /// Makes an amount of zero false in a condition.
 pub const CONDITION: &str = "<condition>";
 /// Fails where a template takes the function `namespace` for a variable, even under `default`.
@@ -37,15 +39,20 @@ pub const SLICE_STEP: &str = "<step>";
 pub const CALL_FILTER: &str = "<filter>";
 /// Charges for a test's arguments, and calls the test.
 pub const CALL_TEST: &str = "<test>";
-/// Spells a boolean for the `~` operator, and refuses a function.
-pub const CONCATENATION_OPERAND: &str = "<spell>";
+/// Spells booleans for the `~` operator, and refuses a function or a second unit.
+pub const BEFORE_CONCATENATION: &str = "<spell>";
+
+/// These filters may leave an argument unused, or pass it on to a test or another filter.
+const FILTERS_WITH_UNDEFINED_OPTIONS: &str =
+    "d default float int mandatory map reject rejectattr required select selectattr ternary";
 
 pub fn install(environment: &mut Environment) {
     environment.add_filter(SEAL, values::seal);
     environment.add_filter(CONDITION, amounts::for_truth);
+    environment.add_filter(PARAMETER_DEFAULT, amount_defaults::to_amount);
     environment.add_filter(REFUSE_FUNCTION, refuse_function);
     environment.add_filter(SLICE_STEP, slice_step);
-    environment.add_filter(CONCATENATION_OPERAND, concatenation_operand);
+    environment.add_filter(BEFORE_CONCATENATION, before_concatenation);
     environment.add_filter(CALL_FILTER, |state: &mut State, arguments: Rest<ValueOrKwargs>| {
         let (name, arguments) = split_name(arguments);
         call_filter(state, name.as_str().unwrap_or_default(), arguments)
@@ -70,9 +77,12 @@ pub fn install(environment: &mut Environment) {
     }
 }
 
-fn concatenation_operand(value: &Value) -> Result<Value> {
-    values::refuse_function(value)?;
-    Ok(lower_case_boolean(value))
+/// Returns the operands as they go back on the stack, topmost first.
+fn before_concatenation(state: &State, left: &Value, right: &Value) -> Result<Vec<Value>> {
+    values::refuse_function(left)?;
+    values::refuse_function(right)?;
+    units::refuse_second_unit(&Notes::of(state), left, right)?;
+    Ok(vec![lower_case_boolean(right), lower_case_boolean(left)])
 }
 
 fn refuse_function(name: &str) -> Result<Value> {
@@ -111,9 +121,27 @@ fn sum_of_magnitudes(numbers: [isize; 3]) -> Option<isize> {
 pub fn call_filter(state: &mut State, name: &str, arguments: Vec<Value>) -> Result<Value> {
     let mut arguments = charge_arguments(state, name, arguments)?;
     arguments.iter().try_for_each(values::refuse_function)?;
+    require_defined_options(state, name, arguments.get(1..).unwrap_or_default())?;
     lower_case_boolean_arguments(name, &mut arguments)?;
     let result = state.apply_filter(name, &arguments).map_err(|error| errors::from_call(error, name))?;
     finish_result(state, &result)
+}
+
+/// Refuses an undefined value among the arguments in a filter's brackets. minijinja would take it for an
+/// argument that was left out, so that `join(labels.missing)` would join with nothing.
+pub fn require_defined_options(state: &mut State, filter: &str, options: &[Value]) -> Result<()> {
+    if FILTERS_WITH_UNDEFINED_OPTIONS.split(' ').any(|name| name == filter) {
+        return Ok(());
+    }
+    for option in options {
+        values::require_defined(state, option)?;
+        if option.is_kwargs() {
+            for keyword in option.try_iter()? {
+                values::require_defined(state, &option.get_item(&keyword)?)?;
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Seals the result of a filter or a method.

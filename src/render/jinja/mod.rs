@@ -10,6 +10,7 @@
 
 mod advice;
 mod aggregates;
+mod amount_defaults;
 mod amounts;
 mod arithmetic;
 mod comparisons;
@@ -34,6 +35,7 @@ mod program;
 mod regex_filters;
 mod replacement;
 mod text_filters;
+mod units;
 mod unsupported;
 mod values;
 

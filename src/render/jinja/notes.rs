@@ -31,10 +31,16 @@ pub enum Note {
 /// What filters have done to a text in order to fit it into YAML.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Layout {
-    /// Whether `to_yaml` made the text.
-    pub is_yaml: bool,
+    /// What `to_yaml` made the text of, if it made the text.
+    pub yaml: Option<YamlOf>,
     /// The spaces that `indent` put before each line but the first.
     pub indent: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum YamlOf {
+    Scalar,
+    ListOrMap,
 }
 
 /// The notes of one render, by the address of their text. The text is kept so that no other gets its address.
@@ -78,10 +84,15 @@ impl Notes {
     }
 }
 
-/// Returns `text` as a value that has `note`, and charges for keeping both until the render ends.
+/// Returns a copy of `text` as a value that has `note`.
 pub fn noted(state: &State, text: &str, note: Note) -> Result<Value> {
+    add_note(state, text.into(), note)
+}
+
+/// Gives `note` to every value that shares `text`, and charges for keeping both until the render ends.
+pub fn add_note(state: &State, text: Arc<str>, note: Note) -> Result<Value> {
     charge_bytes(state, NOTE_SIZE + 2 * text.len())?;
-    Ok(Notes::of(state).attach(text.into(), note))
+    Ok(Notes::of(state).attach(text, note))
 }
 
 /// Returns a copy of `value` that has no note.

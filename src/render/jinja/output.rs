@@ -6,9 +6,9 @@ use minijinja::value::ValueKind;
 use minijinja::{Environment, State, Value};
 use serde_json::Value as Json;
 
-use super::notes::{Layout, Notes};
+use super::notes::{Layout, Notes, YamlOf};
 use super::program::Program;
-use super::{Result, hooks, values};
+use super::{Result, hooks, units, values};
 use crate::render::line_position::LinePosition;
 use crate::render::printed_text::{Origin, PrintedText};
 use crate::render::text::value_text;
@@ -24,6 +24,8 @@ pub struct Output {
     pub values: Vec<PrintedValue>,
     /// How the last line of `printed` begins.
     line: LinePosition,
+    /// The number of characters on that line, if they are all the author's.
+    column: Option<usize>,
 }
 
 pub struct PrintedValue {
@@ -32,9 +34,10 @@ pub struct PrintedValue {
     pub range: Range<usize>,
     /// Whether only spaces stand before the value on its line.
     pub starts_line: bool,
-    /// Whether `to_yaml` made the value.
-    pub is_yaml: bool,
-    /// The indentation of the value's line, if `indent` has given its later lines just as much, and else 0.
+    /// Whether `to_yaml` made the value, and it stands where Ansible would take it for structure.
+    pub is_yaml_block: bool,
+    /// The indentation of the value's line, if `indent` has lined its later lines up with the start of that
+    /// line or of the value, and else 0.
     pub repeated_indentation: usize,
 }
 
@@ -48,6 +51,7 @@ struct Print {
     /// The value of an expression, or `None` for the author's text.
     value: Option<Json>,
     layout: Layout,
+    is_amount_with_suffix: bool,
 }
 
 impl Output {
@@ -56,15 +60,18 @@ impl Output {
         let Prints(prints) = state.get_extension_mut().map(std::mem::take).unwrap_or_default();
         let mut output = Self::default();
         let mut length = 0;
+        let mut follows_suffix = false;
         for print in prints {
             let Some(site) = program.print_sites.get(print.site) else { continue };
-            length += match &print.value {
-                Some(value) => value_text(value).len(),
-                None => site.text.len(),
-            };
+            let text = print.value.as_ref().map_or(site.text.into(), value_text);
+            length += text.len();
             if length > MAX_OUTPUT_BYTES {
                 return Err(Error::new(Some(site.line), "the output is larger than the limit of 3 MiB"));
             }
+            if follows_suffix && units::starts_with_unit(&text) {
+                return Err(Error::new(Some(site.line), units::SECOND_UNIT));
+            }
+            follows_suffix = print.is_amount_with_suffix;
             match print.value {
                 Some(value) => output.push_value(value, print.layout, site.line),
                 None => output.push_text(site.text, site.line),
@@ -76,19 +83,36 @@ impl Output {
     fn push_text(&mut self, text: &str, line: usize) {
         self.printed.push(text, line, Origin::Author);
         self.line.advance(text);
+        self.column = match text.rsplit_once('\n') {
+            Some((_, last_line)) => Some(last_line.chars().count()),
+            None => self.column.map(|column| column + text.chars().count()),
+        };
     }
 
     fn push_value(&mut self, value: Json, layout: Layout, line: usize) {
         let start = self.printed.text.len();
+        let is_yaml_block = match layout.yaml {
+            Some(YamlOf::ListOrMap) => self.starts_line_or_item(),
+            Some(YamlOf::Scalar) => !self.line.has_content,
+            None => false,
+        };
+        let is_lined_up = layout.indent == self.line.indentation || Some(layout.indent) == self.column;
         self.printed.push(&placeholder::for_index(self.values.len()), line, Origin::Expression);
         self.values.push(PrintedValue {
             value,
             range: start..self.printed.text.len(),
             starts_line: !self.line.has_content,
-            is_yaml: layout.is_yaml,
-            repeated_indentation: if layout.indent == self.line.indentation { layout.indent } else { 0 },
+            is_yaml_block,
+            repeated_indentation: if is_lined_up { self.line.indentation } else { 0 },
         });
         self.line.has_content = true;
+        self.column = None;
+    }
+
+    /// Whether the last line has only spaces and the dashes of list items so far.
+    fn starts_line_or_item(&self) -> bool {
+        let before = self.printed.text.trim_end_matches([' ', '-']);
+        before.is_empty() || before.ends_with('\n')
     }
 
     /// The output as plain text, with each value where it was printed.
@@ -121,7 +145,7 @@ pub fn install(environment: &mut Environment) {
 }
 
 fn print_text(state: &mut State, site: usize) {
-    record(state, Print { site, value: None, layout: Layout::default() });
+    record(state, Print { site, value: None, layout: Layout::default(), is_amount_with_suffix: false });
 }
 
 fn print_value(state: &mut State, value: &Value, site: usize) -> Result<()> {
@@ -129,8 +153,9 @@ fn print_value(state: &mut State, value: &Value, site: usize) -> Result<()> {
         return values::require_defined(state, value);
     }
     let json = values::to_json(state, value)?;
-    let layout = Notes::of(state).layout(value);
-    record(state, Print { site, value: Some(json), layout });
+    let notes = Notes::of(state);
+    let is_amount_with_suffix = units::is_amount_with_suffix(&notes, value);
+    record(state, Print { site, value: Some(json), layout: notes.layout(value), is_amount_with_suffix });
     Ok(())
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use minijinja::machinery::{CodeGenerator, Instruction, Instructions, Span, parse};
 use minijinja::syntax::SyntaxConfig;
 
-use super::{amounts, errors, hooks, nesting, unsupported};
+use super::{amount_defaults, amounts, errors, hooks, nesting, unsupported};
 use crate::render::Error;
 
 const TEMPLATE_NAME: &str = "template";
@@ -34,20 +34,21 @@ pub struct PrintSite<'s> {
 impl<'s> Program<'s> {
     pub fn compile(source: &'s str) -> Result<Self, Error> {
         let mut original = generate_instructions(source)?;
-        unsupported::check(&original)?;
         let names = mentioned_names(&original);
         let locals = local_names(&original);
+        unsupported::check(&original, &locals)?;
         let number_literals = share_number_literals(&mut original);
         let is_captured = find_captured(&original);
+        let mut parameter_defaults = amount_defaults::find(&original);
 
         let mut instructions = Vec::new();
         let mut print_sites = Vec::new();
         // This maps the index of each original instruction, and of the program's end, to its new index.
         let mut new_indexes = Vec::new();
-        for ((instruction, span), is_captured) in original.into_iter().zip(is_captured) {
+        for (index, ((instruction, span), is_captured)) in original.into_iter().zip(is_captured).enumerate() {
             let line = span.start_line.into();
             let next_site = print_sites.len();
-            let replacement = match instruction {
+            let mut replacement = match instruction {
                 Instruction::EmitRaw(text) if !is_captured => {
                     print_sites.push(PrintSite { text, line });
                     call_print_hook(hooks::PRINT_TEXT, 1, next_site)
@@ -61,6 +62,9 @@ impl<'s> Program<'s> {
                 }
                 other => with_hooks(other),
             };
+            if let Some(name) = parameter_defaults.remove(&index) {
+                replacement.extend([Instruction::LoadConst(name), call_hook(hooks::PARAMETER_DEFAULT, 2)]);
+            }
             new_indexes.push(instructions.len() as u32);
             instructions.extend(replacement.into_iter().map(|instruction| (instruction, span)));
         }
@@ -217,13 +221,7 @@ fn with_hooks(instruction: Instruction<'_>) -> Vec<Instruction<'_>> {
         Not | JumpIfFalse(_) | JumpIfFalseOrPop(_) | JumpIfTrueOrPop(_) => {
             vec![call_hook(hooks::CONDITION, 1), instruction]
         }
-        StringConcat => vec![
-            Swap,
-            call_hook(hooks::CONCATENATION_OPERAND, 1),
-            Swap,
-            call_hook(hooks::CONCATENATION_OPERAND, 1),
-            instruction,
-        ],
+        StringConcat => vec![call_hook(hooks::BEFORE_CONCATENATION, 2), UnpackList(2), instruction],
         ApplyFilter(name, Some(count), _) => {
             vec![LoadConst(name.into()), call_hook(hooks::CALL_FILTER, count + 1)]
         }

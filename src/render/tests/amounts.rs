@@ -4,7 +4,10 @@ use super::*;
 use crate::quantity::Quantity;
 
 fn scene() -> Scene {
-    Scene::with("4Gi").with_amounts(&[("cpu", "4"), ("memory", "1536Mi"), ("none", "0")])
+    let mut scene = Scene::with("4Gi").with_amounts(&[("cpu", "4"), ("memory", "1536Mi"), ("none", "0")]);
+    // This is an optional parameter with no value.
+    scene.params.quantities.insert("absent".into());
+    scene
 }
 
 fn print(expression: &str) -> Result<String, Error> {
@@ -15,6 +18,14 @@ fn print(expression: &str) -> Result<String, Error> {
 fn assert_prints(cases: &[(&str, &str)]) {
     for (expression, expected) in cases {
         assert_eq!(print(expression).as_deref(), Ok(*expected), "{expression}");
+    }
+}
+
+#[track_caller]
+fn assert_refused(expressions: &[&str], advice: &str) {
+    for expression in expressions {
+        let error = print(expression).expect_err(expression).to_string();
+        assert!(error.contains(advice), "{expression}: {error}");
     }
 }
 
@@ -171,6 +182,132 @@ fn arithmetic_is_exact_beyond_the_digits_of_a_float() {
         let nanos: Vec<_> =
             printed.split(' ').map(|text| text.parse::<Quantity>().unwrap().nanos()).collect();
         assert_eq!(nanos, [a + b, a - b, a]);
+    }
+}
+
+#[test]
+fn rounding_only_the_factor_is_refused() {
+    assert_refused(
+        &[
+            "params.memory * 1.5 | quantity_round('1Gi')",
+            "params.memory * params.count | quantity_round('1Gi')",
+            "params.cpu * 1.5 | quantity_round(1)",
+        ],
+        "write `(a * b) | quantity_round(…)`",
+    );
+    assert_prints(&[
+        ("(params.memory * 1.5) | quantity_round('1Gi')", "3Gi"),
+        ("1.5 | quantity | quantity_round(1)", "2"),
+    ]);
+}
+
+#[test]
+fn the_stray_digits_of_a_float_do_not_round_an_amount_up() {
+    assert_prints(&[
+        ("('100Gi' | quantity * (1 + 14/100)) | quantity_round('1Gi')", "114Gi"),
+        ("10 | quantity * (1 - 0.7)", "3"),
+        ("(1 - 0.94) * 100 | quantity", "6"),
+        ("'10Gi' | quantity * (1 - 0.9)", "1Gi"),
+        ("'10' | quantity_mul(1 - 0.7)", "3"),
+        ("params.cpu + (1 - 0.7)", "4300m"),
+        ("3 | quantity * (2 / 3)", "2"),
+    ]);
+}
+
+#[test]
+fn a_quotient_is_rounded_up_before_it_is_multiplied() {
+    assert_prints(&[("params.cpu / 3 * 3", "4000000002n"), ("params.cpu * 3 / 3", "4")]);
+}
+
+#[test]
+fn the_default_of_a_quantity_parameter_is_an_amount() {
+    assert_prints(&[
+        ("params.absent | default('2') + params.absent | default('2')", "4"),
+        ("params.absent | default('1Gi') + '512Mi'", "1536Mi"),
+        ("params.absent | default('4') > '16'", "false"),
+        ("params.absent | default(1) + '500m'", "1500m"),
+        ("params['absent'] | d('2') * 2", "4"),
+        ("params.get('absent', '2') * 2", "4"),
+        ("params.absent | default(labels.n) * 2", "6"),
+        ("params.absent | default(labels.no) | default('2') * 2", "4"),
+        ("params.absent | default('1' if labels.env == 'dev' else '2') * 2", "2"),
+        ("params.cpu | default('2') * 2", "8"),
+    ]);
+    let source = "{% macro m() %}{{ params.absent | default('2') * 2 }}{% endmacro %}{{ m() }}";
+    assert_eq!(scene().text(Jinja, source).as_deref(), Ok("4"));
+}
+
+#[test]
+fn any_other_default_stays_as_it_is() {
+    assert_prints(&[
+        ("params.absent | default(none)", "null"),
+        ("params.absent | default('unlimited')", "unlimited"),
+        ("params.other | default('007')", "007"),
+        ("('007' if params.on else params.absent) | default('2')", "007"),
+        ("labels.no | default('007', params.absent)", "007"),
+    ]);
+    let source = "{% set params = {} %}{{ params.absent | default('007') }}";
+    assert_eq!(scene().text(Jinja, source).as_deref(), Ok("007"));
+}
+
+#[test]
+fn text_with_a_unit_is_not_repeated_joined_or_ordered() {
+    assert_refused(
+        &[
+            "'2Gi' * params.count",
+            "annotations.x + '1Gi'",
+            "annotations.x + '0.5Gi'",
+            "labels.n + '50m'",
+            "annotations.x > '16Gi'",
+            "labels.n is gt('500m')",
+            "['2Gi', '10Gi'] | max",
+            "['2', '500m'] | sort",
+        ],
+        "with `quantity`",
+    );
+    assert_refused(&["params.memory + '1GB'", "'1GB' + params.memory"], "did you mean `1G` or `1Gi`?");
+    assert_prints(&[
+        ("'2Gi' | quantity * params.count", "4Gi"),
+        ("annotations.x | quantity > '16Gi'", "false"),
+        ("['2Gi', '10Gi'] | map('quantity') | max", "10Gi"),
+    ]);
+}
+
+#[test]
+fn ordinary_text_is_still_joined_and_ordered() {
+    assert_prints(&[
+        ("'1m' + name", "1mteam"),
+        ("annotations.x + '-1'", "4Gi-1"),
+        ("annotations.x ~ '1Gi'", "4Gi1Gi"),
+        ("labels.n + 'Gi'", "3Gi"),
+        ("labels.n + '00m'", "300m"),
+        ("labels.n + labels.n", "33"),
+        ("['3m', name, '10'] | sort | join(' ')", "10 3m team"),
+        ("['2Gi'] | max", "2Gi"),
+    ]);
+}
+
+#[test]
+fn an_amount_with_a_suffix_takes_no_second_unit() {
+    for source in [
+        "{{ params.cpu * 1000 }}m",
+        "{{ params.cpu * 0.3 }}Gi\n",
+        "-Xmx{{ params.memory }}g -server",
+        "{{ params.memory }}{{ 'MB' }}",
+        "{{ (params.cpu * 1000) ~ 'm' }}",
+        "{{ params.cpu * 0.3 + 'Gi' }}",
+    ] {
+        let error = scene().text(Jinja, source).expect_err(source).to_string();
+        assert!(error.contains("* \"1Gi\"`") && error.contains("| int`"), "{source}: {error}");
+    }
+    for (source, expected) in [
+        ("{{ params.cpu * 2 }}Gi", "8Gi"),
+        ("{{ (params.cpu * 1000) | int }}m", "4000m"),
+        ("{{ params.cpu * 0.25 * '1Gi' }}", "1Gi"),
+        ("{{ params.memory }}B", "1536MiB"),
+        ("{{ params.memory }}max {{ params.memory }} m", "1536Mimax 1536Mi m"),
+    ] {
+        assert_eq!(scene().text(Jinja, source).as_deref(), Ok(expected), "{source}");
     }
 }
 

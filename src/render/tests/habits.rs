@@ -18,6 +18,9 @@ fn indent_adds_nothing_where_it_repeats_the_blocks_indentation() {
         ("    {{ annotations.x }}", TEXT),
         ("    {{ labels | to_nice_yaml | trim | indent(4) }}", "env: dev\n'n': '3'"),
         ("    a:\n      {{ annotations.x | indent(6) }}", "a:\n  one\n    two\n\n  four"),
+        ("    {{ annotations.x | indent(4) | safe }}", TEXT),
+        ("    - {{ labels | to_nice_yaml | indent(6) }}", "- env: dev\n  'n': '3'"),
+        ("    a:\n      - {{ labels | to_nice_yaml | indent(8) }}", "a:\n  - env: dev\n    'n': '3'"),
         // These two only make up for the line's indentation within the block, so they are meant as they are.
         ("    a:\n      {{ annotations.x | indent(2) }}", "a:\n  one\n    two\n\n  four"),
         ("    {{ annotations.x | indent(2, true) }}", "  one\n    two\n\n  four"),
@@ -33,6 +36,33 @@ fn yaml_text_below_a_key_is_refused() {
         let error = Scene::with("").body(Jinja, &format!("spec:\n  hard:\n    {{{{ {printed} }}}}\n"));
         let error = error.unwrap_err().to_string();
         assert!(error.starts_with("line 6: ") && error.contains("print the list or map itself"), "{error}");
+    }
+}
+
+#[test]
+fn yaml_text_is_refused_as_a_list_item_or_on_several_lines() {
+    for lines in [
+        "- {{ labels | to_yaml | indent(6) }}",
+        "- - {{ labels | to_yaml }}",
+        "{{ labels | to_yaml | indent(4) }}\n    {{ labels | to_yaml | indent(4) }}",
+        "{% for i in [1, 2] %}{{ labels | to_yaml | indent(4) }}\n    {% endfor %}",
+        "{{ labels | to_nice_yaml | indent(2) | safe }}",
+    ] {
+        let error = Scene::with("").body(Jinja, &format!("spec:\n  hard:\n    {lines}\n"));
+        let error = error.expect_err(lines).to_string();
+        assert!(error.starts_with("line 6: ") && error.contains("print the list or map itself"), "{error}");
+    }
+}
+
+#[test]
+fn a_list_item_may_be_yaml_text_where_text_is_meant() {
+    for (key, item) in [
+        ("args", "{{ params.users | to_yaml }}"),
+        ("a", "|-\n  {{ params.users | to_yaml }}"),
+        ("a", "'{{ params.users | to_yaml }}'"),
+    ] {
+        let body = Scene::with("").body(Jinja, &format!("{key}:\n- {item}\n"));
+        assert_eq!(body, Ok(json!({key: ["- ann\n- \"007\""]})), "{item}");
     }
 }
 
@@ -56,6 +86,22 @@ fn yaml_text_is_accepted_where_text_is_meant() {
     }
     let config_map = HEAD.replace("Thing", "ConfigMap") + "data:\n  a:\n    {{ params.users | to_yaml }}";
     assert_eq!(Scene::with("").objects(Jinja, &config_map).unwrap()[0]["data"]["a"], yaml);
+}
+
+#[test]
+fn the_documented_differences_from_ansible_hold() {
+    for (body, expected) in [
+        ("a: {{ params.users | to_json }}", r#"["ann","007"]"#),
+        ("a: |\n  {% for u in params.users %}\n  {{ u }}\n  {% endfor %}\n", "\nann\n\n007\n"),
+        ("a: |\n  {%- for u in params.users %}\n  {{ u }}\n  {%- endfor %}\n", "ann\n007\n"),
+        ("a: x{{ [name] }} {{ none }}", r#"x["team"] null"#),
+        ("a: {{ 'x' ~ [name] }} {{ none | string }} {{ [none] | join }}", "x['team'] None None"),
+        ("a: {{ '%s' | format([name]) }}", "['team']"),
+        (r"a: {{ 'a<b' | regex_replace('\\<', '-') }} {{ 'a<b' | regex_replace('<', '-') }}", "-a<-b a-b"),
+        ("a: {{ '2Gi' * 2 }} {{ '1Gi' + '2Gi' }}", "2Gi2Gi 1Gi2Gi"),
+    ] {
+        assert_eq!(Scene::with("").body(Jinja, body), Ok(json!({"a": expected})), "{body}");
+    }
 }
 
 #[test]
@@ -98,6 +144,79 @@ fn an_unknown_word_is_named_with_the_nearest_known_one() {
     ] {
         let error = Scene::with("").error(engine, source);
         assert!(error.contains(unknown) && error.contains(&format!("did you mean `{meant}`?")), "{error}");
+    }
+}
+
+#[test]
+fn a_misspelt_variable_is_found_without_a_render() {
+    for (source, unknown, meant) in [
+        ("\n{% if Name != 'shop' %}{% endif %}", "Name", "name"),
+        ("\n{% if 'x' not in lables %}{% endif %}", "lables", "labels"),
+        ("\n{{ nmae | default('x') }}", "nmae", "name"),
+    ] {
+        let error = Error::new(Some(2), format!("unknown variable `{unknown}`: did you mean `{meant}`?"));
+        assert_eq!(Template::compile(Jinja, source, false).err(), Some(error), "{source}");
+    }
+    for source in [
+        "{{ game | default('x') }}",
+        "{% for label in ['x'] %}{{ label }}{% endfor %}",
+        "{% macro m(names) %}{{ names }}{% endmacro %}{{ m('x') }}",
+    ] {
+        assert_eq!(Scene::with("").text(Jinja, source).as_deref(), Ok("x"), "{source}");
+    }
+}
+
+#[test]
+fn an_undefined_argument_does_not_vanish() {
+    for expression in [
+        "name | regex_replace('a', labels.nope)",
+        "params.users | join(labels.nope)",
+        "name | split(labels.nope)",
+        "name | split(sep=labels.nope)",
+        "name | trim(labels.nope)",
+        "name | indent(labels.nope)",
+        "name.split(labels.nope)",
+        "params.users | map('trim', labels.nope)",
+    ] {
+        let error = print("", expression).expect_err(expression).to_string();
+        assert!(error.contains("`labels.nope` is undefined"), "{expression}: {error}");
+    }
+    for expression in ["labels.n | default(labels.nope)", "labels.n | int(labels.nope)", "' 3' | trim(none)"]
+    {
+        assert_eq!(print("", expression).as_deref(), Ok("3"), "{expression}");
+    }
+}
+
+#[test]
+fn an_error_says_what_to_write() {
+    let scene = Scene::with("").with_amounts(&[("cpu", "4")]).answering("a", Ok(json!({})));
+    let secret = "lookup('v1', 'Secret', 'source', 'a')";
+    for (source, advice, mended, result) in [
+        ("params.cpu | min(2)", "`[a, b] | min`", "[params.cpu, 2] | min", "2"),
+        (
+            "SECRET.data.k | default('d')",
+            "`.get(\"data\", {})`",
+            "SECRET.get('data', {}).k | default('d')",
+            "d",
+        ),
+        ("held.data.k | default('d')", "`.get(\"data\", {})`", "held.get('data', {}).k | default('d')", "d"),
+        (
+            "name | regex_replace('a', params.count)",
+            "`string`",
+            "name | regex_replace('a', 2 | string)",
+            "te2m",
+        ),
+        ("name[:labels.n]", "`int`", "name[:labels.n | int]", "tea"),
+        ("name | ansible.builtin.b64encode", "did you mean `b64encode`?", "name | b64encode", "dGVhbQ=="),
+        ("params.users.length", "`params.users | length`", "params.users | length", "2"),
+    ] {
+        let print = |expression: &str| {
+            let source = format!("{{% set held = SECRET %}}{{{{ {expression} }}}}");
+            scene.text(Jinja, &source.replace("SECRET", secret))
+        };
+        let error = print(source).expect_err(source).to_string();
+        assert!(error.contains(advice), "{source}: {error}");
+        assert_eq!(print(mended).as_deref(), Ok(result), "{mended}");
     }
 }
 
