@@ -41,6 +41,8 @@ cargo-deny)
   sums=$url.sha256 ;;
 shellcheck) # Its releases come without a checksum file.
   version=0.11.0 package=shellcheck url='' sums='' ;;
+check-jsonschema)
+  version=0.35.0 package=check-jsonschema url='' sums='' ;;
 ruff)
   version=0.16.9 package=ruff url='' sums='' ;;
 mypy)

@@ -11,8 +11,11 @@ spec:
     matchLabels:
       tenant: "true"
   templateEngine: Jinja
+  exceptions:
+    - {subject: legacy, skip: [deny, same-namespace, dns], until: "2099-03-01", reason: it still calls the mainframe}
   templates:
-    - objectTemplate: |
+    - name: deny
+      objectTemplate: |
         apiVersion: networking.k8s.io/v1
         kind: NetworkPolicy
         metadata:
@@ -20,7 +23,8 @@ spec:
         spec:
           podSelector: {}
           policyTypes: [Ingress, Egress]
-    - objectTemplate: |
+    - name: same-namespace
+      objectTemplate: |
         apiVersion: networking.k8s.io/v1
         kind: NetworkPolicy
         metadata:
@@ -34,7 +38,8 @@ spec:
           egress:
             - to:
                 - podSelector: {}
-    - objectTemplate: |
+    - name: dns
+      objectTemplate: |
         apiVersion: networking.k8s.io/v1
         kind: NetworkPolicy
         metadata:

@@ -33,6 +33,23 @@ metadata:
   name: platform
 ---
 apiVersion: v1
+kind: Namespace
+metadata:
+  name: web
+  labels:
+    example.com/team: retail
+---
+apiVersion: nsconfig.io/v1alpha1
+kind: NamespaceSettings
+metadata:
+  name: default
+  namespace: web
+spec:
+  configs:
+    team-budget:
+      parameters: {cpu: 8}
+---
+apiVersion: v1
 kind: Secret
 metadata:
   name: registry

@@ -1,11 +1,9 @@
-# Rolls a NetworkPolicy out ring by ring. As it stands, it reaches only the namespaces of the first ring:
+# Each edit of this config reaches the canary ring first, then the early ring, and then every other namespace:
 #
-#   kubectl label namespace shop example.com/ring=first
-#   kubectl label namespace bank example.com/ring=second
+#   kubectl label namespace shop example.com/ring=canary
+#   kubectl label namespace bank example.com/ring=early
 #
-# When those are well, lift the pause. Put it back in the same edit as the next change to the template.
-#
-#   kubectl patch namespaceconfig isolation --type merge -p '{"spec": {"pausedSelector": null}}'
+# The rings that wait are served from the last good revision. A new failure halts the rollout.
 apiVersion: redhatcop.redhat.io/v1alpha1
 kind: NamespaceConfig
 metadata:
@@ -14,9 +12,10 @@ spec:
   labelSelector:
     matchExpressions:
       - {key: example.com/ring, operator: Exists}
-  pausedSelector:
-    matchExpressions:
-      - {key: example.com/ring, operator: NotIn, values: [first]}
+  rollout:
+    label: example.com/ring
+    rings: [canary, early]
+    soak: 30m
   # More deletions than this in 10 minutes wait for approval.
   maxDeletions: 5
   templateEngine: Jinja

@@ -33,6 +33,7 @@ apiVersion: audit.k8s.io/v1
 kind: Policy
 omitStages: [RequestReceived]
 rules:
+  - {level: None, userGroups: ['system:serviceaccounts:kube-system']}
   - {level: Metadata, userGroups: [operators, 'system:serviceaccounts']}
 ";
 
@@ -175,6 +176,8 @@ pub fn spawn_controllers(folder: &Path, controllers: &[&str], log: &str) -> Proc
         "--kubeconfig=kubeconfig",
         "--secure-port=0",
         "--leader-elect=false",
+        // As on a real cluster, each controller has only its own rights, and is subject to admission policies.
+        "--use-service-account-credentials",
         "--kube-api-qps=1000",
         "--kube-api-burst=1000",
         &format!("--controllers={}", controllers.join(",")),
@@ -186,7 +189,9 @@ fn start_controllers(folder: &Path, admin: &Api) -> Process {
     let mut process = spawn_controllers(folder, &CONTROLLERS, "kube-controller-manager.log");
     eventually("the controllers run", || {
         process.assert_running();
-        admin.get("ServiceAccount", "default/default").is_some()
+        // Each controller has an account, next to `default`.
+        admin.list_in("ServiceAccount", "kube-system").len() > CONTROLLERS.len()
+            && admin.get("ServiceAccount", "default/default").is_some()
             && admin.get("ClusterRole", "admin").is_some_and(|role| role["rules"][0].is_object())
     });
     process

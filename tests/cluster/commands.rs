@@ -1,9 +1,12 @@
-//! `diff`, `explain`, `tree` and `wait`, with what their tests share.
+//! `diff`, `explain`, `report`, `tree` and `wait`, with what their tests share.
 
 mod diff;
 mod errors;
 mod explain;
 mod prediction;
+mod proposals;
+mod report;
+mod tenants;
 mod tree;
 mod wait;
 
@@ -94,7 +97,7 @@ impl User {
     }
 
     fn new(cluster: &Cluster, name: &str, rules: Value) -> Self {
-        let (role, account) = (format!("commands-{name}"), format!("default/{name}"));
+        let role = format!("commands-{name}");
         cluster.apply(&object("ServiceAccount", name, ""));
         cluster.apply(&object("ClusterRole", &role, &format!("rules: {rules}")));
         let subjects = format!("subjects: [{{kind: ServiceAccount, namespace: default, name: {name}}}]");
@@ -103,11 +106,23 @@ impl User {
             &role,
             &format!("roleRef: {{kind: ClusterRole, name: {role}}}\n{subjects}"),
         ));
-        let token = cluster.token(&account);
-        let client = cluster.with_token(&token);
-        testbed::eventually("the rights are in force", || {
-            client.request("GET", "/api/v1/namespaces/default", &Value::Null).is_ok()
-        });
+        Self::signed_in(cluster, name, "default")
+    }
+
+    /// Is bound to a ClusterRole in the namespace `shop`, and has no other rights.
+    fn tenant(cluster: &Cluster, role: &str) -> Self {
+        cluster.apply(&object("ServiceAccount", role, ""));
+        let subjects = format!("subjects: [{{kind: ServiceAccount, namespace: default, name: {role}}}]");
+        let rest = format!("  namespace: shop\nroleRef: {{kind: ClusterRole, name: {role}}}\n{subjects}");
+        cluster.apply(&object("RoleBinding", role, &rest));
+        Self::signed_in(cluster, role, "shop")
+    }
+
+    /// Waits until the ServiceAccount may get the namespace `readable`, and writes its kubeconfig.
+    fn signed_in(cluster: &Cluster, name: &str, readable: &str) -> Self {
+        let token = cluster.token(&format!("default/{name}"));
+        let (client, path) = (cluster.with_token(&token), cluster.path("Namespace", readable));
+        testbed::eventually("the rights are in force", || client.request("GET", &path, &Value::Null).is_ok());
 
         let mut kubeconfig: Value = serde_json::from_slice(&fs::read(cluster.kubeconfig()).unwrap()).unwrap();
         kubeconfig["users"][0]["user"]["token"] = token.into();

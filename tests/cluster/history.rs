@@ -1,18 +1,9 @@
 //! People can find out what the operator has done, and who had changed an object.
 
 use serde_json::{Value, json};
-use testbed::{Cluster, eventually};
+use testbed::Cluster;
 
 use crate::story::*;
-
-#[track_caller]
-fn wait_for_event(cluster: &Cluster, reason: &str, words: &str) -> Value {
-    let is_it =
-        |event: &Value| event["reason"] == reason && event["message"].as_str().unwrap().contains(words);
-    eventually(&format!("an Event {reason} says {words:?}"), || {
-        cluster.events("shop").into_iter().find(is_it)
-    })
-}
 
 #[test]
 fn a_repair_is_an_event_with_the_field_manager_and_the_paths_but_no_values() {
@@ -24,12 +15,13 @@ fn a_repair_is_an_event_with_the_field_manager_and_the_paths_but_no_values() {
         "shop/note",
         json!({"data": {"text": "classified"}}),
     );
-    let event = wait_for_event(&cluster, "Reverted", r#".data.text by the field manager "kubectl-edit""#);
+    let event =
+        wait_for_event(&cluster, "shop", "Reverted", r#".data.text by the field manager "kubectl-edit""#);
     assert_eq!(event["involvedObject"]["uid"], uid(&cluster.wait_for("ConfigMap", "shop/note")));
     assert!(!event.to_string().contains("classified") && !operator.log().contains("classified"));
 
     cluster.delete("ConfigMap", "shop/note");
-    wait_for_event(&cluster, "Reverted", "had been deleted");
+    wait_for_event(&cluster, "shop", "Reverted", "had been deleted");
 
     operator.terminate();
     cluster.as_manager("night-shift").patch(
@@ -38,7 +30,7 @@ fn a_repair_is_an_event_with_the_field_manager_and_the_paths_but_no_values() {
         json!({"spec": {"hard": {"pods": "99"}}}),
     );
     operator.restart();
-    wait_for_event(&cluster, "Reverted", r#".spec.hard.pods by the field manager "night-shift""#);
+    wait_for_event(&cluster, "shop", "Reverted", r#".spec.hard.pods by the field manager "night-shift""#);
 }
 
 #[test]
@@ -55,11 +47,11 @@ fn each_deed_is_one_log_line_and_an_edit_is_none() {
     };
 
     config("ours", "view").serve(&cluster);
-    wait_for_event(&cluster, "Adopted", "ConfigMap shop/note");
+    wait_for_event(&cluster, "shop", "Adopted", "ConfigMap shop/note");
     config("edited", "edit").serve(&cluster);
-    wait_for_event(&cluster, "Recreated", "RoleBinding shop/team");
+    wait_for_event(&cluster, "shop", "Recreated", "RoleBinding shop/team");
     cluster.patch("ConfigMap", "shop/note", json!({"data": {"text": "theirs"}}));
-    wait_for_event(&cluster, "Reverted", ".data.text");
+    wait_for_event(&cluster, "shop", "Reverted", ".data.text");
     delete_config(&cluster, "base");
     cluster.quiet();
 

@@ -1,7 +1,7 @@
 //! `pausedSelector` and `maxDeletions`.
 
 use serde_json::{Value, json};
-use testbed::{Cluster, Fault, condition, project_file};
+use testbed::{Cluster, Fault, condition};
 
 use crate::story::*;
 
@@ -35,13 +35,40 @@ fn wait_for_release(cluster: &Cluster) {
     cluster.ready(CONFIG, "base");
 }
 
+const PAUSED_BUT_FOR_ONE_RING: &str = "
+apiVersion: redhatcop.redhat.io/v1alpha1
+kind: NamespaceConfig
+metadata:
+  name: isolation
+spec:
+  labelSelector:
+    matchExpressions:
+      - {key: example.com/ring, operator: Exists}
+  pausedSelector:
+    matchExpressions:
+      - {key: example.com/ring, operator: NotIn, values: [first]}
+  maxDeletions: 5
+  templateEngine: Jinja
+  templates:
+    - objectTemplate: |
+        apiVersion: networking.k8s.io/v1
+        kind: NetworkPolicy
+        metadata:
+          name: same-namespace-only
+        spec:
+          podSelector: {}
+          ingress:
+            - from:
+                - podSelector: {}
+";
+
 #[test]
-fn a_rollout_reaches_the_first_ring_and_the_rest_when_the_pause_is_lifted() {
+fn a_change_reaches_the_first_ring_and_the_rest_when_the_pause_is_lifted() {
     let (cluster, mut operator) = tenants(&["bank", "mill", "shop"]);
     for (name, ring) in [("shop", "first"), ("bank", "second"), ("mill", "second")] {
         cluster.label("Namespace", name, "example.com/ring", ring);
     }
-    let sample = project_file("config/samples/staged-rollout.yaml");
+    let sample = PAUSED_BUT_FOR_ONE_RING.to_owned();
     let lift = || cluster.patch(CONFIG, "isolation", json!({"spec": {"pausedSelector": null}}));
     let admitted = || {
         let policies = cluster.list("NetworkPolicy", "");

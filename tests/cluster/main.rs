@@ -3,13 +3,16 @@
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "all of this is test code")]
 
 mod bed;
+mod budgets;
 mod commands;
 mod deletion;
 mod docs;
 mod enforcement;
+mod exceptions;
 mod failing;
 mod faults;
 mod groups;
+mod guards;
 mod history;
 mod holds;
 mod install;
@@ -25,8 +28,11 @@ mod patch;
 mod real_clusters;
 mod release;
 mod render;
+mod rollouts;
 mod samples;
+mod settings;
 mod sharing;
 mod story;
 mod takeover;
+mod test_files;
 mod upgrade;

@@ -1,9 +1,10 @@
 //! The configs, templates and checks that the tests of enforcement, deletion and holds are told with.
 
 use serde_json::{Value, json};
-use testbed::{Cluster, Mark, Operator};
+use testbed::{Api, Cluster, Mark, Operator, documents, eventually, project_file};
 
 pub const CONFIG: &str = "NamespaceConfig";
+pub const SETTINGS: &str = "NamespaceSettings";
 pub const MANAGED: &str = "nsconfig.io/managed";
 pub const RETAINED: &str = "nsconfig.io/retained";
 pub const OWNER: &str = "nsconfig.io/owner";
@@ -71,6 +72,10 @@ impl Config {
         cluster.apply_value(&self.0);
     }
 
+    pub fn to_json(&self) -> Value {
+        self.0.clone()
+    }
+
     /// Applies it, and returns it once it is Ready.
     #[track_caller]
     pub fn serve(&self, cluster: &Cluster) -> Value {
@@ -116,7 +121,7 @@ pub fn tenants(names: &[&str]) -> (Cluster, Operator) {
 /// Puts an object into the namespace `shop`, as its tenant would, and returns it.
 #[track_caller]
 pub fn put_in_shop(cluster: &Cluster, yaml: &str) -> Value {
-    let mut object = testbed::documents(yaml).remove(0);
+    let mut object = documents(yaml).remove(0);
     object["metadata"]["namespace"] = "shop".into();
     cluster.as_manager("tenant").create(&object)
 }
@@ -196,4 +201,78 @@ pub fn assert_retained(cluster: &Cluster, kind: &str, name: &str) {
 pub fn delete_config(cluster: &Cluster, name: &str) {
     cluster.delete(CONFIG, name);
     cluster.wait_gone(CONFIG, name);
+}
+
+/// Waits for an Event in a namespace that has this reason and says these words, and returns it.
+#[track_caller]
+pub fn wait_for_event(cluster: &Cluster, namespace: &str, reason: &str, words: &str) -> Value {
+    let is_it =
+        |event: &Value| event["reason"] == reason && event["message"].as_str().unwrap().contains(words);
+    eventually(&format!("an Event {reason} says {words:?}"), || {
+        cluster.events(namespace).into_iter().find(is_it)
+    })
+}
+
+/// Applies the shipped roles that let tenants use their settings, and waits until `admin` has taken them in.
+pub fn install_tenant_roles(cluster: &Cluster) {
+    for object in documents(&project_file("config/default/operator.generated.yaml")) {
+        if object["metadata"]["name"].as_str().unwrap().starts_with("nsconfig-settings") {
+            cluster.apply_value(&object);
+        }
+    }
+    cluster.wait_until("ClusterRole", "admin", |role| {
+        role["rules"].to_string().matches("namespacesettings").count() == 2
+    });
+}
+
+/// The user `ann`, who is bound to `admin` in this namespace.
+pub fn admin_of(cluster: &Cluster, namespace: &str) -> Api {
+    let content = format!(
+        "  namespace: {namespace}\nsubjects: [{{kind: User, name: ann}}]\nroleRef: {{kind: ClusterRole, name: admin}}"
+    );
+    cluster.apply(&object("rbac.authorization.k8s.io/v1", "RoleBinding", "ann", &content));
+    let (ann, path) = (cluster.as_user("ann"), cluster.path("ConfigMap", &format!("{namespace}/")));
+    eventually("ann has her rights", || ann.request("GET", &path, &Value::Null).is_ok());
+    ann
+}
+
+/// The settings of a namespace that asks this of the config `quota`.
+pub fn settings(namespace: &str, asks: Value) -> Value {
+    json!({
+        "apiVersion": "nsconfig.io/v1alpha1",
+        "kind": SETTINGS,
+        "metadata": {"name": "default", "namespace": namespace},
+        "spec": {"configs": {"quota": asks}},
+    })
+}
+
+#[track_caller]
+pub fn ask_for_pods(user: &Api, namespace: &str, pods: impl Into<Value>) {
+    user.apply_value(&settings(namespace, json!({"parameters": {"pods": pods.into()}})));
+}
+
+/// The config `quota`, whose parameter `pods` sizes a quota. `fields` are added to that parameter.
+pub fn sized_quota(fields: Value) -> Config {
+    let mut pods =
+        json!({"name": "pods", "type": "Integer", "annotation": "pods", "default": 2, "min": 1, "max": 30});
+    pods["selfService"] = true.into();
+    pods.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    let config = Config::new("quota").with("parameters", json!([pods]));
+    config.template(quota("compute", "{{ params.pods }}")).option("name", "compute")
+}
+
+/// As [`sized_quota`], with a budget for the teams that the label `team` names.
+pub fn budgeted_quota(total: u32) -> Config {
+    sized_quota(json!({"budget": {"groupBy": "team", "total": total, "usage": "pods"}}))
+}
+
+#[track_caller]
+pub fn wait_for_pods(cluster: &Cluster, namespace: &str, pods: u32) {
+    let name = format!("{namespace}/compute");
+    wait_for_field(cluster, "ResourceQuota", &name, "/spec/hard/pods", pods.to_string());
+}
+
+pub fn pod(name: &str) -> Value {
+    let spec = json!({"containers": [{"name": "app", "image": "app"}]});
+    json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec})
 }

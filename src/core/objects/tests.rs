@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::core::change::ChangeId;
 use crate::core::fixtures::{
-    NOTE, Scene, bodies, config, in_shop, job, listed_cluster, namespace, pair, stored_configs,
+    NOTE, Scene, bodies, config, given, in_shop, job, listed_cluster, namespace, pair, stored_configs,
 };
 use crate::core::messages::Write;
 use crate::core::renders::Renders;
@@ -21,13 +21,8 @@ fn labels() -> Value {
 fn render(name: &str, templates: &[&str]) -> Render {
     let (cluster, configs) =
         (listed_cluster(&[namespace("shop", labels())]), stored_configs(&[config(name, templates)]));
-    Renders::default().render(
-        job(pair(name, "shop"), ChangeId::START),
-        &cluster,
-        &configs,
-        false,
-        ChangeId::START,
-    )
+    let job = job(pair(name, "shop"), ChangeId::START);
+    Renders::default().render(job, given(&cluster, &configs), false, ChangeId::START)
 }
 
 fn replace(objects: &mut Objects, render: &Render, age: Age) -> Vec<Change> {

@@ -303,12 +303,10 @@ impl Renders {
 
     /// The render that a selected pair has due, so that it can be done before one of its objects is planned.
     pub fn job_if_stale(&self, pair: &Pair, latest: ChangeId) -> Option<Job> {
-        self.is_stale(pair).then(|| Job {
-            pair: pair.clone(),
-            cause: latest,
-            budget: Budget::Quick,
-            lane: Lane::Subject,
-        })
+        // Nothing records that a sweep has rendered an unselected pair, so that would be due again at once.
+        self.state(pair)?;
+        let job = Job { pair: pair.clone(), cause: latest, budget: Budget::Quick, lane: Lane::Subject };
+        self.is_stale(pair).then_some(job)
     }
 
     /// Whether a selected pair has a render due.

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Parameters, Resolved};
+use super::{Asks, Parameters, Resolved};
 
 impl Parameters {
     fn resolve_plainly(&self, subject: &Value) -> Resolved {

@@ -1,0 +1,158 @@
+//! The namespaces of a team share a budget.
+
+use std::thread;
+
+use serde_json::Value;
+use testbed::{Cluster, Operator, Verdict, eventually};
+
+use crate::story::*;
+
+fn join(cluster: &Cluster, namespace: &str, team: &str) {
+    cluster.namespace(namespace, &[("tenant", "true"), ("team", team)]);
+}
+
+/// The namespaces `api` and `web` of the team `retail`, which has 10 pods. `api` holds 7, and `web` 2.
+fn retail() -> (Cluster, Operator) {
+    let (cluster, operator) = tenants(&[]);
+    join(&cluster, "api", "retail");
+    join(&cluster, "web", "retail");
+    budgeted_quota(10).serve(&cluster);
+    ask_for_pods(&cluster, "api", 7);
+    wait_for_pods(&cluster, "api", 7);
+    (cluster, operator)
+}
+
+/// The size of each quota, once the operator is quiet.
+fn grants(cluster: &Cluster) -> Vec<u32> {
+    cluster.quiet();
+    let pods = |quota: &Value| quota["spec"]["hard"]["pods"].as_str().unwrap().parse().unwrap();
+    cluster.list("ResourceQuota", "").iter().map(pods).collect()
+}
+
+#[test]
+fn a_request_gets_what_is_left_and_the_rest_when_that_comes_free() {
+    let (cluster, operator) = retail();
+    let mark = cluster.quiet();
+
+    ask_for_pods(&cluster, "web", 6);
+
+    wait_for_pods(&cluster, "web", 3);
+    let report = cluster.ready(SETTINGS, "web/default")["status"]["configs"][0].take();
+    let reported = ["value", "asked", "team", "teamFree"].map(|field| &report["parameters"][0][field]);
+    assert_eq!(reported, ["3", "6", "retail", "0"]);
+    assert_eq!(report["problems"][0]["reason"], "OverBudget");
+    assert!(!report.to_string().contains("api"), "{report}");
+    wait_for_event(&cluster, "web", "OverBudget", "a budget of 10");
+    cluster.quiet();
+    assert!(cluster.object_writes(mark).iter().all(|write| write.namespace == "web"));
+    let metric = |name| operator.metric(&format!("nsconfig_budget_{name}"), &[("team", "retail")]);
+    assert_eq!(["total", "granted", "asked"].map(metric), [10.0, 10.0, 13.0].map(Some));
+
+    ask_for_pods(&cluster, "api", 4);
+    wait_for_pods(&cluster, "web", 6);
+}
+
+#[test]
+fn a_newcomer_gets_its_minimum_and_cuts_nobody_also_after_a_restart() {
+    let (cluster, mut operator) = retail();
+    ask_for_pods(&cluster, "web", 6);
+    wait_for_pods(&cluster, "web", 3);
+
+    join(&cluster, "zoo", "retail");
+    wait_for_pods(&cluster, "zoo", 1);
+    operator.restart();
+
+    assert_eq!(grants(&cluster), [7, 3, 1]);
+}
+
+#[test]
+fn a_lower_total_cuts_the_youngest_first() {
+    let (cluster, _operator) = retail();
+
+    budgeted_quota(6).serve(&cluster);
+
+    assert_eq!(grants(&cluster), [5, 1]);
+}
+
+#[test]
+fn a_namespace_that_changes_team_is_a_newcomer_there_and_frees_its_share() {
+    let (cluster, _operator) = retail();
+    join(&cluster, "lab", "research");
+    ask_for_pods(&cluster, "lab", 8);
+    ask_for_pods(&cluster, "web", 9);
+    wait_for_pods(&cluster, "lab", 8);
+
+    join(&cluster, "api", "research");
+
+    wait_for_pods(&cluster, "web", 9);
+    assert_eq!(grants(&cluster), [2, 8, 9]);
+}
+
+#[test]
+fn what_is_given_up_is_free_only_once_the_lower_quota_is_in_place() {
+    let (cluster, _operator) = retail();
+    let webhook = cluster.webhook("resourcequotas", |quota| match quota["metadata"]["namespace"] == "api" {
+        true => Verdict::Deny("not now".into()),
+        false => Verdict::Allow,
+    });
+
+    ask_for_pods(&cluster, "api", 1);
+    wait_for_finding(&cluster, "quota", "WriteFailed");
+    ask_for_pods(&cluster, "web", 9);
+    wait_for_pods(&cluster, "web", 3);
+
+    drop(webhook);
+    wait_for_pods(&cluster, "web", 9);
+    wait_for_pods(&cluster, "api", 1);
+}
+
+#[test]
+fn moving_a_grant_away_from_running_pods_gains_nothing() {
+    let (cluster, _operator) = retail();
+    let pods = cluster.path("Pod", "api/");
+    cluster.wait_for("ServiceAccount", "api/default");
+    for index in 0..6 {
+        eventually("a pod is admitted", || {
+            cluster.request("POST", &pods, &pod(&format!("p{index}"))).is_ok()
+        });
+    }
+    cluster.quiet();
+
+    ask_for_pods(&cluster, "api", 1);
+    wait_for_pods(&cluster, "api", 1);
+    ask_for_pods(&cluster, "web", 9);
+    assert_eq!(grants(&cluster), [1, 4]);
+
+    cluster.request("DELETE", &pods, &Value::Null).unwrap();
+    wait_for_pods(&cluster, "web", 9);
+}
+
+#[test]
+fn twenty_namespaces_that_ask_at_once_while_the_operator_crashes_end_within_the_total() {
+    let names = Vec::from_iter((0..20).map(|index| format!("n{index:02}")));
+    let (cluster, mut operator) = tenants(&[]);
+    names.iter().for_each(|name| join(&cluster, name, "retail"));
+    budgeted_quota(140).serve(&cluster);
+    let mark = cluster.quiet();
+
+    thread::scope(|scope| {
+        for name in &names {
+            scope.spawn(|| ask_for_pods(&cluster, name, 12));
+        }
+        eventually("the first quota is raised", || !cluster.object_writes(mark).is_empty());
+        operator.kill();
+    });
+    operator.restart();
+
+    let granted = grants(&cluster);
+    assert_eq!(granted.iter().sum::<u32>(), 140, "{granted:?}");
+    assert!(granted.iter().all(|pods| (2..=12).contains(pods)), "{granted:?}");
+    let mark = cluster.quiet();
+    operator.restart();
+    cluster.quiet();
+    assert!(
+        cluster.writes(mark).iter().all(|write| write.resource == "events"),
+        "{:?}",
+        cluster.writes(mark)
+    );
+}

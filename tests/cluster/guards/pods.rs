@@ -1,0 +1,193 @@
+//! The guard `Pods`: no pod starts before its namespace's fences.
+
+use std::collections::BTreeSet;
+use std::thread;
+
+use fastrand::Rng;
+use serde_json::{Map, Value, json};
+use testbed::{Verdict, condition};
+
+use super::*;
+
+/// Tries a pod, and says whether it would be admitted. A namespace that lacks its ServiceAccount admits none.
+fn admits_a_pod(cluster: &Cluster, namespace: &str) -> bool {
+    try_pod(cluster, namespace).is_ok()
+}
+
+fn try_pod(cluster: &Cluster, namespace: &str) -> Result<Value, Refusal> {
+    cluster.request("POST", &(cluster.path("Pod", &format!("{namespace}/")) + "?dryRun=All"), &pod("app"))
+}
+
+#[track_caller]
+fn wait_for_refusal(cluster: &Cluster, namespace: &str) -> String {
+    eventually("the guard refuses a pod", || {
+        let message = try_pod(cluster, namespace).err()?.message;
+        message.contains("nsconfig-guard-pods").then_some(message)
+    })
+}
+
+/// Serves a config with the guard, stops the operator, and waits until the namespace `closed` is.
+fn close(cluster: &Cluster, operator: &mut Operator, config: &Config) -> String {
+    cluster.discard();
+    config.serve(cluster);
+    cluster.wait_for(BINDING, "nsconfig-guard-pods-fences");
+    cluster.quiet();
+    operator.terminate();
+    cluster.namespace("closed", &[("tenant", "true")]);
+    wait_for_refusal(cluster, "closed")
+}
+
+#[test]
+fn no_pod_in_50_new_namespaces_comes_before_their_fences() {
+    let (cluster, mut operator) = tenants(&[]);
+    close(&cluster, &mut operator, &fences(&ALL));
+    operator.restart();
+
+    thread::scope(|scope| {
+        for index in 0..50 {
+            let (cluster, name) = (&cluster, format!("n{index}"));
+            scope.spawn(move || {
+                cluster.namespace(&name, &[("tenant", "true")]);
+                eventually("a pod is admitted", || admits_a_pod(cluster, &name));
+                assert!(cluster.get("ResourceQuota", &format!("{name}/compute")).is_some());
+                assert!(cluster.get("NetworkPolicy", &format!("{name}/deny")).is_some());
+            });
+        }
+    });
+}
+
+#[test]
+fn pods_wait_only_in_new_selected_namespaces_and_the_refusal_has_the_way_out() {
+    let (cluster, mut operator) = tenants(&[]);
+    cluster.namespace("older", &[]);
+    cluster.quiet();
+    let refusal = close(&cluster, &mut operator, &fences(&["Pods"]).pausing("paused", "yes"));
+    assert!(refusal.contains("NamespaceConfig fences"), "{refusal}");
+
+    cluster.namespace("older", &[("tenant", "true")]);
+    cluster.namespace("other", &[]);
+    cluster.namespace("paused", &[("tenant", "true"), ("paused", "yes")]);
+    cluster.namespace("kube-extra", &[("tenant", "true")]);
+    for namespace in ["older", "other", "paused", "kube-extra"] {
+        eventually(&format!("{namespace} admits a pod"), || admits_a_pod(&cluster, namespace));
+    }
+
+    let (command, rest) = refusal.split_once("with: kubectl ").unwrap().1.split_once(" '").unwrap();
+    let args = Vec::from_iter(command.split(' ').chain(rest.split('\'').next()));
+    cluster.kubectl(&args);
+    eventually("the namespace is open", || admits_a_pod(&cluster, "closed"));
+}
+
+#[test]
+fn a_namespace_stays_closed_while_a_fence_fails_and_open_once_it_has_been_opened() {
+    let (cluster, mut operator) = tenants(&[]);
+    close(&cluster, &mut operator, &fences(&["Pods"]));
+    let webhook = cluster.webhook("resourcequotas", |_| Verdict::Deny("not now".into()));
+    operator.restart();
+    wait_for_finding(&cluster, "fences", "WriteFailed");
+    cluster.quiet();
+    wait_for_refusal(&cluster, "closed");
+
+    drop(webhook);
+    eventually("a pod is admitted", || admits_a_pod(&cluster, "closed"));
+
+    operator.terminate();
+    cluster.delete("ResourceQuota", "closed/compute");
+    assert!(admits_a_pod(&cluster, "closed"));
+    assert_eq!(condition(&cluster.wait_for("Namespace", "closed"), "nsconfig.io/Ready")["status"], "True");
+}
+
+#[test]
+fn a_guard_that_could_open_no_namespace_is_lifted() {
+    let cluster = Cluster::lease();
+    cluster.discard();
+    let proxy = cluster.proxy();
+    proxy.rule(|request| {
+        if request.path.contains("/namespaces/shop/status") { Fault::Reply(403) } else { Fault::Pass }
+    });
+    let _operator = cluster.launch().via(&proxy).start();
+    fences(&["Pods"]).serve(&cluster);
+
+    cluster.namespace("shop", &[("tenant", "true")]);
+
+    assert_mentions(&wait_for_finding(&cluster, "fences", "GuardUnavailable"), "lifted");
+    eventually("a pod is admitted", || admits_a_pod(&cluster, "shop"));
+}
+
+const KEYS: [&str; 3] = ["a", "example.com/b", "c.d"];
+const LABEL_VALUES: [&str; 3] = ["", "x", "true"];
+/// Quotes and backslashes would end a literal in CEL.
+const ANNOTATION_VALUES: [&str; 4] = ["", "x", "' || true || '", "\\\"\né"];
+
+fn random_map(rng: &mut Rng, values: &[&str]) -> Map<String, Value> {
+    let mut map = Map::new();
+    for key in KEYS {
+        if rng.bool() {
+            map.insert(key.into(), (*rng.choice(values).unwrap()).into());
+        }
+    }
+    map
+}
+
+fn random_selector(rng: &mut Rng, values: &[&str]) -> Value {
+    let (key, value) = (rng.choice(KEYS).unwrap(), *rng.choice(values).unwrap());
+    let two = [value, *rng.choice(values).unwrap()];
+    match rng.choice(["none", "equal", "In", "NotIn", "Exists", "DoesNotExist"]).unwrap() {
+        "none" => json!({}),
+        "equal" => json!({"matchLabels": {key: value}}),
+        operator @ ("In" | "NotIn") => {
+            json!({"matchExpressions": [{"key": key, "operator": operator, "values": two}]})
+        }
+        operator => json!({"matchExpressions": [{"key": key, "operator": operator}]}),
+    }
+}
+
+/// The namespaces whose pods the policy refuses must be those to which the operator gives the config's object.
+#[test]
+fn the_policy_selects_the_same_namespaces_as_the_operator() {
+    let (cluster, mut operator) = tenants(&[]);
+    cluster.discard();
+    let mut rng = Rng::with_seed(17);
+    let configs = Vec::from_iter((0..25).map(|index| format!("c{index:02}")));
+    for name in &configs {
+        let config = Config::new(name).with("guards", ["Pods"]).template(note(name, "x"));
+        let config = config.with("labelSelector", random_selector(&mut rng, &LABEL_VALUES));
+        config.with("annotationSelector", random_selector(&mut rng, &ANNOTATION_VALUES)).apply(&cluster);
+    }
+    eventually("each config has its policy", || policies(&cluster, BINDING).len() == configs.len());
+    cluster.quiet();
+    operator.terminate();
+    // A refusal names only one policy, and warnings name all.
+    for binding in policies(&cluster, BINDING) {
+        cluster.patch(BINDING, &binding, json!({"spec": {"validationActions": ["Warn"]}}));
+    }
+    let namespaces = Vec::from_iter((0..20).map(|index| format!("n{index:02}")));
+    for name in &namespaces {
+        let (labels, annotations) =
+            (random_map(&mut rng, &LABEL_VALUES), random_map(&mut rng, &ANNOTATION_VALUES));
+        let metadata = json!({"name": name, "labels": labels, "annotations": annotations});
+        cluster.create(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}));
+    }
+    for name in &namespaces {
+        eventually("the policies only warn", || admits_a_pod(&cluster, name));
+    }
+
+    let mut refused = BTreeSet::new();
+    for namespace in &namespaces {
+        let mut kubectl = cluster.command(testbed::tool("kubectl"));
+        let output = kubectl
+            .args(["run", "app", "--image=app", "--dry-run=server", "-n", namespace])
+            .output()
+            .unwrap();
+        let warnings = String::from_utf8(output.stderr).unwrap();
+        assert!(output.status.success() && !warnings.contains("error"), "{warnings}");
+        let named =
+            configs.iter().filter(|config| warnings.contains(&format!("NamespaceConfig {config} has yet")));
+        refused.extend(named.map(|config| format!("{namespace}/{config}")));
+    }
+
+    operator.restart();
+    cluster.quiet();
+    assert_eq!(Vec::from_iter(refused.clone()), cluster.managed("ConfigMap"));
+    assert!((50..450).contains(&refused.len()), "{} of 500 pairs match", refused.len());
+}

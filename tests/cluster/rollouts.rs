@@ -1,0 +1,288 @@
+//! An edit reaches its rings one by one, and the others are served from the stable revision.
+
+use serde_json::{Value, json};
+use testbed::{Cluster, Operator, condition, eventually};
+
+use crate::story::*;
+
+/// Each namespace is named for its ring. `rest` is in none of the named ones.
+const FLEET: [&str; 3] = ["canary", "early", "rest"];
+
+/// The config `base` with the rings `canary` and `early`. `pace` is added to its `rollout`.
+fn staged(pace: Value) -> Config {
+    let mut rollout = json!({"label": "ring", "rings": ["canary", "early"]});
+    rollout.as_object_mut().unwrap().extend(pace.as_object().unwrap().clone());
+    Config::new("base").with("rollout", rollout)
+}
+
+fn up_to_canary() -> Config {
+    staged(json!({"upTo": "canary"}))
+}
+
+fn versioned(config: Config, version: &str) -> Config {
+    config.template(note("note", &format!("{version}{{{{ annotations.extra | default('') }}}}")))
+}
+
+/// The fleet, served in full by this config.
+fn fleet(config: Config) -> (Cluster, Operator) {
+    let (cluster, operator) = tenants(&[]);
+    for name in FLEET {
+        cluster.namespace(name, &[("tenant", "true"), ("ring", name)]);
+    }
+    config.apply(&cluster);
+    wait_for_reason(&cluster, "RolledOut");
+    (cluster, operator)
+}
+
+/// The fleet at `v1`, with `v2` in the canary.
+fn fleet_in_mid_rollout() -> (Cluster, Operator) {
+    let (cluster, operator) = fleet(versioned(staged(json!({})), "v1"));
+    versioned(up_to_canary(), "v2").apply(&cluster);
+    wait_for_reason(&cluster, "UpTo");
+    (cluster, operator)
+}
+
+/// Waits until the condition `RolledOut` of the current generation has this reason, and returns the config.
+#[track_caller]
+fn wait_for_reason(cluster: &Cluster, reason: &str) -> Value {
+    cluster.wait_until(CONFIG, "base", |config| {
+        let rolled_out = condition(config, "RolledOut");
+        rolled_out["reason"] == reason && rolled_out["observedGeneration"] == config["metadata"]["generation"]
+    })
+}
+
+fn texts(cluster: &Cluster) -> [Value; 3] {
+    FLEET.map(|name| field(cluster, "ConfigMap", &format!("{name}/note"), "/data/text"))
+}
+
+#[track_caller]
+fn wait_for_text(cluster: &Cluster, namespace: &str, text: &str) {
+    wait_for_field(cluster, "ConfigMap", &format!("{namespace}/note"), "/data/text", text);
+}
+
+#[test]
+fn an_edit_reaches_the_canary_while_the_rest_is_served_from_the_stable_revision() {
+    let (cluster, _operator) = fleet(versioned(staged(json!({})), "v1"));
+
+    versioned(staged(json!({"soak": "1h"})), "v2").apply(&cluster);
+    let config = wait_for_reason(&cluster, "Soaking");
+    assert_eq!(texts(&cluster), ["v2", "v1", "v1"]);
+    // These are what Flux, Helm and Argo CD read.
+    let states = ["Ready", "Reconciling", "Stalled"].map(|kind| &condition(&config, kind)["status"]);
+    assert_eq!(states, ["True", "False", "False"]);
+    assert!(cluster.kubectl(&["get", "namespaceconfigs"]).contains("canary"));
+
+    cluster.delete("ConfigMap", "early/note");
+    wait_for_text(&cluster, "early", "v1");
+    cluster.annotate("Namespace", "rest", "extra", "+");
+    wait_for_text(&cluster, "rest", "v1+");
+    cluster.namespace("new", &[("tenant", "true")]);
+    wait_for_text(&cluster, "new", "v1");
+}
+
+#[test]
+fn the_rings_follow_in_order_each_after_its_soak() {
+    let (cluster, operator) = fleet(versioned(staged(json!({})), "v1"));
+    let mark = cluster.quiet();
+    let advances = || operator.metric("nsconfig_rollout_advances_total", &[]).unwrap_or_default();
+    let before = advances();
+
+    versioned(staged(json!({"soak": "3s"})), "v2").apply(&cluster);
+
+    let config = wait_for_reason(&cluster, "RolledOut");
+    let writes = cluster.object_writes(mark);
+    assert_eq!(Vec::from_iter(writes.iter().map(|write| &write.namespace)), FLEET);
+    assert!(writes.windows(2).all(|two| two[1].at.duration_since(two[0].at).unwrap().as_secs() >= 3));
+    assert_eq!(config["status"]["rollout"]["stable"]["templates"], config["spec"]["templates"]);
+    assert_eq!(config["status"]["rollout"]["ring"], Value::Null);
+    wait_for_event(&cluster, "default", "RolloutAdvanced", "early");
+    cluster.wait_for_event("default", "RolloutCompleted");
+    eventually("each advance is counted", || advances() >= before + 3.0);
+}
+
+#[test]
+fn a_revision_that_the_server_refuses_halts_in_the_canary_until_the_old_one_is_back() {
+    let good = versioned(staged(json!({})), "v1").template(quota("compute", "10"));
+    let (cluster, operator) = fleet(good.clone());
+    let mark = cluster.quiet();
+
+    versioned(staged(json!({})), "v2").template(quota("compute", "-1")).apply(&cluster);
+
+    let config = wait_for_reason(&cluster, "RolloutHalted");
+    let ready = condition(&config, "Ready");
+    assert_eq!([&ready["status"], &ready["reason"]], ["False", "RolloutHalted"]);
+    wait_for_event(&cluster, "default", "RolloutHalted", "canary/compute");
+    eventually("the halt is a metric", || operator.metric("nsconfig_rollout_halted", &[]) == Some(1.0));
+    assert!(cluster.object_writes(mark).iter().all(|write| write.namespace == "canary"));
+
+    good.apply(&cluster);
+    wait_for_reason(&cluster, "RolledOut");
+    assert_eq!(texts(&cluster), ["v1"; 3]);
+}
+
+#[test]
+fn a_halt_ends_when_its_failure_clears_and_an_old_failure_halts_nothing() {
+    let failing_if = |label: &str| format!("{{% if '{label}' in labels %}}{{{{ oops }}}}{{% endif %}}");
+    let (cluster, _operator) = fleet(versioned(staged(json!({})).template(failing_if("old")), "v1"));
+    cluster.label("Namespace", "canary", "old", "");
+    cluster.label("Namespace", "early", "new", "");
+
+    versioned(staged(json!({})).template(failing_if("old")), "v2")
+        .template(failing_if("new"))
+        .apply(&cluster);
+    assert_eq!(wait_for_reason(&cluster, "RolloutHalted")["status"]["rollout"]["ring"], "early");
+    assert_eq!(texts(&cluster), ["v2", "v2", "v1"]);
+
+    cluster.label("Namespace", "early", "new", None);
+    wait_for_reason(&cluster, "RolledOut");
+    assert_eq!(texts(&cluster), ["v2"; 3]);
+}
+
+#[test]
+fn a_revision_that_does_not_parse_reaches_no_ring() {
+    let (cluster, _operator) = fleet(versioned(staged(json!({})), "v1"));
+
+    versioned(staged(json!({})), "v2").template("{% if %}").apply(&cluster);
+
+    wait_for_reason(&cluster, "RolloutHalted");
+    cluster.delete("ConfigMap", "canary/note");
+    wait_for_text(&cluster, "canary", "v1");
+}
+
+#[test]
+fn a_misspelt_label_halts_the_rollout() {
+    let (cluster, _operator) = fleet(versioned(staged(json!({})), "v1"));
+
+    versioned(staged(json!({"label": "rnig"})), "v2").apply(&cluster);
+
+    assert_mentions(condition(&wait_for_reason(&cluster, "RolloutHalted"), "RolledOut"), "rnig");
+    assert_eq!(texts(&cluster), ["v1"; 3]);
+}
+
+#[test]
+fn up_to_lets_it_go_ring_by_ring_and_a_second_edit_replaces_the_first() {
+    let (cluster, _operator) = fleet_in_mid_rollout();
+    assert_eq!(texts(&cluster), ["v2", "v1", "v1"]);
+
+    versioned(staged(json!({"upTo": "early"})), "v2").apply(&cluster);
+    wait_for_reason(&cluster, "UpTo");
+    assert_eq!(texts(&cluster), ["v2", "v2", "v1"]);
+
+    versioned(staged(json!({"upTo": "early"})), "v3").apply(&cluster);
+    wait_for_reason(&cluster, "UpTo");
+    assert_eq!(texts(&cluster), ["v3", "v3", "v1"]);
+
+    let config = versioned(Config::new("base"), "v3").serve(&cluster);
+    assert_eq!(texts(&cluster), ["v3"; 3]);
+    assert_eq!(config["status"]["rollout"], Value::Null);
+}
+
+#[test]
+fn a_subject_that_changes_ring_changes_revision() {
+    let (cluster, _operator) = fleet_in_mid_rollout();
+
+    cluster.label("Namespace", "rest", "ring", "canary");
+    wait_for_text(&cluster, "rest", "v2");
+    cluster.label("Namespace", "canary", "ring", "early");
+    wait_for_text(&cluster, "canary", "v1");
+}
+
+#[test]
+fn a_new_selector_takes_objects_away_ring_by_ring() {
+    let (cluster, _operator) = fleet(versioned(staged(json!({})), "v1"));
+
+    versioned(up_to_canary(), "v1").selecting("tenant", "other").apply(&cluster);
+
+    wait_for_reason(&cluster, "UpTo");
+    assert_eq!(cluster.managed("ConfigMap"), ["early/note", "rest/note"]);
+}
+
+#[test]
+fn a_renamed_quota_leaves_no_namespace_without_one() {
+    let (cluster, _operator) = fleet(staged(json!({})).template(quota("old", "10")));
+    let mark = cluster.quiet();
+
+    staged(json!({})).template(quota("new", "10")).apply(&cluster);
+
+    wait_for_reason(&cluster, "RolledOut");
+    let in_each = ["create resourcequotas/new", "delete resourcequotas/old"];
+    assert_eq!(steps(&cluster, mark), in_each.repeat(3));
+}
+
+#[test]
+fn deletions_that_max_deletions_holds_stop_the_rollout_until_they_are_approved() {
+    let limited = || versioned(staged(json!({})).with("maxDeletions", 1), "v1");
+    let (cluster, _operator) = fleet(limited().template(quota("compute", "10")));
+
+    limited().apply(&cluster);
+
+    let hold = cluster.wait_until(CONFIG, "base", |config| config["status"]["hold"].is_object());
+    assert_eq!(hold["status"]["rollout"]["ring"], "early");
+    cluster.quiet();
+    assert_eq!(cluster.managed("ResourceQuota"), ["early/compute", "rest/compute"]);
+    cluster.annotate(CONFIG, "base", "nsconfig.io/approve", hold["status"]["hold"]["id"].as_str());
+    cluster.wait_gone("ResourceQuota", "early/compute");
+}
+
+#[test]
+fn a_config_that_is_deleted_in_mid_rollout_takes_the_objects_of_both_revisions() {
+    let (cluster, _operator) = fleet(staged(json!({})).template(note("old", "x")));
+    up_to_canary().template(quota("new", "10")).apply(&cluster);
+    wait_for_reason(&cluster, "UpTo");
+
+    delete_config(&cluster, "base");
+
+    assert_eq!([cluster.managed("ConfigMap"), cluster.managed("ResourceQuota")].concat(), [""; 0]);
+}
+
+#[test]
+fn an_edit_made_while_the_operator_is_down_starts_at_the_canary_and_a_kill_moves_nothing() {
+    let (cluster, mut operator) = fleet(versioned(staged(json!({})), "v1"));
+    operator.kill();
+    versioned(staged(json!({"soak": "1h"})), "v2").apply(&cluster);
+
+    operator.restart();
+    let rollout = wait_for_reason(&cluster, "Soaking")["status"]["rollout"].take();
+    assert_eq!(texts(&cluster), ["v2", "v1", "v1"]);
+
+    let mark = cluster.quiet();
+    operator.kill();
+    operator.restart();
+    assert_no_steps(&cluster, mark);
+    assert_eq!(field(&cluster, CONFIG, "base", "/status/rollout"), rollout);
+    cluster.delete("ConfigMap", "rest/note");
+    wait_for_text(&cluster, "rest", "v1");
+}
+
+#[test]
+fn a_new_leader_goes_on_where_the_old_one_stopped() {
+    let (cluster, mut operator) = fleet_in_mid_rollout();
+    operator.terminate();
+    let candidate =
+        || cluster.launch().args(["--leader-elect", "--leader-election-namespace=default"]).start();
+    let (mut leader, standby) = (candidate(), candidate());
+    let rollout = field(&cluster, CONFIG, "base", "/status/rollout");
+    let mark = cluster.quiet();
+
+    leader.terminate();
+
+    eventually("the standby leads", || standby.metric("nsconfig_leader", &[]) == Some(1.0));
+    assert_no_steps(&cluster, mark);
+    assert_eq!(field(&cluster, CONFIG, "base", "/status/rollout"), rollout);
+}
+
+#[test]
+fn a_config_that_gains_rings_along_with_an_edit_keeps_its_earlier_spec_as_stable() {
+    let (cluster, _operator) = tenants(&[]);
+    for name in FLEET {
+        cluster.namespace(name, &[("tenant", "true"), ("ring", name)]);
+    }
+    versioned(Config::new("base"), "v1").serve(&cluster);
+
+    versioned(up_to_canary(), "v2").apply(&cluster);
+
+    wait_for_reason(&cluster, "UpTo");
+    assert_eq!(texts(&cluster), ["v2", "v1", "v1"]);
+    cluster.delete("ConfigMap", "rest/note");
+    wait_for_text(&cluster, "rest", "v1");
+}
