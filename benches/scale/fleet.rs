@@ -6,7 +6,7 @@ use std::thread::{scope, sleep};
 use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
-use testbed::{Cluster, Request, condition, eventually_within};
+use testbed::{Cluster, Operator, Request, condition, eventually_within};
 
 use crate::report::progress;
 
@@ -98,6 +98,15 @@ pub fn wait_for_controllers(cluster: &Cluster) {
         let before = revision();
         sleep(Duration::from_secs(1));
         revision() == before
+    });
+}
+
+/// The operator can be silent while it renders, so this waits until it has stopped computing too.
+pub fn wait_for_rest(cluster: &Cluster, operator: &Operator) {
+    eventually_within(PATIENCE, "the operator rests", || {
+        let before = operator.cpu_time();
+        cluster.quiet();
+        (operator.cpu_time() - before).as_millis() < 50
     });
 }
 

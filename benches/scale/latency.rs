@@ -24,7 +24,8 @@ pub fn run(options: &Options, report: &mut Report) {
     let mut namespaces = existing;
     let mut random = fastrand::Rng::with_seed(1);
 
-    for (state, rolling, limits) in [("idle", false, [50.0, 250.0]), ("during a rollout", true, [2000.0; 2])]
+    for (state, rolling, limits) in
+        [("idle", false, [50.0, 250.0]), ("during a rollout", true, [150.0, 2000.0])]
     {
         report.case(format!("latency {state}, {existing} namespaces"));
         fleet::wait_for_controllers(&cluster);
@@ -88,7 +89,7 @@ fn add_namespace(cluster: &Cluster, n: u32) -> Sample {
     sample
 }
 
-fn percentiles(report: &mut Report, what: &str, mut seconds: Vec<f64>, limit: f64) {
+pub fn percentiles(report: &mut Report, what: &str, mut seconds: Vec<f64>, limit: f64) {
     seconds.sort_by(f64::total_cmp);
     let millis = |percent: usize| 1000.0 * seconds[(seconds.len() * percent).div_ceil(100) - 1];
     report.figure(&format!("{what}: median"), millis(50), "ms", None);

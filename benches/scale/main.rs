@@ -2,17 +2,20 @@
 //!
 //! `cargo bench [-- SCENARIO... --namespaces 1000]`
 
+mod events;
+mod fairness;
 mod fleet;
 mod handover;
 mod latency;
 mod memory;
 mod report;
 mod rollout;
+mod tenants;
 
 use std::path::PathBuf;
 
 use clap::{Parser, ValueEnum, value_parser};
-use testbed::{Cluster, Operator};
+use testbed::{Cluster, Launch, Operator, nsconfig};
 
 use crate::report::Report;
 
@@ -26,6 +29,18 @@ enum Scenario {
     Large,
     /// Memory as namespaces come and go
     Churn,
+    /// Memory with large annotations that nothing reads
+    Annotations,
+    /// Memory as configs come and go under new names
+    Turnover,
+    /// Memory and writes with settings and budgets
+    Teams,
+    /// How long the guard Pods keeps a new namespace's first pod waiting
+    Pods,
+    /// A repair beside a slow kind, and the requests for a subject that keeps changing
+    Fairness,
+    /// CPU for one event on a subject, among few and among many
+    Events,
     /// Rollout, edit, restart and deletion for each fleet size, beside a bare client
     Rollout,
     /// Time to a repair and to a new namespace's objects, idle and during a rollout
@@ -42,7 +57,7 @@ enum Scenario {
 struct Options {
     /// What to run [default: all]
     scenarios: Vec<Scenario>,
-    /// Fleet sizes, with 10 objects in each namespace; latency, handover and idle use the first
+    /// Fleet sizes, with 10 objects in each namespace; annotations, latency, handover and idle use the first
     #[arg(long, value_delimiter = ',', default_value = "1000,10000", value_parser = value_parser!(u32).range(1..))]
     namespaces: Vec<u32>,
     /// Numbers of configs, with 5 objects each
@@ -57,6 +72,12 @@ struct Options {
     /// Namespaces that churn creates and deletes
     #[arg(long, default_value_t = 5000, value_parser = value_parser!(u32).range(50..))]
     churn: u32,
+    /// Namespaces in the scenario teams, ten to a team
+    #[arg(long, default_value_t = 10_000, value_parser = value_parser!(u32).range(10..))]
+    team_namespaces: u32,
+    /// Subjects among which events measures, and then among ten times as many
+    #[arg(long, default_value_t = 600, value_parser = value_parser!(u32).range(1..))]
+    subjects: u32,
     /// Samples for each latency
     #[arg(long, default_value_t = 200, value_parser = value_parser!(u32).range(1..))]
     samples: u32,
@@ -69,6 +90,9 @@ struct Options {
     /// Where the results go as JSON
     #[arg(long, default_value = concat!(env!("CARGO_TARGET_TMPDIR"), "/scale.json"))]
     json: PathBuf,
+    /// Measure this binary, such as an earlier release, in place of the one that Cargo has built
+    #[arg(long)]
+    program: Option<PathBuf>,
     /// Cargo passes this to every benchmark
     #[arg(long, hide = true)]
     bench: bool,
@@ -77,7 +101,12 @@ struct Options {
 impl Options {
     /// An operator as it is deployed, with a lease.
     fn operator(&self, cluster: &Cluster) -> Operator {
-        cluster.launch().args(["--leader-elect", &format!("--concurrency={}", self.concurrency)]).start()
+        self.launch(cluster).start()
+    }
+
+    fn launch(&self, cluster: &Cluster) -> Launch {
+        let launch = cluster.launch().program(self.program.clone().unwrap_or_else(nsconfig));
+        launch.args(["--leader-elect", &format!("--concurrency={}", self.concurrency)])
     }
 }
 
@@ -94,6 +123,12 @@ fn main() -> anyhow::Result<()> {
             Scenario::Secrets => memory::secrets,
             Scenario::Large => memory::large,
             Scenario::Churn => memory::churn,
+            Scenario::Annotations => memory::annotations,
+            Scenario::Turnover => memory::turnover,
+            Scenario::Teams => tenants::teams,
+            Scenario::Pods => tenants::pods,
+            Scenario::Fairness => fairness::run,
+            Scenario::Events => events::run,
             Scenario::Rollout => rollout::run,
             Scenario::Latency => latency::run,
             Scenario::Handover => handover::run,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use testbed::{Cluster, Operator, documents};
 
 use crate::Options;
@@ -16,6 +16,8 @@ pub fn configs(options: &Options, report: &mut Report) {
     let cluster = fleet::cluster_with(options.tenants);
     add_secrets(&cluster, options.secrets / 10, options.tenants);
     let operator = options.operator(&cluster);
+    report.case("no config");
+    report.figure("peak RSS", mib(operator.peak_rss()), "MiB", None);
     let (mut served, mut first_watches, mut last_peak) = (0, None, None);
     for &count in &options.configs {
         report.case(format!("{count} configs x 5 objects"));
@@ -30,7 +32,7 @@ pub fn configs(options: &Options, report: &mut Report) {
 
         let (peak, watches, added) =
             (mib(operator.peak_rss()), cluster.watches().len() as f64, f64::from(count - served));
-        report.figure("peak RSS", peak, "MiB", (count <= 125).then_some(24.0));
+        report.figure("peak RSS", peak, "MiB", (count <= 125).then_some(12.0));
         if let Some(last) = last_peak.replace(peak) {
             report.figure(
                 "peak RSS per added config",
@@ -143,6 +145,65 @@ pub fn churn(options: &Options, report: &mut Report) {
     }
     cluster.quiet();
     report.figure("RSS at the end", mib(operator.rss()), "MiB", early + SAME);
+}
+
+pub fn annotations(options: &Options, report: &mut Report) {
+    let namespaces = options.namespaces[0];
+    report.case(format!("{namespaces} namespaces with 40 kB of annotations that nothing reads"));
+    let cluster = fleet::cluster_with(namespaces);
+    in_parallel("unselected", 0..namespaces / 2, 16, |n| {
+        cluster.label("Namespace", &namespace(n), "tenant", None);
+    });
+    let mut operator = options.operator(&cluster);
+    fleet::apply_fleet(&cluster, &fleet::templates(FLEET, 1)[9..]);
+    wait_for_objects(&cluster, FLEET, namespaces - namespaces / 2);
+    let before = rss_after_restart(&cluster, &mut operator);
+
+    in_parallel("annotated", 0..namespaces, 16, |n| {
+        let annotations = Map::from_iter(
+            (0..4).map(|part| (format!("part-{part}"), format!("{n:5}{part:5}").repeat(1000).into())),
+        );
+        cluster.patch("Namespace", &namespace(n), json!({"metadata": {"annotations": annotations}}));
+    });
+    cluster.quiet();
+    report.figure("added RSS", mib(operator.rss()) - before, "MiB", 8.0);
+    report.figure(
+        "added RSS after a restart",
+        rss_after_restart(&cluster, &mut operator) - before,
+        "MiB",
+        8.0,
+    );
+    report.figure("peak RSS of that restart", mib(operator.peak_rss()), "MiB", None);
+}
+
+pub fn rss_after_restart(cluster: &Cluster, operator: &mut Operator) -> f64 {
+    operator.restart();
+    fleet::wait_for_rest(cluster, operator);
+    mib(operator.rss())
+}
+
+pub fn turnover(options: &Options, report: &mut Report) {
+    report.case("12 rounds of 15 configs, each with an unserved kind and a lookup of its own");
+    let cluster = fleet::cluster_with(options.tenants);
+    let operator = options.operator(&cluster);
+    let mut rss = Vec::new();
+    for round in 0..12 {
+        let names = Vec::from_iter((0..15).map(|n| format!("r{round}n{n}")));
+        for name in &names {
+            let unserved = format!("apiVersion: {name}.example.com/v1\nkind: K{name}\nmetadata: {{name: x}}");
+            let looking_up = format!("{{% set found = lookup('v1', 'ConfigMap', 'default', '{name}') %}}");
+            cluster.apply_value(&fleet::config(name, json!({"tenant": "true"}), &[unserved, looking_up]));
+        }
+        for name in &names {
+            cluster.settled(fleet::CONFIG, name);
+            cluster.delete(fleet::CONFIG, name);
+        }
+        names.iter().for_each(|name| cluster.wait_gone(fleet::CONFIG, name));
+        cluster.quiet();
+        rss.push(mib(operator.rss()));
+    }
+    report.figure("RSS after 4 rounds", rss[3], "MiB", None);
+    report.figure("added RSS for each later round", (rss[11] - rss[3]) / 8.0, "MiB", 0.05);
 }
 
 /// Does what the namespace controller does, without its pause of 5 s and its search of every kind.

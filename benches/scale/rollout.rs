@@ -1,6 +1,7 @@
 //! A fleet's life, from the first rollout to the config's deletion, beside the floor: the time that a bare
 //! client needs to create and delete the same objects.
 
+use std::collections::BTreeSet;
 use std::time::{Instant, SystemTime};
 
 use serde_json::{Value, json};
@@ -11,7 +12,7 @@ use crate::fleet::{self, FLEET, OBJECTS_PER_NAMESPACE, in_parallel, seconds_unti
 use crate::report::{Report, mib};
 
 pub fn run(options: &Options, report: &mut Report) {
-    let mut first_pace = None;
+    let mut first = None;
     for &namespaces in &options.namespaces {
         report.case(format!("{namespaces} namespaces x {OBJECTS_PER_NAMESPACE} objects"));
         let cluster = fleet::cluster_with(namespaces);
@@ -22,20 +23,19 @@ pub fn run(options: &Options, report: &mut Report) {
         let rollout = Phase::measure(&cluster, || fleet::serve_fleet(&cluster, namespaces));
         rollout.report(report, "rollout", create_floor, objects);
         let pace = rollout.seconds / f64::from(objects);
-        match first_pace {
-            None => first_pace = Some(pace),
-            Some(first) => report.figure("time per object, to the first size", pace / first, "x", 1.3),
+        let cpu = 1000.0 * operator.cpu_time().as_secs_f64() / f64::from(objects);
+        report.figure("CPU per object", cpu, "ms", None);
+        match first {
+            None => first = Some((pace, cpu)),
+            Some((first_pace, first_cpu)) => {
+                report.figure("time per object, to the first size", pace / first_pace, "x", 1.3);
+                report.figure("CPU per object, to the first size", cpu / first_cpu, "x", 1.1);
+            }
         }
-        report.figure(
-            "CPU per object",
-            1000.0 * operator.cpu_time().as_secs_f64() / f64::from(objects),
-            "ms",
-            None,
-        );
         report.figure("watches", cluster.watches().len() as f64, "", None);
 
         edit(&cluster, namespaces, report);
-        let limit = if namespaces <= 1000 { Some(24.0) } else { (namespaces <= 10_000).then_some(64.0) };
+        let limit = if namespaces <= 1000 { Some(24.0) } else { (namespaces <= 10_000).then_some(40.0) };
         report.figure("peak RSS", mib(operator.peak_rss()), "MiB", limit);
         restart(&cluster, &mut operator, objects, report);
 
@@ -142,22 +142,42 @@ fn edit(cluster: &Cluster, namespaces: u32, report: &mut Report) {
         "edit: requests per changed object",
         edit.requests.len() as f64 / f64::from(namespaces),
         "",
-        2.05,
+        1.05,
     );
     report.figure("edit: requests for other objects", others.count() as f64, "", 0.0);
 }
 
+/// Seconds to list the fleet's namespaces and objects, in pages of the operator's size.
+fn list_floor(cluster: &Cluster) -> f64 {
+    let client = cluster.as_operator();
+    let shapes = documents(&fleet::templates(FLEET, 1).join("\n---\n"));
+    let kinds = BTreeSet::from_iter(shapes.iter().map(|shape| kind_and_name(shape)[0]));
+    let managed = kinds.into_iter().map(|kind| (kind, "nsconfig.io%2Fmanaged%3Dtrue"));
+    let start = Instant::now();
+    for (kind, selector) in managed.chain([("Namespace", "")]) {
+        let first_page = format!("{}?limit=100&labelSelector={selector}", client.path(kind, ""));
+        let mut next = Some(first_page.clone());
+        while let Some(uri) = next {
+            let page = client.request("GET", &uri, &Value::Null);
+            assert!(page.is_ok(), "cannot list {kind}: {page:?}");
+            let page = page.unwrap_or_default();
+            let token = page["metadata"]["continue"].as_str().filter(|token| !token.is_empty());
+            next = token.map(|token| format!("{first_page}&continue={token}"));
+        }
+    }
+    start.elapsed().as_secs_f64()
+}
+
 fn restart(cluster: &Cluster, operator: &mut Operator, objects: u32, report: &mut Report) {
+    let floor = list_floor(cluster);
     let (mark, peak_before) = (cluster.quiet(), operator.peak_rss());
     let start = Instant::now();
     operator.restart();
-    report.figure("restart: time until ready", start.elapsed().as_secs_f64(), "s", None);
-    // The operator can be silent while it renders, so wait until it has stopped computing too.
-    testbed::eventually_within(fleet::PATIENCE, "the operator rests", || {
-        let before = operator.cpu_time();
-        cluster.quiet();
-        (operator.cpu_time() - before).as_millis() < 50
-    });
+    let seconds = start.elapsed().as_secs_f64();
+    report.figure("restart: floor", floor, "s", None);
+    report.figure("restart: time until ready", seconds, "s", None);
+    report.figure("restart: time, to the floor", seconds / floor, "x", 1.3);
+    fleet::wait_for_rest(cluster, operator);
     report.figure("restart: writes", cluster.writes(mark).len() as f64, "", 0.0);
     let requests = cluster.work(mark).len() as f64;
     report.figure("restart: requests, to objects", 100.0 * requests / f64::from(objects), "%", 2.0);

@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
 use super::files::{self, Document};
-use super::offline::{Circumstances, Messages, Offline, Severity};
+use super::offline::{Circumstances, Losers, Messages, Offline, Severity};
 use crate::render::to_yaml;
 use crate::text::escape_controls;
 
@@ -68,7 +68,7 @@ impl Render {
         Ok(match messages.worst() {
             Some(Severity::InvalidInput) => String::new(),
             _ if self.raw => offline.text(messages),
-            _ => format_objects(&offline.objects(messages), self.output),
+            _ => format_objects(&offline.objects(Losers::Shown, messages), self.output),
         })
     }
 }

@@ -13,8 +13,8 @@ use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 
 use super::files::{self, Document};
-use super::offline::{Circumstances, Message, Messages, Offline, Severity};
-use super::screen::{self, BOLD, GREEN, PLAIN, Page, RED, count, paint};
+use super::offline::{Circumstances, Losers, Message, Messages, Offline, Severity};
+use super::screen::{BOLD, GREEN, PLAIN, Page, RED, count, paint};
 use crate::key::{Kind, ObjectKey};
 use file::{Case, TestFile};
 
@@ -73,7 +73,6 @@ impl Test {
         for TestFile { files, cases } in file::read(path)? {
             let folder = path.parent().unwrap_or(Path::new(""));
             let shared = files::read(&files.iter().map(|file| folder.join(file)).collect::<Vec<_>>())?;
-            self.warn_of_unknown_fields(&shared)?;
             for case in cases {
                 let complaints = self
                     .run_case(&case, shared.clone())
@@ -82,15 +81,6 @@ impl Test {
             }
         }
         Ok(outcomes)
-    }
-
-    fn warn_of_unknown_fields(&self, shared: &[Document]) -> Result<()> {
-        let mut messages = Messages::default();
-        Offline::new(shared.to_vec(), &self.circumstances, &mut messages)?;
-        for message in messages.all().iter().filter(|message| message.severity == Severity::Warning) {
-            screen::warn(&message.text);
-        }
-        Ok(())
     }
 
     fn run_case(&self, case: &Case, mut documents: Vec<Document>) -> Result<Vec<String>> {
@@ -104,12 +94,16 @@ impl Test {
         }
         let is_expected =
             |message: &Message| reason_of(message).is_some_and(|reason| case.problems.contains(&reason));
-        let is_fatal =
-            |message: &&Message| message.severity == Severity::InvalidInput && !is_expected(message);
+        let is_fatal = |message: &&Message| {
+            message.is_of_a_field || (message.severity == Severity::InvalidInput && !is_expected(message))
+        };
         if let Some(invalid) = messages.all().iter().find(is_fatal) {
             bail!("{}", invalid.text);
         }
-        let objects = offline.objects(&mut messages);
+        if !offline.has_subjects() && case.problems.is_empty() {
+            bail!("it has no Namespace, Group or User that a config could select: add one to `given`");
+        }
+        let objects = offline.objects(Losers::LeftOut, &mut messages);
         Ok([
             missing_objects(case, &objects),
             unwanted_objects(case, &objects),

@@ -32,6 +32,13 @@ impl<T: Clone + Eq + Hash> Queue<T> {
         }
     }
 
+    /// Lets an item that is not waiting yet go first.
+    pub fn push_front(&mut self, item: T) {
+        if self.members.insert(item.clone()) {
+            self.order.push_front(item);
+        }
+    }
+
     pub fn pop(&mut self) -> Option<T> {
         let item = self.order.pop_front()?;
         self.members.remove(&item);

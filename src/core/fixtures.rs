@@ -233,7 +233,7 @@ pub fn outline(plan: &Plan) -> String {
             Action::Check => "check".into(),
         },
         Plan::Wait(_) => "wait".into(),
-        Plan::WaitForRetry => "wait for retry".into(),
+        Plan::WaitForTurn => "wait for its turn".into(),
         Plan::Rest(rest) => match &rest.problem {
             Some(problem) => format!("{:?}", problem.reason),
             None => format!("{:?}", rest.state),

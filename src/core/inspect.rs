@@ -5,7 +5,8 @@ use super::configs::{Config, is_system_namespace};
 use super::objects::{Claim, Record};
 use super::plan::{Case, Facts, Intent};
 use super::problem::Problem;
-use super::status::Statuses;
+use super::status::{Statuses, fatal_problems};
+use super::subject::whole;
 use crate::api::{Guard, ObjectState, Status};
 use crate::key::{ConfigKey, ConfigKind, Kind, Name, ObjectKey, Pair};
 use crate::render::Source;
@@ -37,7 +38,7 @@ pub struct Standing {
 #[derive(Clone, serde::Serialize)]
 pub struct RolloutStanding {
     pub ring: String,
-    /// `stable` or `new`.
+    /// `stable` or `new`, or `none` while the subject waits for its ring with no stable revision.
     pub revision: &'static str,
 }
 
@@ -129,9 +130,11 @@ impl<'a> Inspector<'a> {
     }
 
     fn parameters(self, pair: &Pair) -> Option<Vec<Source>> {
-        let subject = self.facts.cluster.subject(pair)?.to_json();
-        let mut sources =
-            self.facts.revision(pair)?.values(&subject, &self.facts.given().terms(pair))?.sources;
+        let kept = self.facts.cluster.subject(pair)?.to_json();
+        let subject = whole(&kept, self.facts.cluster.answers()).unwrap_or(kept);
+        let terms =
+            self.facts.given().terms(pair).without_ignored_asks(&self.statuses.problems_at(pair, None));
+        let mut sources = self.facts.revision(pair)?.values(&subject, &terms)?.sources;
         for source in &mut sources {
             let totals = source
                 .team
@@ -145,10 +148,12 @@ impl<'a> Inspector<'a> {
     fn rollout_standing(self, config: &Config, pair: &Pair) -> Option<RolloutStanding> {
         let is_stable = !config.rollout.as_ref()?.is_running()
             || !std::rc::Rc::ptr_eq(self.facts.revision(pair)?, &config.revision);
-        Some(RolloutStanding {
-            ring: self.ring_of(pair)?.1,
-            revision: if is_stable { "stable" } else { "new" },
-        })
+        let revision = match (is_stable, self.facts.awaits_ring(pair)) {
+            (true, _) => "stable",
+            (false, true) => "none",
+            (false, false) => "new",
+        };
+        Some(RolloutStanding { ring: self.ring_of(pair)?.1, revision })
     }
 
     fn keeps_pods_out(self, config: &Config, pair: &Pair) -> bool {
@@ -206,7 +211,8 @@ impl<'a> Inspector<'a> {
     pub fn problems(self) -> Vec<(&'a ConfigKey, Option<&'a Name>, Option<&'a ObjectKey>, Problem)> {
         let mut problems = Vec::new();
         for (key, _) in self.facts.configs.all() {
-            problems.extend(self.facts.faults(key).into_iter().map(|fault| (key, None, None, fault)));
+            problems
+                .extend(fatal_problems(self.facts, key).into_iter().map(|fault| (key, None, None, fault)));
             let mut of_subjects: Vec<_> = self.statuses.problems_of(key).collect();
             of_subjects.sort_by_key(|(place, _)| *place);
             for ((subject, object), problem) in of_subjects {

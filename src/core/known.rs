@@ -55,7 +55,7 @@ impl Known {
     fn take_up_revision(&mut self, config: &ConfigKey) {
         self.configs.outdate_guards();
         if let Some(budgets) = self.configs.get(config).and_then(Config::budgets) {
-            self.budgets.set_budgets(config, budgets);
+            self.budgets.set_budgets(config, &budgets);
         }
     }
 

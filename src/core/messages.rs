@@ -17,6 +17,10 @@ pub struct Options {
     /// The namespace that the operator runs in. A command does not know it.
     pub own_namespace: Option<String>,
     pub rollouts: RolloutFreedom,
+    /// How many requests may be in flight, if they have to share those slots fairly.
+    pub concurrency: Option<usize>,
+    /// Whether to keep subjects without their large annotations, which are then read for the templates that want them.
+    pub omits_large_annotations: bool,
 }
 
 /// How far a core may move rollouts. A command shows what holds now, and not what a soak will lead to.
@@ -38,6 +42,7 @@ pub enum Input {
     /// The config as it is now stored.
     ConfigPatched(ConfigKey, Result<Value, Refusal>),
     ChoreDone(ChoreKind, ObjectKey, Result<Value, Refusal>),
+    EventSent,
 }
 
 pub enum Effect {
@@ -183,6 +188,8 @@ pub struct Lookup {
 /// One change to one object.
 pub struct Step {
     pub key: ObjectKey,
+    /// The config with the strongest claim on the object.
+    pub config: ConfigKey,
     pub endpoint: Endpoint,
     pub action: Action,
     /// Values that the server's messages must not give away.
@@ -205,6 +212,8 @@ pub struct Apply {
     pub desired: Desired,
     /// A watch has shown the object, so there is no point in trying to create it.
     pub exists: bool,
+    /// The uid and resourceVersion at which the object is as we last wrote it, so that it may need no read.
+    pub untouched_version: Option<(String, u64)>,
     /// The difference may be all the server's doing, which a dry run would show.
     pub dry_run_first: bool,
     /// Only marks may be written.

@@ -55,12 +55,12 @@ use crate::key::{ConfigKey, ConfigKind, Kind, ObjectKey, Pair};
 use crate::refusal::Refusal;
 use change::{Change, ChangeId, Dependency};
 use chores::Chores;
-use cluster::DueLookup;
+use cluster::{Cluster, DueLookup};
 use configs::NextWrite;
 use holds::Holds;
 use known::Known;
 use plan::{Case, Plan};
-use queue::Queue;
+use queue::{Queue, Share};
 use renders::{Job, Renders};
 use status::{Outlook, Statuses};
 
@@ -85,8 +85,17 @@ pub struct Core {
 
 impl Core {
     pub fn new(options: Options) -> Self {
-        let known = Known { renders: Renders::new(options.allow_system_namespaces), ..Known::default() };
-        Self { known, statuses: Statuses::new(options), ..Self::default() }
+        let known = Known {
+            cluster: Cluster::new(options.omits_large_annotations),
+            renders: Renders::new(options.allow_system_namespaces),
+            ..Known::default()
+        };
+        Self {
+            known,
+            queue: Queue::new(options.concurrency),
+            statuses: Statuses::new(options),
+            ..Self::default()
+        }
     }
 
     pub fn handle(&mut self, now: Time, input: Input) {
@@ -94,6 +103,7 @@ impl Core {
         if self.has_started {
             self.latest = self.latest.next();
         }
+        self.queue.slots.end_request(&input);
         match input {
             Input::Discovered(catalog) => {
                 let changes = self.known.cluster.end_discovery(now, catalog, self.latest);
@@ -107,6 +117,7 @@ impl Core {
             Input::Stepped(key, outcome) => self.end_step(&key, outcome),
             Input::ConfigPatched(key, reply) => self.end_config_write(&key, &reply),
             Input::ChoreDone(kind, key, reply) => self.end_chore(kind, &key, reply),
+            Input::EventSent => {}
         }
     }
 
@@ -115,19 +126,25 @@ impl Core {
     pub fn advance(&mut self, now: Time, has_room: bool) -> bool {
         self.known.now = now;
         let may_write = has_room && self.has_started && !self.known.cluster.is_listing_configs();
+        let may_read = has_room && self.queue.slots.has_room(&Share::Reads);
+        let [may_write_configs, may_do_chores, may_send_events, may_plan_bulk] =
+            [Share::ConfigWrites, Share::Chores, Share::Events, Share::Steps]
+                .map(|share| may_write && self.queue.slots.has_room(&share));
         self.update_watches()
             || self.discover()
             || self.update_guards()
             || self.pass_time()
             || self.render_urgent()
             || self.allocate()
-            || (has_room && self.read_lookup())
-            || (may_write && (self.reconcile_config() || self.do_chore(ChoreKind::Opening)))
-            || (may_write && (self.plan_urgent() || self.send_event()))
+            || (may_read && self.read_lookup())
+            || (may_write_configs && self.reconcile_config())
+            || (may_do_chores && self.do_chore(ChoreKind::Opening))
+            || (may_write && self.plan_urgent())
+            || (may_send_events && self.send_event())
             || self.render_bulk()
             || self.lift_barrier()
-            || (may_write && (self.do_chore(ChoreKind::Cleanup) || self.do_chore(ChoreKind::Report)))
-            || (may_write && self.plan_bulk())
+            || (may_do_chores && (self.do_chore(ChoreKind::Cleanup) || self.do_chore(ChoreKind::Report)))
+            || (may_plan_bulk && self.plan_bulk())
             || self.render_slow()
     }
 
@@ -315,12 +332,15 @@ impl Core {
     }
 
     fn send(&mut self, request: Request) {
+        self.queue.slots.begin_request(&request);
         self.effects.push_back(Effect::Request(request.into()));
     }
 
     // ---- Rendering
 
     fn update_guards(&mut self) -> bool {
+        let changes = self.known.configs.set_opening_refusal(self.chores.opening_refusal());
+        self.propagate(changes);
         let Some(changes) = self.known.configs.update_guards(self.known.cluster.catalog()) else {
             return false;
         };
@@ -419,6 +439,7 @@ impl Core {
         let (plan, claim_problems) = plan::plan(case);
         let plan = self.holds.gate(case, plan);
         let plan = self.queue.pace(facts.now, key, plan);
+        let plan = self.queue.ration(case, plan);
         self.queue.set_wait(facts.now, key, &plan);
         match plan {
             Plan::Send(proposal) => {
@@ -434,7 +455,7 @@ impl Core {
                 changes.extend(self.known.objects.record_verdicts(key, verdicts));
                 self.propagate(changes);
             }
-            Plan::Wait(_) | Plan::WaitForRetry => {}
+            Plan::Wait(_) | Plan::WaitForTurn => {}
         }
     }
 
@@ -510,21 +531,18 @@ impl Core {
     fn do_chore(&mut self, kind: ChoreKind) -> bool {
         let inspector = Inspector { facts: self.known.facts(), statuses: &self.statuses };
         let Some(chore) = self.chores.next(kind, inspector) else { return false };
-        self.effects.extend(chore.map(|chore| Effect::Request(Request::Chore(chore).into())));
+        if let Some(chore) = chore {
+            self.send(Request::Chore(chore));
+        }
         true
     }
 
     fn end_chore(&mut self, kind: ChoreKind, key: &ObjectKey, reply: Result<Value, Refusal>) {
         self.chores.end(self.known.now, kind, key, reply.as_ref().err());
-        let changes = match (kind, reply) {
-            (ChoreKind::Report, Ok(settings)) => self.known.cluster.store_reported_settings(&settings),
-            (ChoreKind::Opening, Ok(_)) => self.known.configs.set_opening_refusal(None),
-            (ChoreKind::Opening, Err(refusal)) if refusal.is_for_lack_of_rights() => {
-                self.known.configs.set_opening_refusal(Some(refusal.message))
-            }
-            _ => Vec::new(),
-        };
-        self.propagate(changes);
+        if let (ChoreKind::Report, Ok(settings)) = (kind, reply) {
+            let changes = self.known.cluster.store_reported_settings(&settings);
+            self.propagate(changes);
+        }
     }
 
     /// The parts that still hold something, although that may be only for configs that exist.

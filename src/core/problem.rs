@@ -78,6 +78,13 @@ impl Problem {
         Self { is_failure: false, ..Self::failure(reason, message) }
     }
 
+    pub fn settings_ignored() -> Self {
+        Self::warning(
+            Reason::InvalidParameter,
+            "the settings are ignored, since a template fails with their values",
+        )
+    }
+
     pub fn in_template(self, index: usize, name: Option<&Name>) -> Self {
         Self { template: Some(index), template_name: name.cloned(), ..self }
     }

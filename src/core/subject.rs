@@ -6,6 +6,7 @@ use super::time::{Time, creation_time};
 use crate::api::NAMESPACE_READY;
 use crate::drift::{Digest, digest, strip_marks};
 use crate::key::{Name, is_terminating, items, name, text};
+use crate::render::{Answers, Query, omit_large_annotations};
 
 /// Labels, annotations or an Identity's `extra`. Most keys and many values repeat across the fleet, so they are interned.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -66,6 +67,12 @@ impl Subject {
         }
     }
 
+    pub fn without_large_annotations(mut object: Value) -> Self {
+        strip_marks(&mut object);
+        omit_large_annotations(&mut object);
+        Self::new(object)
+    }
+
     pub fn has_same_content(&self, other: &Self) -> bool {
         self.content == other.content
     }
@@ -84,6 +91,27 @@ impl Subject {
         }
         object
     }
+}
+
+/// The lookup that brings a subject's omitted annotations.
+pub fn lookup_of_whole(subject: &Value) -> Query {
+    Query {
+        api_version: text(subject, "/apiVersion").into(),
+        kind: text(subject, "/kind").into(),
+        name: text(subject, "/metadata/name").into(),
+        ..Query::default()
+    }
+}
+
+/// The subject with all of its annotations, if that lookup has found it.
+pub fn whole(subject: &Value, answers: &Answers) -> Option<Value> {
+    let found = answers.get(&lookup_of_whole(subject))?.as_ref().ok()?;
+    if found["metadata"]["uid"] != subject["metadata"]["uid"] {
+        return None;
+    }
+    let mut whole = subject.clone();
+    whole["metadata"]["annotations"] = found["metadata"]["annotations"].clone();
+    Some(whole)
 }
 
 fn is_ready_condition(condition: &Value) -> bool {

@@ -71,6 +71,11 @@ impl Content {
         self.enforcement == Enforcement::Declared
     }
 
+    /// Whether the field at this JSON pointer is ours, and stays so after the object's creation.
+    pub fn owns(&self, pointer: &str) -> bool {
+        self.enforcement != Enforcement::Patch && self.enforced(self.body.clone()).pointer(pointer).is_some()
+    }
+
     /// Drops the fields that `stronger` enforces with other values, and names them.
     pub fn give_way_to(&mut self, stronger: &Self) -> Vec<String> {
         let mut dropped = Vec::new();
@@ -78,7 +83,8 @@ impl Content {
         dropped
     }
 
-    fn enforced(&self, mut object: Value) -> Value {
+    /// `object` without the parts that are not enforced.
+    pub(super) fn enforced(&self, mut object: Value) -> Value {
         if self.enforcement == Enforcement::CreateOnly {
             return json!({});
         }

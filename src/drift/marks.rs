@@ -193,7 +193,7 @@ impl Marks {
         let mark: OwnerMark = serde_json::from_str(annotation(object, OWNER)?).ok()?;
         let ObjectMark { group, kind, namespace, name: object_name } = mark.object;
         let named = ObjectKey { kind: Kind::new(&group, &kind), namespace, name: object_name };
-        if mark.v != VERSION || named != *key || !is_managed(object) {
+        if mark.v != VERSION || named != *key || kind != key.kind.short() || !is_managed(object) {
             return None;
         }
         Some(Self {

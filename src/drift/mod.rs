@@ -10,6 +10,7 @@
 //! index can keep a digest in place of the body.
 
 mod authors;
+mod blind;
 mod content;
 mod desired;
 mod grant;

@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::view::without_bookkeeping;
 use super::{Digest, digest, strip_marks};
 use crate::key::text;
+use crate::render::omit_large_annotations;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Precondition {
@@ -25,6 +26,7 @@ impl Precondition {
     pub fn of_subject(subject: &Value) -> Self {
         let mut content = without_bookkeeping(subject);
         strip_marks(&mut content);
+        omit_large_annotations(&mut content);
         Self::Subject(digest(content))
     }
 

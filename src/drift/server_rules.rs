@@ -13,6 +13,10 @@ const POD_SPECS: [&str; 4] =
 
 const STRATEGIES: [&str; 2] = ["/spec/strategy", "/spec/updateStrategy"];
 
+pub fn has_allocations(kind: &Kind) -> bool {
+    matches!(kind.as_str(), Kind::SERVICE | Kind::VOLUME_CLAIM)
+}
+
 /// Adds to `wanted` what the cluster has allocated to `live`, and would refuse to give up or would allocate anew.
 pub fn keep_allocations(kind: &Kind, enforcement: Enforcement, wanted: &mut Value, live: &Value) {
     let Some(spec) = wanted.get_mut("spec").filter(|spec| spec.is_object()) else { return };

@@ -3,6 +3,7 @@
 //! | When | The informer |
 //! |---|---|
 //! | A page is refused | Asks for the same page again |
+//! | An object that templates read keeps changing | Passes on its latest state once a second |
 //! | A watch has run its time | Goes on from the last version |
 //! | A watch breaks | Goes on too, if the server answers at once and is not behind that version |
 //! | The version has expired, the watch fell silent, the server was away, or the sync period is over | Lists again |
@@ -18,10 +19,11 @@ use futures::{FutureExt, SinkExt, Stream, StreamExt, stream};
 use kube::Client;
 use serde_json::Value;
 use tokio::sync::{Mutex, MutexGuard};
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tracing::{info, warn};
 
 use super::Restored;
+use super::pacer::Pacer;
 use super::trouble::{PATIENCE, Trouble};
 use crate::catalog::Endpoint;
 use crate::client::{Change, Collection, Pages, Request, Watch, is_reachable};
@@ -61,8 +63,8 @@ pub fn start(
             label_selector: key.scope.label_selector(),
             metadata_only: !key.scope.shows_bodies(),
         };
-        let (version, watch_trouble) = (String::new(), Trouble::default());
-        Informer { shared: &shared, collection: &collection, key, sender, version, watch_trouble }
+        let (version, watch_trouble, pacer) = (String::new(), Trouble::default(), Pacer::default());
+        Informer { shared: &shared, collection: &collection, key, sender, version, watch_trouble, pacer }
             .run()
             .await;
     };
@@ -77,6 +79,7 @@ struct Informer<'a> {
     /// The resourceVersion up to which the core has been told everything.
     version: String,
     watch_trouble: Trouble,
+    pacer: Pacer,
 }
 
 impl<'a> Informer<'a> {
@@ -94,6 +97,7 @@ impl<'a> Informer<'a> {
     }
 
     async fn list(&mut self) -> Result<(), Restored> {
+        self.pacer = Pacer::default();
         self.tell(WatchEvent::Listing).await;
         let mut page_size = PAGE_SIZE;
         let mut pages = Pages::new(self.collection, page_size);
@@ -173,6 +177,9 @@ impl<'a> Informer<'a> {
     async fn follow(&mut self, next_poll: Instant) {
         loop {
             let Err(refusal) = self.watch_once().await else { continue };
+            for object in self.pacer.flush() {
+                self.tell(WatchEvent::Applied(object)).await;
+            }
             // No restore of etcd happens without an outage. Versions cannot be relied on to show one, since
             // the server may have caught up with ours by now.
             if refusal.is_server_failure() && !is_reachable(&self.shared.client).await {
@@ -201,22 +208,48 @@ impl<'a> Informer<'a> {
         if let Some(Some(change)) = first {
             self.pass_on(change).await;
         }
-        while let Some(change) = watch.next().await? {
+        while let Some(change) = self.next_change(&mut watch).await? {
             self.pass_on(change).await;
         }
         Ok(())
     }
 
+    /// Waits for the watch, and meanwhile passes on the changes that have waited for their turn.
+    async fn next_change(&mut self, watch: &mut Watch<'_>) -> Result<Option<Change>, Refusal> {
+        loop {
+            while let Some(object) = self.pacer.release(Instant::now()) {
+                self.tell(WatchEvent::Applied(object)).await;
+            }
+            let Some(tick) = self.pacer.next_tick() else { return watch.next().await };
+            if let Ok(change) = timeout_at(tick, watch.next()).await {
+                return change;
+            }
+        }
+    }
+
     async fn pass_on(&mut self, change: Change) {
         let version = change.resource_version().to_owned();
         match change {
+            Change::Applied(object) if self.is_paced() => {
+                if let Some(object) = self.pacer.admit(Instant::now(), object) {
+                    self.tell(WatchEvent::Applied(object)).await;
+                }
+            }
             Change::Applied(object) => self.tell(WatchEvent::Applied(object)).await,
-            Change::Deleted(object) => self.tell(WatchEvent::Deleted(object)).await,
+            Change::Deleted(object) => {
+                self.pacer.forget(&object);
+                self.tell(WatchEvent::Deleted(object)).await;
+            }
             Change::Bookmark(_) => {}
         }
         if !version.is_empty() {
             self.version = version;
         }
+    }
+
+    /// Whether the watch shows what templates read. A config's edit and an object's repair must never wait.
+    fn is_paced(&self) -> bool {
+        !self.key.scope.is_filtered() && ConfigKind::of(&self.key.kind).is_none()
     }
 
     async fn note_watch_works(&mut self) {

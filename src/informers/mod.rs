@@ -3,6 +3,7 @@
 //! Nothing is cached here. An event is handed over and dropped, and no informer reads ahead of the core.
 
 mod informer;
+mod pacer;
 mod trouble;
 
 use std::collections::BTreeMap;

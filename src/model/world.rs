@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::Story;
 use super::server::Server;
 use crate::catalog::Catalog;
-use crate::core::{Core, Effect, Input, Request, Time, fixtures};
+use crate::core::{Core, Effect, Input, Options, Request, Time, fixtures};
 use crate::refusal::{NO_REPLY, Refusal};
 use crate::writer::{self, Call, Verb};
 
@@ -53,7 +53,7 @@ pub struct World<S> {
     rng: Rng,
     core: Core,
     now: Time,
-    requests: Vec<LocalBoxFuture<'static, Option<Input>>>,
+    requests: Vec<LocalBoxFuture<'static, Input>>,
 }
 
 impl<S: Story> World<S> {
@@ -66,7 +66,7 @@ impl<S: Story> World<S> {
             story,
             network: network.into(),
             rng,
-            core: Core::default(),
+            core: new_core(),
             now: fixtures::NOW,
             requests: Vec::new(),
         }
@@ -92,7 +92,7 @@ impl<S: Story> World<S> {
 
     /// As after a SIGKILL: requests stop wherever they are.
     pub fn restart(&mut self) {
-        self.core = Core::default();
+        self.core = new_core();
         self.requests.clear();
         let mut server = self.network.server.borrow_mut();
         for watch in server.watches() {
@@ -195,9 +195,7 @@ impl<S: Story> World<S> {
         self.story.check_cluster(&self.network.server.borrow(), self.now);
         let Some(input) = ended else { return true };
         drop(self.requests.swap_remove(index));
-        if let Some(input) = input {
-            self.tell(input);
-        }
+        self.tell(input);
         true
     }
 
@@ -207,6 +205,10 @@ impl<S: Story> World<S> {
     }
 }
 
-async fn discover(catalog: Catalog) -> Option<Input> {
-    Some(Input::Discovered(Some(catalog)))
+fn new_core() -> Core {
+    Core::new(Options { concurrency: Some(CONCURRENCY), ..Options::default() })
+}
+
+async fn discover(catalog: Catalog) -> Input {
+    Input::Discovered(Some(catalog))
 }

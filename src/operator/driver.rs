@@ -28,6 +28,8 @@ impl<S: Server + 'static> Driver<S> {
         let options = Options {
             allow_system_namespaces: settings.allow_system_namespaces,
             own_namespace: Some(settings.own_namespace(&client).into()),
+            concurrency: Some(settings.concurrency),
+            omits_large_annotations: true,
             ..Options::default()
         };
         Self {
@@ -60,10 +62,8 @@ impl<S: Server + 'static> Driver<S> {
         };
         let end = Instant::now() + SLICE;
         while let Some((input, took)) = arrival.transpose()? {
-            if let Some(input) = input {
-                see(&input, took);
-                self.core.handle(self.now(), input);
-            }
+            see(&input, took);
+            self.core.handle(self.now(), input);
             arrival = (Instant::now() < end).then(|| self.next().now_or_never()).flatten();
         }
         Ok(())
@@ -76,11 +76,11 @@ impl<S: Server + 'static> Driver<S> {
         }
     }
 
-    async fn next(&mut self) -> Result<(Option<Input>, Duration), Restored> {
+    async fn next(&mut self) -> Result<(Input, Duration), Restored> {
         tokio::select! {
             biased;
             ended = self.writer.next() => Ok(ended),
-            input = self.informers.next() => Ok((Some(input?), Duration::ZERO)),
+            input = self.informers.next() => Ok((input?, Duration::ZERO)),
         }
     }
 

@@ -31,7 +31,8 @@ async fn serve(client: kube::Client, settings: &Settings, links: Links) -> Resul
     let mut driver = Driver::new(client.clone(), Rc::new(Http { client, permit }), settings);
     let mut report = Report::new(metrics, health);
     loop {
-        let deadline = report.due().unwrap_or_else(|| Instant::now() + HEARTBEAT);
+        let heartbeat = Instant::now() + HEARTBEAT;
+        let deadline = report.due().map_or(heartbeat, |due| due.min(heartbeat));
         tokio::select! {
             biased;
             _ = stop.wait_for(|stop| *stop) => break,

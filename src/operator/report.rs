@@ -13,9 +13,11 @@ use crate::process::{Health, Metrics, release_free_memory};
 
 const APPLY_CRDS: &str =
     "apply ours with `nsconfig crds | kubectl apply --server-side --force-conflicts -f -`";
-/// Rebuilding the gauges and releasing memory cost too much to do for every input. Both happen once, this
-/// long after the first input of a burst.
+/// Rebuilding the gauges costs too much to do for every input. It happens once, this long after the first
+/// input of a burst.
 const GAUGE_INTERVAL: Duration = Duration::from_millis(250);
+/// Releasing memory walks the whole heap, so it is followed by a rest that is this many times as long.
+const RELEASE_REST: u32 = 500;
 const MAX_TEAMS: usize = 100;
 
 pub struct Report {
@@ -25,6 +27,9 @@ pub struct Report {
     counts: Counts,
     has_ever_synced: bool,
     gauges_due: Option<Instant>,
+    release_due: Option<Instant>,
+    /// The earliest time at which memory is released again.
+    next_release: Instant,
     /// The state of the CRDs that was last logged. Only a change is logged again.
     crds: CrdState,
 }
@@ -44,13 +49,16 @@ impl Report {
             counts: Counts::default(),
             has_ever_synced: false,
             gauges_due: None,
+            release_due: None,
+            next_release: Instant::now(),
             crds: CrdState::Ours,
         }
     }
 
     /// Records an input that the core is about to get. `took` is the duration of its request.
     pub fn input(&mut self, input: &Input, took: Duration) {
-        self.gauges_due.get_or_insert_with(|| Instant::now() + GAUGE_INTERVAL);
+        let soon = *self.gauges_due.get_or_insert_with(|| Instant::now() + GAUGE_INTERVAL);
+        self.release_due.get_or_insert(soon.max(self.next_release));
         match input {
             Input::Stepped(..) => {
                 self.metrics.reconciles.inc();
@@ -83,9 +91,9 @@ impl Report {
         self.crds = crds;
     }
 
-    /// When [`Report::state`] must next be called, if the gauges are behind.
+    /// When [`Report::state`] must next be called, if there is anything left to do.
     pub fn due(&self) -> Option<Instant> {
-        self.gauges_due
+        self.gauges_due.or(self.release_due)
     }
 
     /// Updates the probes and the metrics after a turn of the operator's loop.
@@ -105,8 +113,17 @@ impl Report {
         if self.gauges_due.is_some_and(|due| due <= Instant::now()) {
             self.gauges_due = None;
             self.set_gauges(core);
-            release_free_memory();
         }
+        if self.release_due.is_some_and(|due| due <= Instant::now()) {
+            self.release_memory();
+        }
+    }
+
+    fn release_memory(&mut self) {
+        let began = Instant::now();
+        release_free_memory();
+        self.release_due = None;
+        self.next_release = began + began.elapsed() * RELEASE_REST;
     }
 
     fn set_gauges(&self, core: &Core) {

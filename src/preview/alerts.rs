@@ -24,8 +24,13 @@ pub enum Alert {
     ServerWarning(String),
 }
 
-/// The limits of a quota that a change puts below what is in use.
-pub fn below_use(kind: &Kind, before: &Value, after: &Value) -> Vec<Alert> {
+/// The limits of a quota that a change puts below what is in use. A new quota shows no use yet, so that is taken
+/// from one of the namespace's `former_quotas` that covers the same pods.
+pub fn below_use(kind: &Kind, before: &Value, after: &Value, former_quotas: &[Value]) -> Vec<Alert> {
+    let has_same_scopes = |other: &&Value| {
+        ["scopes", "scopeSelector"].iter().all(|field| other["spec"][field] == after["spec"][field])
+    };
+    let before = former_quotas.iter().find(has_same_scopes).filter(|_| before.is_null()).unwrap_or(before);
     let limits = after["spec"]["hard"].as_object().filter(|_| kind.as_str() == Kind::QUOTA);
     let alert = |(resource, limit): (&String, &Value)| {
         let (limit, used) = (amount_of(limit)?, amount_of(&before["status"]["used"][resource])?);

@@ -54,6 +54,8 @@ pub struct Surroundings<'a> {
     pub core: Inspector<'a>,
     pub configs: &'a Configs,
     pub namespace_secrets: &'a [Value],
+    /// The namespace's quotas that change or go, as they were.
+    pub former_quotas: &'a [Value],
     pub server_warnings: Vec<String>,
 }
 
@@ -103,7 +105,7 @@ impl Change {
 
         let was_marked = old_marks.is_some();
         let mut alerts = [
-            alerts::below_use(&key.kind, before, after),
+            alerts::below_use(&key.kind, before, after, around.former_quotas),
             alerts::new_grants(&key.kind, before, after, &mask),
         ]
         .concat();

@@ -112,13 +112,21 @@ impl Configs {
     }
 
     pub(super) fn used_to_read_secret(&self, key: &ConfigKey) -> bool {
+        let config = self.get(key);
+        let is_dropped = |stable: &str| templates(config).all(|template| template != stable);
+        let mut stable = templates_of_spec(&config["status"]["rollout"]["stable"]);
         self.former_secret_readers.contains(key)
+            || stable.any(|stable| reads_secret(stable) && is_dropped(stable))
     }
 }
 
 /// The text of each of a config's templates.
 fn templates(config: &Value) -> impl Iterator<Item = &str> {
-    items(&config["spec"]["templates"]).iter().map(|template| text(template, "/objectTemplate"))
+    templates_of_spec(&config["spec"])
+}
+
+fn templates_of_spec(spec: &Value) -> impl Iterator<Item = &str> {
+    items(&spec["templates"]).iter().map(|template| text(template, "/objectTemplate"))
 }
 
 /// Whether a template that is no longer rendered may have looked up a Secret. Only its text can tell.

@@ -9,6 +9,7 @@ use crate::key::{Kind, ObjectKey};
 use crate::refusal::Refusal;
 
 const NAME_LABEL: &str = "kubernetes.io/metadata.name";
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 /// Above any real resourceVersion, and below those of the sandbox's writes.
 const VERSION: u64 = 1 << 61;
 
@@ -31,15 +32,23 @@ pub async fn with_file_applied(
         return Ok((object, Vec::new()));
     }
     let patched = Marks::read(key, &object).map(|marks| patched_keys(&marks)).unwrap_or_default();
+    let last_applied = object["metadata"]["annotations"][LAST_APPLIED].as_str().unwrap_or_default();
+    let last_applied: Value = serde_json::from_str(last_applied).unwrap_or_default();
     let mut dropped = Vec::new();
     for field in ["labels", "annotations"] {
-        let Some(given) = file["metadata"][field].as_object() else { continue };
-        let stays = |key: &String| is_set_by_the_system(key) || !patched["metadata"][field][key].is_null();
+        let given = file["metadata"][field].as_object().cloned().unwrap_or_default();
+        // A file that only gives annotations says nothing about the labels, unless it used to give those too.
+        let is_replaced = !file["metadata"][field].is_null()
+            || (field == "labels" && file["metadata"]["annotations"].is_null());
+        let stays = |key: &String| {
+            let is_the_files = is_replaced || !last_applied["metadata"][field][key].is_null();
+            !is_the_files || is_set_by_the_system(key) || !patched["metadata"][field][key].is_null()
+        };
         let stored = object["metadata"][field].as_object().cloned().unwrap_or_default();
         let (mut merged, others): (Map<_, _>, Map<_, _>) =
             stored.into_iter().partition(|(key, _)| stays(key));
         dropped.extend(others.into_iter().map(|(key, _)| key).filter(|key| !given.contains_key(key)));
-        merged.extend(given.clone());
+        merged.extend(given);
         object["metadata"][field] = merged.into();
     }
     object["metadata"]["labels"][NAME_LABEL] = key.name.as_str().into();

@@ -105,8 +105,7 @@ impl SideMask<'_> {
         if is_literal && self.is_grant {
             return true;
         }
-        let repeats_a_neighbour =
-            !is_literal && !self.is_grant && self.whole.neighbours.has_long_value_in(text);
+        let repeats_a_neighbour = !self.is_grant && self.whole.neighbours.has_long_value_in(text);
         if repeats_a_neighbour || self.contains_secret(text) {
             return false;
         }

@@ -92,7 +92,7 @@ impl Preview {
             RolloutFreedom::None
         };
         let mut preview = Self {
-            core: Core::new(Options { allow_system_namespaces, own_namespace: None, rollouts }),
+            core: Core::new(Options { allow_system_namespaces, rollouts, ..Options::default() }),
             writer: Writer::new(sandbox.clone(), CONCURRENCY),
             step_contexts: BTreeMap::new(),
             now: jiff::Timestamp::now().as_millisecond(),
@@ -117,6 +117,10 @@ impl Preview {
     pub fn take_changes(&mut self) -> Vec<Change> {
         let writes = self.sandbox.take_writes();
         let secrets = self.sandbox.secrets_by_namespace();
+        let mut quotas: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (key, write) in writes.iter().filter(|(key, _)| key.kind.as_str() == Kind::QUOTA) {
+            quotas.entry(key.namespace.clone()).or_default().extend(write.before.clone());
+        }
         let mut changes = Vec::new();
         for (key, write) in writes {
             // A write that came from no step, such as a config's status, is not a change to show.
@@ -125,6 +129,7 @@ impl Preview {
                 core: self.core.inspect(),
                 configs: &self.configs,
                 namespace_secrets: secrets.get(&key.namespace).map(Vec::as_slice).unwrap_or_default(),
+                former_quotas: quotas.get(&key.namespace).map(Vec::as_slice).unwrap_or_default(),
                 server_warnings: self.reader.warnings_about(&key),
             };
             changes.extend(Change::new(key, &write, step, around));
@@ -149,10 +154,8 @@ impl Preview {
                 return Ok(());
             }
             if !self.writer.is_idle() {
-                let (outcome, _duration) = self.writer.next().await;
-                if let Some(input) = outcome {
-                    self.core.handle(self.now, input);
-                }
+                let (input, _duration) = self.writer.next().await;
+                self.core.handle(self.now, input);
                 continue;
             }
             match self.core.wake_at() {

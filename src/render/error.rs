@@ -13,6 +13,9 @@ pub enum Error {
     /// The render can run again once every query in [`Lookups::asked`](super::Lookups::asked) has an answer.
     #[error("a lookup has not been read yet")]
     Unanswered,
+    /// The template read a large annotation that was left out, and can run again with the whole subject.
+    #[error("an annotation has not been read yet")]
+    Omitted,
     /// The render used up [`Budget::Quick`](super::Budget::Quick), and can run again with the full budget.
     #[error("the render needs the full budget")]
     OverBudget,

@@ -53,7 +53,7 @@ pub trait Server {
 pub struct Writer<S> {
     server: Rc<S>,
     concurrency: usize,
-    in_flight: FuturesUnordered<LocalBoxFuture<'static, (Option<Input>, Duration)>>,
+    in_flight: FuturesUnordered<LocalBoxFuture<'static, (Input, Duration)>>,
 }
 
 impl<S: Server + 'static> Writer<S> {
@@ -75,7 +75,7 @@ impl<S: Server + 'static> Writer<S> {
     }
 
     /// Waits for a request to end, and returns what the core must know of it and how long it took.
-    pub async fn next(&mut self) -> (Option<Input>, Duration) {
+    pub async fn next(&mut self) -> (Input, Duration) {
         match self.in_flight.next().await {
             Some(ended) => ended,
             None => std::future::pending().await,
@@ -83,16 +83,16 @@ impl<S: Server + 'static> Writer<S> {
     }
 }
 
-pub async fn perform(server: &impl Server, request: Request) -> Option<Input> {
+pub async fn perform(server: &impl Server, request: Request) -> Input {
     match request {
         Request::Step(step) => {
             let outcome = steps::perform(server, &step).await;
             debug!(object = step.secrets.hide(&step.key.to_string()), "{}", summary(&outcome));
-            Some(Input::Stepped(step.key, outcome))
+            Input::Stepped(step.key, outcome)
         }
         Request::Read(lookup, endpoint) => {
             let answer = read(server, &lookup, &endpoint).await;
-            Some(Input::Read(lookup, answer))
+            Input::Read(lookup, answer)
         }
         Request::PatchConfig { key, endpoint, part, patch } => {
             let verb = if part == ConfigPart::Status { Verb::PatchStatus } else { Verb::Patch };
@@ -102,7 +102,7 @@ pub async fn perform(server: &impl Server, request: Request) -> Option<Input> {
             if let Some(refusal) = result.as_ref().err().filter(|refusal| !refusal.is_transient()) {
                 warn!(config = %key, "cannot write to the config: {}", refusal.message);
             }
-            Some(Input::ConfigPatched(key, result))
+            Input::ConfigPatched(key, result)
         }
         Request::Chore(Chore { key, endpoint, kind, body }) => {
             let verb = match kind {
@@ -121,11 +121,11 @@ pub async fn perform(server: &impl Server, request: Request) -> Option<Input> {
                 }
                 _ => {}
             }
-            Some(Input::ChoreDone(kind, key, result))
+            Input::ChoreDone(kind, key, result)
         }
         Request::Event(event) => {
             create_event(server, event).await;
-            None
+            Input::EventSent
         }
     }
 }

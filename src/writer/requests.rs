@@ -86,6 +86,16 @@ impl<S: Server> Requests<'_, S> {
         reply
     }
 
+    /// Sends a patch that holds only while the object has this uid and resourceVersion.
+    pub async fn patch_version(&mut self, mut patch: Value, (uid, version): &(String, u64)) -> Reply<Value> {
+        let marks = Marks::read(&self.step.key, &patch);
+        patch["metadata"]["uid"] = uid.as_str().into();
+        patch["metadata"]["resourceVersion"] = version.to_string().into();
+        let reply = self.call(Verb::Patch, patch, false).await;
+        self.note_if_unsure(&reply, marks);
+        reply
+    }
+
     pub async fn dry_run_patch(&self, live: &Value, merged: &Value) -> Reply<Value> {
         self.send_patch(live, merged, true).await
     }

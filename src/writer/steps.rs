@@ -37,7 +37,33 @@ fn outdated() -> Refusal {
     Refusal::new(409, "the object has changed since its template read it")
 }
 
+/// Most edits take this one request. `None` means that the object has to be read after all.
+async fn update_without_reading(
+    requests: &mut Requests<'_, impl Server>,
+    apply: &Apply,
+) -> Reply<Option<Outcome>> {
+    let Some(version) = apply.untouched_version.as_ref().filter(|_| !apply.adopt_only) else {
+        return Ok(None);
+    };
+    let Some(patch) = apply.desired.blind_patch() else { return Ok(None) };
+    let live = match requests.patch_version(patch, version).await {
+        Ok(live) => live,
+        Err(Refusal { code: 404 | 409 | 422, .. }) => return Ok(None),
+        Err(refusal) => return Err(refusal),
+    };
+    // The reply stands in for the read, so whatever the patch has missed is still put right.
+    Ok(Some(match (Update { requests, apply, desired: &apply.desired, live: &live }).run().await? {
+        Outcome::Stored { object, write: None } => {
+            Outcome::Stored { object, write: Some(Write::Updated { paths: Vec::new(), rival: None }) }
+        }
+        outcome => outcome,
+    }))
+}
+
 async fn create_or_update(requests: &mut Requests<'_, impl Server>, apply: &Apply) -> Reply<Outcome> {
+    if let Some(outcome) = update_without_reading(requests, apply).await? {
+        return Ok(outcome);
+    }
     let desired = &apply.desired;
     let may_create = desired.is_up_to_date_with(None);
     // Most objects are new, so a step tries to create one before it reads, unless it has reason to expect one.

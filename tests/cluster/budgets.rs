@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use testbed::{Cluster, Operator, Verdict, eventually};
 
 use crate::story::*;
@@ -155,4 +155,34 @@ fn twenty_namespaces_that_ask_at_once_while_the_operator_crashes_end_within_the_
         "{:?}",
         cluster.writes(mark)
     );
+}
+
+#[test]
+fn a_budget_on_a_quota_that_is_not_enforced_is_a_failure() {
+    let (cluster, _operator) = tenants(&["shop"]);
+
+    for config in [
+        budgeted_quota(10).option("enforcement", "CreateOnly"),
+        budgeted_quota(10).option("excludedPaths", [".spec"]),
+    ] {
+        config.apply(&cluster);
+        assert_mentions(&wait_for_finding(&cluster, "quota", "RenderFailed"), "a budget needs");
+    }
+}
+
+#[test]
+fn a_parameter_that_a_rollout_renames_keeps_its_budget_in_the_rings_that_wait() {
+    let (cluster, _operator) = retail();
+    ask_for_pods(&cluster, "web", 9);
+    wait_for_pods(&cluster, "web", 3);
+    cluster.namespace("try", &[("tenant", "true"), ("ring", "canary")]);
+    let rollout = json!({"label": "ring", "rings": ["canary"], "upTo": "canary"});
+    let staged = budgeted_quota(10).with("rollout", rollout).to_json().to_string();
+
+    cluster.apply(
+        &staged.replace(r#""name":"pods""#, r#""name":"size""#).replace("params.pods", "params.size + 1"),
+    );
+
+    wait_for_pods(&cluster, "try", 3);
+    assert_eq!(grants(&cluster), [7, 3, 3]);
 }

@@ -55,13 +55,14 @@ fn the_later_exception_wins_and_what_is_unknown_or_expired_is_ignored() {
         {"subject": "shop", "parameters": {"pods": 40}},
         {"subject": "shop", "parameters": {"pods": 50, "pdos": 1}, "skip": ["compote"]},
         {"subject": "shop", "parameters": {"pods": 60}, "until": "2020-01-01"},
+        {"subject": "shop", "parameters": {"pods": 70}, "until": "2099-02-30"},
     ]);
 
     let config = sized_quota(json!({})).with("exceptions", exceptions).serve(&cluster);
 
     wait_for_pods(&cluster, "shop", 50);
     let warnings = config["status"]["warnings"].to_string();
-    assert!(warnings.contains("pdos") && warnings.contains("compote"), "{warnings}");
+    assert!(["pdos", "compote", "2099-02-30"].iter().all(|word| warnings.contains(word)), "{warnings}");
 }
 
 #[test]

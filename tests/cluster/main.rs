@@ -5,6 +5,7 @@
 mod bed;
 mod budgets;
 mod commands;
+mod costs;
 mod deletion;
 mod docs;
 mod enforcement;

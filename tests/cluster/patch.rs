@@ -97,7 +97,7 @@ fn a_failing_config_loses_none_of_its_labels_across_a_restart() {
     label_shop(&cluster);
     let mark = cluster.mark();
 
-    let typo = json!([{"objectTemplate": labelling("level: {{ lables.level }}")}]);
+    let typo = json!([{"objectTemplate": labelling("level: {{ labels.levle }}")}]);
     cluster.patch(CONFIG, "node-agents", json!({"spec": {"templates": typo}}));
     wait_for_finding(&cluster, "node-agents", "RenderFailed");
     operator.restart();

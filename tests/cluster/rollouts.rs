@@ -286,3 +286,38 @@ fn a_config_that_gains_rings_along_with_an_edit_keeps_its_earlier_spec_as_stable
     cluster.delete("ConfigMap", "rest/note");
     wait_for_text(&cluster, "rest", "v1");
 }
+
+#[test]
+fn rings_that_are_added_with_an_edit_while_the_operator_is_down_hold_the_later_ones() {
+    let (cluster, mut operator) = tenants(&[]);
+    versioned(Config::new("base"), "v1").serve(&cluster);
+    cluster.quiet();
+    for name in FLEET {
+        cluster.namespace(name, &[("tenant", "true"), ("ring", name)]);
+        wait_for_text(&cluster, name, "v1");
+    }
+    operator.terminate();
+    versioned(up_to_canary(), "v2").apply(&cluster);
+
+    operator.restart();
+
+    wait_for_reason(&cluster, "UpTo");
+    cluster.quiet();
+    assert_eq!(texts(&cluster), ["v2", "v1", "v1"]);
+    cluster.namespace("new", &[("tenant", "true")]);
+    wait_for_text(&cluster, "new", "v2");
+}
+
+#[test]
+fn pausing_a_canary_that_fails_does_not_promote_the_revision() {
+    let (cluster, _operator) = fleet(versioned(staged(json!({})), "v1"));
+    let bad = versioned(staged(json!({})), "v2").template(quota("compute", "-1"));
+    bad.apply(&cluster);
+    wait_for_reason(&cluster, "RolloutHalted");
+
+    bad.pausing("ring", "canary").apply(&cluster);
+
+    assert_eq!(wait_for_reason(&cluster, "Held")["status"]["rollout"]["ring"], "canary");
+    cluster.quiet();
+    assert_eq!(texts(&cluster), ["v2", "v1", "v1"]);
+}

@@ -80,6 +80,7 @@ fn what_a_tenant_may_not_ask_counts_as_absent_and_fails_nothing() {
         json!({"parameters": {"pods": "many"}}),
         json!({"parameters": {"pods": 1.5}}),
         json!({"parameters": {"pods": deep}}),
+        json!({"parameters": {"pods": vec![json!({"a": 0}); 50_000]}}),
         json!({"parameters": {"pods": "9".repeat(500_000)}}),
         json!({"parameters": {"pods": "1\nkind: Secret"}}),
         json!({"parameters": {"fixed": 7}}),
@@ -111,6 +112,29 @@ fn settings_nested_deeper_than_any_reader_goes_stop_nobody_else() {
     wait_for_pods(&cluster, "shop", 9);
     wait_for_pods(&cluster, "bank", 2);
     cluster.discard();
+}
+
+#[test]
+fn settings_with_which_a_template_would_fail_are_ignored() {
+    let (cluster, _operator) = tenants(&["shop"]);
+    let config =
+        Config::new("quota").with("templateEngine", "Go").template(note("note", "{{ .Params.text }}"));
+    config
+        .with("parameters", json!([{"name": "text", "default": "plain", "selfService": true}]))
+        .serve(&cluster);
+    cluster.apply_value(&settings("shop", json!({"parameters": {"text": "mine"}})));
+    wait_for_field(&cluster, "ConfigMap", "shop/note", "/data/text", "mine");
+
+    cluster.apply_value(&settings("shop", json!({"parameters": {"text": "a\nimmutable: true"}})));
+
+    wait_for_field(&cluster, "ConfigMap", "shop/note", "/data/text", "plain");
+    let report = cluster.ready(SETTINGS, "shop/default")["status"]["configs"][0].take();
+    assert_eq!(
+        [&report["problems"][0]["reason"], &report["parameters"][0]["source"]],
+        ["InvalidParameter", "Default"]
+    );
+    cluster.delete("ConfigMap", "shop/note");
+    wait_for_field(&cluster, "ConfigMap", "shop/note", "/data/text", "plain");
 }
 
 #[test]

@@ -103,6 +103,7 @@ fn another_configs_failing_share_and_its_retain_outlast_a_restart() {
     cluster.label("Namespace", "shop", "tenant", None);
 
     assert_mentions(&wait_for_finding(&cluster, "a", "AwaitingReplacement"), "NamespaceConfig b");
+    cluster.quiet();
     assert_eq!(cluster.managed("ConfigMap"), ["shop/plain"]);
     assert_retained(&cluster, "ConfigMap", "shop/kept");
 }

@@ -64,9 +64,15 @@ fn a_failing_case_says_what_differs() {
 #[test]
 fn a_test_that_cannot_fail_or_be_read_is_an_error() {
     let expecting_nothing = CLAMPED.split("    objects:").next().unwrap();
+    let misspelt_settings = "{apiVersion: nsconfig.io/v1alpha1, kind: NamespaceSettings, metadata: {name: default}, spec: {confgs: {}}}";
     for (file, cause) in [
         (expecting_nothing.to_owned(), "expects nothing"),
         (CLAMPED.replace("absent:", "absnet:"), "absnet"),
+        (CLAMPED.replace("labels:", "lables:"), "lables"),
+        (CLAMPED.replace("kind: RoleBinding", "knd: RoleBinding"), "knd"),
+        (CLAMPED.replace("kind: RoleBinding", "kind: ResourceQuota, name: compute"), "under `metadata`"),
+        (CLAMPED.replace("given:", &format!("given:\n      - {misspelt_settings}")), "confgs"),
+        ("files: [quota.yaml]\ncases: [{name: a, absent: [{kind: Role}]}]".to_owned(), "has no Namespace"),
         (CLAMPED.replace("quota.yaml", "gone.yaml"), "gone.yaml"),
         ("files: [quota.yaml]\ncases: []".to_owned(), "`cases` is empty"),
         ("# nothing yet".to_owned(), "holds no test"),

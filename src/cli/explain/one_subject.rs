@@ -63,10 +63,11 @@ fn write_config(page: &mut Page, subject: &str, explanation: &ConfigExplanation)
     };
     page.wrapped("", &format!("{} {selection}", paint(BOLD, &explanation.config)));
     if let Some(RolloutStanding { ring, revision }) = &explanation.rollout {
-        page.wrapped(
-            "    ",
-            &paint(DIM, format!("it is in the ring {ring}, and the {revision} revision serves it")),
-        );
+        let serving = match *revision {
+            "none" => "is held until the rollout reaches that".to_owned(),
+            revision => format!("the {revision} revision serves it"),
+        };
+        page.wrapped("    ", &paint(DIM, format!("it is in the ring {ring}, and {serving}")));
     }
     if !explanation.guards.is_empty() {
         page.wrapped("    ", &paint(DIM, format!("guards: {}", guard_names(explanation).join(", "))));

@@ -20,6 +20,8 @@ pub struct Message {
     pub text: String,
     /// The reason that a config's status would give, if it would have the problem.
     pub reason: Option<Reason>,
+    /// It is about a field that is unknown, or has the wrong type.
+    pub is_of_a_field: bool,
 }
 
 #[derive(Default)]
@@ -35,7 +37,7 @@ impl Messages {
     }
 
     pub fn warn(&mut self, text: String) {
-        self.0.push(Message { severity: Severity::Warning, text, reason: None });
+        self.0.push(Message { severity: Severity::Warning, text, reason: None, is_of_a_field: false });
     }
 
     /// `location` is the file and the object that the findings are about.
@@ -47,6 +49,7 @@ impl Messages {
                 severity,
                 text: format!("{location}: {text}"),
                 reason: None,
+                is_of_a_field: true,
             }));
         }
     }
@@ -58,7 +61,7 @@ impl Messages {
             _ => Severity::RenderFailed,
         };
         let text = format!("{location}: {}", problem.finding(subject, None).message);
-        self.0.push(Message { severity, text, reason: Some(problem.reason) });
+        self.0.push(Message { severity, text, reason: Some(problem.reason), is_of_a_field: false });
     }
 
     pub fn print(&self) {

@@ -38,6 +38,13 @@ pub struct Offline {
     allow_system_namespaces: bool,
 }
 
+/// What becomes of an object that an older config or subject renders differently.
+#[derive(Clone, Copy)]
+pub enum Losers {
+    Shown,
+    LeftOut,
+}
+
 struct Config {
     key: ConfigKey,
     /// Its file and its name, for messages.
@@ -68,9 +75,13 @@ impl Offline {
         !self.configs.is_empty()
     }
 
+    pub fn has_subjects(&self) -> bool {
+        self.configs.iter().any(|config| !self.inputs.subjects(config.key.kind).is_empty())
+    }
+
     /// The objects in the order in which they were rendered. One that several subjects or configs render identically
-    /// appears once. If they render it differently, every version appears, with a warning.
-    pub fn objects(&self, messages: &mut Messages) -> Vec<Value> {
+    /// appears once. If they render it differently, there is a warning.
+    pub fn objects(&self, losers: Losers, messages: &mut Messages) -> Vec<Value> {
         let mut contestants = Vec::new();
         for config in &self.configs {
             for (subject, terms) in self.select(config, messages) {
@@ -90,7 +101,11 @@ impl Offline {
                     config.revision.blame(object.template, Problem::warning(Reason::Conflict, cause));
                 messages.add_problem(&config.location, Some(&pair.subject), &conflict);
             }
-            if placing != Placing::SharesWithWinner {
+            let is_left_out = matches!(
+                (placing, losers),
+                (Placing::SharesWithWinner, _) | (Placing::LosesTo(_), Losers::LeftOut)
+            );
+            if !is_left_out {
                 bodies.push(object.content.body);
             }
         }
@@ -152,7 +167,7 @@ impl Offline {
                 budget: Budget::Full,
                 is_namespaced: &|kind: &Kind, _: &str| Ok(self.inputs.is_namespaced(kind)),
             };
-            let output = renderer.render(None);
+            let output = renderer.render_all();
             (output.asked.clone(), output)
         });
         for problem in &output.problems {

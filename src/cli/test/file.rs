@@ -99,6 +99,27 @@ impl Case {
         if self.objects.iter().any(Map::is_empty) {
             bail!("an empty entry of `objects` expects nothing");
         }
+        // A misspelt field would make a namespace unselected, or any object absent.
+        for object in self.given.iter().chain(&self.absent) {
+            check_spelling(object.keys(), &["kind", "metadata"])?;
+            let metadata = object.get("metadata").and_then(Value::as_object);
+            check_spelling(
+                metadata.into_iter().flat_map(Map::keys),
+                &["name", "namespace", "labels", "annotations"],
+            )?;
+            if object.contains_key("name") || object.contains_key("namespace") {
+                bail!("`name` and `namespace` belong under `metadata`");
+            }
+        }
         Ok(())
     }
+}
+
+fn check_spelling<'a>(fields: impl Iterator<Item = &'a String>, known: &[&str]) -> Result<()> {
+    for field in fields {
+        if let Some(meant) = known.iter().find(|known| strsim::damerau_levenshtein(known, field) == 1) {
+            bail!("unknown field `{field}` (did you mean `{meant}`?)");
+        }
+    }
+    Ok(())
 }

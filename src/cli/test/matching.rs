@@ -42,8 +42,9 @@ fn compare(path: &str, fields: (&str, &str), expected: &Value, actual: &Value, l
     let is_met = match expected {
         Value::Object(map) if !map.is_empty() => return compare_maps(path, fields.1, map, actual, lines),
         Value::Array(wanted) if !wanted.is_empty() => return compare_lists(path, wanted, actual, lines),
-        // An empty map or list would be part of anything, so it asks for an empty one.
-        Value::Object(_) | Value::Array(_) => actual.is_null() || actual == expected,
+        // An empty list or map would be part of anything, so it asks for an empty one. Only a list may then be
+        // missing, since an empty selector means everything.
+        Value::Array(_) => actual.is_null() || actual == expected,
         Value::String(written) => is_same_scalar(written, actual, holds_quantities(fields.0)),
         _ => actual == expected,
     };
@@ -69,9 +70,9 @@ fn compare_lists(path: &str, expected: &[Value], actual: &Value, lines: &mut Vec
 
 fn is_same_scalar(written: &str, actual: &Value, is_quantity: bool) -> bool {
     let found = actual.as_str().map_or_else(|| actual.to_string(), String::from);
-    // `1.10` and `1.1` are two versions, so plain digits are amounts only where a number belongs.
+    // `1.10` and `1.1` are two versions, and `5m` may be minutes. So plain digits are amounts only where a number belongs.
     let has_unit = |text: &str| text.ends_with(char::is_alphabetic);
-    let are_amounts = is_quantity || actual.is_number() || has_unit(written) || has_unit(&found);
+    let are_amounts = is_quantity || actual.is_number() || (has_unit(written) && has_unit(&found));
     let amount = amount_of(&written.into()).filter(|_| are_amounts);
     (!actual.is_null() && written == found) || (amount.is_some() && amount == amount_of(actual))
 }
@@ -100,6 +101,8 @@ mod tests {
             (json!({"data": {"v": "1.10"}}), Some(r#".data.v: expected "1.10", found "1.1""#)),
             (json!({"spec": {"ports": []}}), Some(r#".spec.ports: expected [], found [{"n":80},{"n":443}]"#)),
             (json!({"spec": {"ports": [{"n": "22"}]}}), Some(r#".spec.ports[0].n: expected "22", found 80"#)),
+            (json!({"data": {"v": "1100m"}}), Some(r#".data.v: expected "1100m", found "1.1""#)),
+            (json!({"spec": {"selector": {}}}), Some(".spec.selector: expected {}, found nothing")),
             (json!({"spec": {"x": "null"}}), Some(r#".spec.x: expected "null", found nothing"#)),
         ] {
             assert_eq!(differences(expected.as_object().unwrap(), &object), Vec::from_iter(difference));

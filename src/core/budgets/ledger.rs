@@ -50,7 +50,9 @@ impl Account {
         let holdings = || self.holdings.iter().filter(|holding| holding.grant.team == *team);
         let records = holdings().filter(|holding| holding.is_recorded).map(|holding| &holding.grant);
         let last_grant = self.grant.as_ref().filter(|grant| grant.team == *team);
-        let grant = wish.and(last_grant.or(records.max_by_key(|grant| grant.amount)));
+        // A new wish starts from what the quotas still record, since a lower grant may never have reached them.
+        let records = records.filter(|_| !self.is_answered || last_grant.is_none());
+        let grant = wish.and(records.chain(last_grant).max_by_key(|grant| grant.amount));
         let is_excepted = self.wish.as_ref().is_some_and(|wish| wish.is_excepted);
         let usage = usage.filter(|_| !is_excepted);
         Member {

@@ -18,6 +18,8 @@ pub struct Backlog {
     busy: BTreeSet<ObjectKey>,
     rests: Timers<ObjectKey>,
     failures: BTreeMap<ObjectKey, u32>,
+    /// The refusals that are worth reporting.
+    refusals: BTreeMap<ObjectKey, Refusal>,
     paused_until: Time,
 }
 
@@ -51,15 +53,25 @@ impl Backlog {
     /// Notes that the object needs no request.
     pub fn skip(&mut self, key: &ObjectKey) {
         self.failures.remove(key);
+        self.refusals.remove(key);
+    }
+
+    /// Why some object's request keeps being refused.
+    pub fn refusal(&self) -> Option<&Refusal> {
+        self.refusals.values().next()
     }
 
     pub fn end(&mut self, now: Time, key: &ObjectKey, refusal: Option<&Refusal>) {
         let earlier_failures = self.failures.remove(key).unwrap_or_default();
+        self.refusals.remove(key);
         // A conflict only means that the object has changed, which the next look takes in.
         let Some(refusal) = refusal.filter(|refusal| refusal.code != 409) else {
             return self.rests.set(key, now + REST.first);
         };
         self.failures.insert(key.clone(), earlier_failures + 1);
+        if refusal.is_worth_reporting(earlier_failures) {
+            self.refusals.insert(key.clone(), refusal.clone());
+        }
         self.rests.set(key, now + REST.after_refusal(earlier_failures, refusal));
         if refusal.is_for_lack_of_rights() {
             self.paused_until = now + PAUSE_WITHOUT_RIGHTS;

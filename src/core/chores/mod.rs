@@ -129,6 +129,11 @@ impl Chores {
         self.backlog(kind).end(now, key, refusal);
     }
 
+    /// Why some namespace cannot be opened to its pods.
+    pub fn opening_refusal(&self) -> Option<&Refusal> {
+        self.backlogs[ChoreKind::Opening as usize].refusal()
+    }
+
     fn backlog(&mut self, kind: ChoreKind) -> &mut Backlog {
         &mut self.backlogs[kind as usize]
     }

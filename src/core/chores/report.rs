@@ -63,7 +63,8 @@ fn is_under_way(facts: Facts, pair: &Pair) -> bool {
 
 fn is_ready(standing: &Standing) -> bool {
     let mut rendered = standing.objects.iter().filter(|object| object.template.is_some());
-    !standing.problems.iter().any(|problem| problem.is_failure)
+    !standing.keeps_pods_out
+        && !standing.problems.iter().any(|problem| problem.is_failure)
         && rendered.all(|object| object.state == ObjectState::InPlace)
 }
 

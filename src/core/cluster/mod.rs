@@ -68,6 +68,10 @@ pub enum DueLookup {
 
 // What the later parts ask.
 impl Cluster {
+    pub fn new(omits_large_annotations: bool) -> Self {
+        Self { subjects: Subjects::new(omits_large_annotations), ..Self::default() }
+    }
+
     pub fn catalog(&self) -> &Catalog {
         &self.catalog
     }

@@ -10,6 +10,7 @@ use crate::key::{ConfigKind, Kind, Name};
 
 #[derive(Default)]
 pub struct Subjects {
+    omits_large_annotations: bool,
     by_kind: [BTreeMap<Name, Rc<Subject>>; 3],
     identities: BTreeMap<Name, Identity>,
     /// An Identity names its User by uid. These two give the names of both for a uid.
@@ -42,6 +43,10 @@ impl ByUid {
 }
 
 impl Subjects {
+    pub fn new(omits_large_annotations: bool) -> Self {
+        Self { omits_large_annotations, ..Self::default() }
+    }
+
     pub fn all(&self, kind: ConfigKind) -> &BTreeMap<Name, Rc<Subject>> {
         &self.by_kind[kind as usize]
     }
@@ -57,6 +62,9 @@ impl Subjects {
             unlisted.remove(name);
         }
         match ConfigKind::selecting(kind) {
+            Some(kind) if self.omits_large_annotations => {
+                self.set_subject(kind, name, object.map(Subject::without_large_annotations))
+            }
             Some(kind) => self.set_subject(kind, name, object.map(Subject::new)),
             None if kind.as_str() == Kind::IDENTITY => {
                 self.set_identity(name, object.as_ref().map(Identity::new))

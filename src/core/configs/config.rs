@@ -7,12 +7,12 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::rollout::{RevisionFields, Rollout, Stable};
-use super::{Budget, Revision};
+use super::{Budget, Revision, parse_time};
 use crate::api::{APPROVE, GROUP, Guard, RolloutSpec, Status};
 use crate::core::subject::Subject;
 use crate::core::time::{Time, creation_time};
-use crate::drift::{Digest, digest};
-use crate::key::{ConfigKind, Kind, is_terminating, resource_version, text};
+use crate::drift::{Digest, FIELD_MANAGER, digest};
+use crate::key::{ConfigKind, Kind, is_terminating, items, resource_version, text};
 
 pub struct Config {
     pub uid: String,
@@ -20,6 +20,8 @@ pub struct Config {
     pub version: u64,
     pub generation: i64,
     pub created: Time,
+    /// When its spec was last written.
+    edited: Time,
     pub finalizers: Vec<String>,
     /// The id of the hold that its annotation approves.
     pub approval: Option<String>,
@@ -65,6 +67,9 @@ impl Config {
             version: resource_version(object),
             generation: object["metadata"]["generation"].as_i64().unwrap_or_default(),
             created: creation_time(object),
+            edited: earlier
+                .filter(|earlier| earlier.spec == spec)
+                .map_or_else(|| edit_time(object), |earlier| earlier.edited),
             finalizers,
             approval: object["metadata"]["annotations"][APPROVE].as_str().map(str::to_owned),
             life,
@@ -132,11 +137,16 @@ impl Config {
         self.last_ring_served() >= Some(rollout.ring_of(subject)) && !self.revision.pause.covers(subject)
     }
 
-    /// The budgets that hold now. They stand while the latest revision's parameters cannot be read.
-    pub fn budgets(&self) -> Option<&[Budget]> {
-        self.revisions()
-            .find(|revision| revision.parameters.is_some())
-            .map(|revision| revision.budgets.as_slice())
+    /// The budgets of both revisions. `None` means that no parameters can be read, so the earlier budgets stand.
+    pub fn budgets(&self) -> Option<Vec<Budget>> {
+        self.revisions().find(|revision| revision.parameters.is_some())?;
+        let mut budgets: Vec<Budget> = Vec::new();
+        for budget in self.revisions().flat_map(|revision| &revision.budgets) {
+            if budgets.iter().all(|known| known.parameter != budget.parameter) {
+                budgets.push(budget.clone());
+            }
+        }
+        Some(budgets)
     }
 
     pub fn has_guard(&self, guard: Guard) -> bool {
@@ -147,7 +157,8 @@ impl Config {
     pub fn is_holding_back(&self, subject: Option<&Subject>) -> bool {
         let has_no_stable =
             self.rollout.as_ref().is_some_and(|rollout| matches!(rollout.stable, Stable::Unknown));
-        let is_younger = subject.is_some_and(|subject| subject.created > self.created);
+        // An old config that gains rings has served nearly every subject before, so only its latest edit counts.
+        let is_younger = subject.is_some_and(|subject| subject.created > self.edited);
         has_no_stable && !is_younger && !self.has_reached(subject) && !self.is_deleting()
     }
 
@@ -198,4 +209,13 @@ impl Config {
         let without_group = name.strip_prefix(GROUP).and_then(|rest| rest.strip_prefix('/'));
         without_group.unwrap_or(name) == self.finalizer() || name == "namespace-config-operator"
     }
+}
+
+/// The latest time at which someone else has written to a config, as its field managers tell.
+fn edit_time(config: &Value) -> Time {
+    let managers = items(&config["metadata"]["managedFields"]).iter();
+    let authors =
+        managers.filter(|entry| entry["manager"] != FIELD_MANAGER && entry["subresource"].is_null());
+    let times = authors.filter_map(|entry| parse_time(text(entry, "/time")).ok());
+    times.map(|time| time.as_millisecond()).fold(creation_time(config), Time::max)
 }

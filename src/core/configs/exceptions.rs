@@ -15,6 +15,7 @@ use crate::render::{Parameters, Source, quote};
 #[derive(Default)]
 pub struct Exceptions(BTreeMap<String, Vec<Exception>>);
 
+#[derive(Default)]
 pub struct Exception {
     pub until: Option<Timestamp>,
     pub reason: Option<String>,
@@ -26,20 +27,18 @@ pub struct Exception {
 }
 
 impl Exceptions {
-    /// An entry whose end cannot be read is left out, and the second result says why.
     pub fn compile(
         specs: &[ExceptionSpec],
         parameters: &Parameters,
         template_names: &[Option<Name>],
-    ) -> (Self, Vec<String>) {
-        let (mut exceptions, mut mistakes) = (Self::default(), Vec::new());
+    ) -> Self {
+        let mut exceptions = Self::default();
         for spec in specs {
-            match Exception::compile(spec, parameters, template_names) {
-                Ok(exception) => exceptions.0.entry(spec.subject.clone()).or_default().push(exception),
-                Err(cause) => mistakes.push(format!("the exception for {}: {cause}", quote(&spec.subject))),
-            }
+            let exception =
+                Exception::compile(spec, parameters, template_names).unwrap_or_else(Exception::ignored);
+            exceptions.0.entry(spec.subject.clone()).or_default().push(exception);
         }
-        (exceptions, mistakes)
+        exceptions
     }
 
     pub fn in_force(&self, subject: &str, now: Time) -> impl Iterator<Item = &Exception> {
@@ -86,6 +85,11 @@ impl Exception {
             }
         }
         Ok(Self { until, reason: spec.reason.clone(), values, skipped, warnings })
+    }
+
+    /// An entry whose end cannot be read might never end, so it only warns.
+    fn ignored(cause: String) -> Self {
+        Self { warnings: vec![format!("an exception is ignored: {cause}")], ..Self::default() }
     }
 
     pub fn end(&self) -> Option<Time> {

@@ -168,8 +168,8 @@ impl Configs {
         self.guards.update(active.filter(|(_, config)| !config.is_deleting()), catalog)
     }
 
-    /// Records why the operator may not open namespaces to their pods, or with `None` that it may.
-    pub fn set_opening_refusal(&mut self, refusal: Option<String>) -> Vec<Change> {
+    /// Records why the operator cannot open some namespace to its pods, or with `None` that it can.
+    pub fn set_opening_refusal(&mut self, refusal: Option<&Refusal>) -> Vec<Change> {
         if !self.guards.set_opening_refusal(refusal) {
             return Vec::new();
         }

@@ -135,9 +135,7 @@ impl Revision {
 
     fn add_exceptions(&mut self, spec: &Spec) {
         let (Some(specs), Some(parameters)) = (&spec.exceptions, &self.parameters) else { return };
-        let (exceptions, mistakes) = Exceptions::compile(specs, parameters, &self.template_names);
-        self.exceptions = exceptions;
-        self.mistakes.extend(mistakes.iter().map(|cause| Problem::failure(Reason::InvalidConfig, cause)));
+        self.exceptions = Exceptions::compile(specs, parameters, &self.template_names);
     }
 
     fn add_guards(&mut self, spec: &Spec) {

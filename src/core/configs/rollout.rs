@@ -8,7 +8,7 @@ use std::rc::Rc;
 use data_encoding::HEXLOWER;
 use jiff::{SignedDuration, Span, SpanRelativeTo};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
 use super::Revision;
@@ -79,20 +79,27 @@ impl RevisionFields {
         for field in IMMEDIATE_FIELDS.into_iter().filter(|field| !spec[field].is_null()) {
             completed[field] = spec[field].clone();
         }
-        for parameter in parameters_of(&mut completed) {
-            let is_same = |latest: &&Value| parameter.get("name") == latest.get("name");
-            let budget =
-                items(&spec["parameters"]).iter().find(is_same).and_then(|latest| latest.get("budget"));
-            let is_amount = parameter.get("type").is_some_and(|kind| kind == "Quantity" || kind == "Integer");
-            if is_amount && let Some(budget) = budget {
-                parameter.insert("budget".into(), budget.clone());
+        let own_names =
+            Vec::from_iter(parameters_of(&mut completed).filter_map(|own| own.get("name").cloned()));
+        let latest = items(&spec["parameters"]);
+        // A parameter that the edit renames must not lose its budget in the rings that wait.
+        let mut renamed =
+            latest.iter().filter(|new| !own_names.contains(&new["name"]) && !new["budget"].is_null());
+        let is_amount = |own: &&mut Map<String, Value>| {
+            own.get("type").is_some_and(|kind| kind == "Quantity" || kind == "Integer")
+        };
+        for own in parameters_of(&mut completed).filter(is_amount) {
+            let successor =
+                latest.iter().find(|new| new.get("name") == own.get("name")).or_else(|| renamed.next());
+            if let Some(budget) = successor.and_then(|successor| successor.get("budget")) {
+                own.insert("budget".into(), budget.clone());
             }
         }
         completed
     }
 }
 
-fn parameters_of(spec: &mut Value) -> impl Iterator<Item = &mut serde_json::Map<String, Value>> {
+fn parameters_of(spec: &mut Value) -> impl Iterator<Item = &mut Map<String, Value>> {
     spec.get_mut("parameters")
         .and_then(Value::as_array_mut)
         .into_iter()

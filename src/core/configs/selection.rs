@@ -5,6 +5,7 @@ use std::fmt;
 use crate::api::{self, Spec};
 use crate::core::subject::{Identity, Subject, Tags};
 use crate::key::ConfigKind;
+use crate::render::stands_for;
 
 /// These namespaces, and `default`, belong to the cluster itself.
 pub const SYSTEM_PREFIXES: [&str; 2] = ["kube-", "openshift-"];
@@ -48,8 +49,9 @@ impl Selector {
 
 impl Clause {
     fn holds(&self, tags: &Tags) -> bool {
-        let is_listed =
-            |value: &str| self.values.is_empty() || self.values.iter().any(|listed| listed == value);
+        let is_listed = |value: &str| {
+            self.values.is_empty() || self.values.iter().any(|listed| stands_for(value, listed))
+        };
         tags.get(&self.key).is_some_and(is_listed) != self.is_negated
     }
 

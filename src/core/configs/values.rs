@@ -20,6 +20,16 @@ pub struct Terms {
     pub grants: Grants,
 }
 
+impl Terms {
+    /// The terms that a render with these problems has really used.
+    pub fn without_ignored_asks(self, problems: &[Problem]) -> Self {
+        if self.asks.is_some() && problems.contains(&Problem::settings_ignored()) {
+            return Self { asks: None, ..self };
+        }
+        self
+    }
+}
+
 pub struct Values {
     pub params: Params,
     pub sources: Vec<Source>,

@@ -5,8 +5,8 @@ use smallvec::SmallVec;
 
 use super::{Claim, Verdict};
 use crate::core::budgets::Usage;
-use crate::drift::{Digest, Fate, Marks, Written, digest, view};
-use crate::key::{Kind, OPAQUE_VERSION, ObjectKey, Pair, is_terminating, text};
+use crate::drift::{Digest, Fate, Marks, Origin, Written, digest, view};
+use crate::key::{ConfigKey, Kind, OPAQUE_VERSION, ObjectKey, Pair, is_terminating, text};
 
 #[derive(Default)]
 pub struct Record {
@@ -121,6 +121,10 @@ impl Record {
         self.owning_claims().find(|claim| claim.pair == owner.pair)
     }
 
+    pub fn strongest_config(&self) -> Option<&ConfigKey> {
+        self.claims.first().map(|claim| &claim.pair.config)
+    }
+
     pub fn owning_claims(&self) -> impl Iterator<Item = &Claim> {
         self.claims.iter().filter(|claim| !claim.is_patch())
     }
@@ -147,6 +151,17 @@ impl Record {
     /// Whether the object has met this aim before, so that a write for it is a repair.
     pub fn has_settled_on(&self, aim: Digest) -> bool {
         self.settled.is_some_and(|settled| settled.desired == aim)
+    }
+
+    /// The object's uid and resourceVersion, if it is just what our last step wanted, and has not changed since.
+    pub fn untouched_version(&self) -> Option<(String, u64)> {
+        let (written, live, settled) = (self.ours()?, self.live.as_ref()?, self.settled?);
+        // An aim has the marks of an object that we made, so it cannot tell whether a webhook has changed a found one.
+        let was_stored_as_sent =
+            settled.stored == settled.desired || written.marks.origin(Origin::Made) == Origin::Found;
+        let is_untouched =
+            live.view == settled.stored && !live.is_terminating && self.last_step == LastStep::Succeeded;
+        (was_stored_as_sent && is_untouched).then_some((live.uid.to_text(), self.resource_version()?))
     }
 
     /// The resourceVersion, if it can serve as a precondition.

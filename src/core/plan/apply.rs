@@ -79,6 +79,7 @@ fn step(case: Case, desired: Desired) -> Plan {
     let aim = desired.aim();
     let apply = Apply {
         exists: record.live.is_some(),
+        untouched_version: record.untouched_version(),
         dry_run_first: record.settled.is_none(),
         adopt_only: false,
         may_replace_found: record.may_replace_found,

@@ -43,8 +43,8 @@ pub enum Plan {
     Send(Proposal),
     /// Nothing can be said about the object until this has happened.
     Wait(Change),
-    /// Its last step has failed, and it is too early to report that. The retry has a timer.
-    WaitForRetry,
+    /// The queue will come back to it: for a retry that is too early to report, or once the writer has a slot.
+    WaitForTurn,
     Rest(Rest),
 }
 
@@ -124,5 +124,11 @@ pub fn address(case: Case, action: Action) -> Option<Step> {
         source.inputs.add_secrets(&mut secrets);
     }
     let endpoint = case.facts.cluster.catalog().endpoint(&case.key.kind, api_version).ok()?;
-    Some(Step { key: case.key.clone(), endpoint, action, secrets })
+    Some(Step {
+        key: case.key.clone(),
+        config: case.record.strongest_config()?.clone(),
+        endpoint,
+        action,
+        secrets,
+    })
 }

@@ -5,6 +5,7 @@
 
 mod fights;
 mod retries;
+mod slots;
 mod sweeps;
 #[cfg(test)]
 mod tests;
@@ -12,15 +13,18 @@ mod waits;
 
 use std::collections::BTreeMap;
 
+pub use slots::Share;
+
 use crate::core::change::{Change, Lane};
 use crate::core::containers::{Queue as Fifo, Timers};
 use crate::core::messages::Action;
 use crate::core::objects::{Objects, StepEnd, StepResult};
-use crate::core::plan::{Facts, Plan, Rest, RestState};
+use crate::core::plan::{Case, Facts, Plan, Rest, RestState};
 use crate::core::time::Time;
 use crate::key::{ConfigKey, ObjectKey};
 use fights::Fights;
 use retries::Retries;
+use slots::Slots;
 use sweeps::{Sweeps, Turn};
 use waits::{Waiter, Waits};
 
@@ -31,6 +35,7 @@ const RECONCILE_INTERVAL: Time = 100;
 
 #[derive(Default)]
 pub struct Queue {
+    pub slots: Slots,
     repairs: Fifo<ObjectKey>,
     of_subjects: Fifo<ObjectKey>,
     bulk: Fifo<ObjectKey>,
@@ -50,6 +55,10 @@ pub enum BulkWork {
 
 // Objects.
 impl Queue {
+    pub fn new(concurrency: Option<usize>) -> Self {
+        Self { slots: Slots::new(concurrency), ..Self::default() }
+    }
+
     pub fn push(&mut self, key: &ObjectKey, lane: Lane) {
         match lane {
             Lane::Repair => self.repairs.push(key.clone()),
@@ -60,7 +69,7 @@ impl Queue {
     }
 
     pub fn next_urgent(&mut self) -> Option<ObjectKey> {
-        self.repairs.pop().or_else(|| self.of_subjects.pop())
+        self.repairs.pop().or_else(|| self.slots.resume()).or_else(|| self.of_subjects.pop())
     }
 
     pub fn next_bulk(&mut self, now: Time, objects: &Objects) -> Option<BulkWork> {
@@ -92,7 +101,11 @@ impl Queue {
                 Change::Config(config.clone()),
                 Change::RenderCompleted(config.clone()),
             ];
-            lists.chain(others).all(|change| self.waits.count(&change, Waiter::Unsettled) < MAX_WAITING)
+            let mut shares = objects.claimed_kinds(config).cloned().map(Share::Kind);
+            shares.all(|share| self.slots.has_room(&share))
+                && lists
+                    .chain(others)
+                    .all(|change| self.waits.count(&change, Waiter::Unsettled) < MAX_WAITING)
         };
         match self.sweeps.next_turn(objects, may_go_on)? {
             (_, Turn::Objects(keys)) => {
@@ -126,6 +139,14 @@ impl Queue {
             }
             other => other,
         }
+    }
+
+    /// Parks a step whose kind, namespace or config has used up its share of the writer's slots.
+    pub fn ration(&mut self, Case { key, record, .. }: Case, plan: Plan) -> Plan {
+        let (Plan::Send(proposal), Some(config)) = (&plan, record.strongest_config()) else { return plan };
+        let Some(share) = self.slots.used_up_share(key, config) else { return plan };
+        self.slots.park(share, key, record.has_settled_on(proposal.aim));
+        Plan::WaitForTurn
     }
 
     /// Records what an object waits for now that it has this plan, in place of what it waited for before.
@@ -185,6 +206,7 @@ impl Queue {
             + self.bulk.len()
             + self.sweeps.queueing_count()
             + self.retries.len()
+            + self.slots.parked_count()
     }
 
     pub fn wake_at(&self) -> impl Iterator<Item = Option<Time>> {
@@ -193,12 +215,22 @@ impl Queue {
 
     #[cfg(test)]
     pub fn is_empty(&self) -> bool {
-        let Self { repairs, of_subjects, bulk, sweeps, waits, retries, fights, configs_due, last_reconciled } =
-            self;
+        let Self {
+            slots,
+            repairs,
+            of_subjects,
+            bulk,
+            sweeps,
+            waits,
+            retries,
+            fights,
+            configs_due,
+            last_reconciled,
+        } = self;
         let has_no_objects =
             [repairs, of_subjects, bulk].iter().all(|lane| lane.is_empty()) && waits.is_empty();
         let has_no_configs = sweeps.is_empty() && configs_due.next().is_none() && last_reconciled.is_empty();
-        has_no_objects && has_no_configs && retries.is_empty() && fights.is_empty()
+        has_no_objects && has_no_configs && slots.is_empty() && retries.is_empty() && fights.is_empty()
     }
 }
 

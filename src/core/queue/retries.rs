@@ -53,7 +53,7 @@ impl Retries {
         if setback.may_retry || !is_same_step {
             return None;
         }
-        Some(setback.problem.clone().map_or(Plan::WaitForRetry, Plan::blocked))
+        Some(setback.problem.clone().map_or(Plan::WaitForTurn, Plan::blocked))
     }
 
     pub fn allow_retry(&mut self, key: &ObjectKey) {

@@ -50,7 +50,7 @@ fn a_wait_for_something_that_never_comes_goes_with_its_object() {
 
 #[test]
 fn a_failed_step_is_held_back_until_its_time() {
-    for (code, meanwhile) in [(500, "wait for retry"), (422, "WriteFailed")] {
+    for (code, meanwhile) in [(500, "wait for its turn"), (422, "WriteFailed")] {
         let mut queue = Queue::default();
         let end =
             StepEnd { aim: digest("a"), result: StepResult::Failed(Refusal::new(code, "no")), deed: None };

@@ -8,6 +8,7 @@ use crate::api::Enforcement;
 use crate::catalog::check_name;
 use crate::core::configs::{ObjectTemplate, Revision, Terms, Values, check_if_exists};
 use crate::core::problem::{Problem, Reason};
+use crate::core::subject::{lookup_of_whole, whole};
 use crate::core::time::Time;
 use crate::drift::Content;
 use crate::key::{ConfigKind, Kind, ObjectKey, text};
@@ -58,11 +59,17 @@ pub enum Lack {
     Grant,
     Answer,
     FullBudget,
+    /// One of the subject's large annotations.
+    Annotation,
 }
 
 impl Output {
     pub fn has_failed(&self) -> bool {
-        self.problems.iter().any(|problem| problem.is_failure)
+        self.failure_count() > 0
+    }
+
+    fn failure_count(&self) -> usize {
+        self.problems.iter().filter(|problem| problem.is_failure).count()
     }
 
     /// Records the failure of a template, whose index the problem has.
@@ -84,9 +91,60 @@ impl Output {
 }
 
 impl Renderer<'_> {
+    /// Renders every template. Settings that would make one fail count as absent.
+    pub fn render_all(&self) -> Output {
+        let mut output = self.render(None);
+        if self.terms.asks.is_some() && output.has_failed() {
+            let terms = Terms { asks: None, ..self.terms.clone() };
+            let mut without_asks = Renderer { terms: &terms, ..*self }.render(None);
+            without_asks.asked.append(&mut output.asked);
+            if without_asks.failure_count() < output.failure_count() {
+                without_asks.problems.push(Problem::settings_ignored());
+                output = without_asks;
+            } else {
+                output.asked = without_asks.asked;
+            }
+        }
+        self.check_grants_hold(&mut output);
+        output
+    }
+
+    /// A grant is recorded in a quota's marks, and counts only for as long as that quota is kept to it.
+    fn check_grants_hold(&self, output: &mut Output) {
+        let quotas = || output.objects.iter().filter(|object| object.key.kind.as_str() == Kind::QUOTA);
+        if self.terms.grants.is_empty() || quotas().any(|quota| quota.content.owns("/spec/hard")) {
+            return;
+        }
+        if let Some(template) = quotas().map(|quota| quota.template).next() {
+            let cause = "a budget needs a ResourceQuota whose limits are enforced, as Exact or Declared";
+            output.fail(self.revision.blame(template, Problem::failure(Reason::RenderFailed, cause)));
+        }
+    }
+
     /// Renders the template with this index, or with `None` all of them.
     pub fn render(&self, only: Option<usize>) -> Output {
+        let output = self.render_as_given(only);
+        if output.lacks != Some(Lack::Annotation) {
+            return output;
+        }
+        let lookup = lookup_of_whole(self.subject);
+        let mut output = match (whole(self.subject, self.answers), self.answers.get(&lookup)) {
+            (Some(whole), _) => Renderer { subject: &whole, ..*self }.render_as_given(only),
+            (None, Some(Err(cause))) => {
+                let problems = vec![Problem::failure(Reason::RenderFailed, cause)];
+                Output { problems, incomplete: TemplateSet::ALL, ..Output::default() }
+            }
+            (None, _) => output,
+        };
+        output.asked.push(lookup);
+        output
+    }
+
+    fn render_as_given(&self, only: Option<usize>) -> Output {
         let mut output = Output::default();
+        if self.revision.parameters.as_ref().is_some_and(|parameters| parameters.need_omitted(self.subject)) {
+            return Output { lacks: Some(Lack::Annotation), incomplete: TemplateSet::ALL, ..output };
+        }
         let Some(Values { params, problems, skipped, .. }) = self.revision.values(self.subject, self.terms)
         else {
             return Output { incomplete: TemplateSet::ALL, ..output };
@@ -131,6 +189,7 @@ impl Renderer<'_> {
                 }
             }
             Err(render::Error::Unanswered) => output.note_lack(index, Lack::Answer),
+            Err(render::Error::Omitted) => output.note_lack(index, Lack::Annotation),
             Err(render::Error::OverBudget) => output.note_lack(index, Lack::FullBudget),
             Err(render::Error::UnusableParameter { message, .. }) => {
                 output.fail(failure(Reason::InvalidParameter, &message))

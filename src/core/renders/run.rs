@@ -47,7 +47,7 @@ impl<'a> Given<'a> {
             Output { lacks: Some(Lack::Grant), incomplete: TemplateSet::ALL, ..Output::default() }
         } else {
             self.with_renderer(pair, revision, subject, |renderer| {
-                Renderer { is_served, budget: *budget, ..renderer }.render(None)
+                Renderer { is_served, budget: *budget, ..renderer }.render_all()
             })
         };
         // A config that is being deleted is rendered only to learn its latest deletion policies.
@@ -61,7 +61,7 @@ impl<'a> Given<'a> {
         let inputs = Inputs {
             revision: revision.clone(),
             subject: subject.clone(),
-            terms: self.terms(pair),
+            terms: self.terms(pair).without_ignored_asks(&output.problems),
             answers: answered.map(|(query, answer)| (LookupId::new(query.clone()), answer.clone())).collect(),
             budget: *budget,
         };
@@ -71,7 +71,7 @@ impl<'a> Given<'a> {
     /// What another revision would render for the pair. Nothing is recorded, and no further lookup is read.
     pub fn try_revision(self, pair: &Pair, revision: &Revision, subject: &Subject) -> Output {
         self.with_renderer(pair, revision, subject, |renderer| {
-            Renderer { budget: Budget::Full, ..renderer }.render(None)
+            Renderer { budget: Budget::Full, ..renderer }.render_all()
         })
     }
 

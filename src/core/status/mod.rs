@@ -30,7 +30,8 @@ use events::Events;
 use expiries::Expiries;
 use milestones::Milestones;
 use regression::flag_regressions;
-use summary::{Summary, fatal_problems, side_problems};
+pub use summary::fatal_problems;
+use summary::{Summary, side_problems};
 use tally::{Place, Tally};
 
 /// Ends the message of a failure that is older than this process.

@@ -4,7 +4,7 @@ use super::summary::fatal_problems;
 use super::tally::Tally;
 use super::{Outlook, finding};
 use crate::api::RolloutStatus;
-use crate::core::configs::{Config, Rollout, Stable};
+use crate::core::configs::{Config, Pause, Rollout, Stable};
 use crate::core::messages::RolloutFreedom;
 use crate::core::plan::Facts;
 use crate::core::problem::Reason;
@@ -96,7 +96,7 @@ impl Progress<'_> {
         if let Some(failure) = self.first_regression() {
             return interrupt(status, Phase::Halted(failure));
         }
-        if self.has_held_steps() {
+        if self.has_held_steps() || self.is_paused_up_to(ring) {
             return interrupt(status, Phase::Held);
         }
         if ring == self.rollout.last_ring() {
@@ -133,17 +133,35 @@ impl Progress<'_> {
     }
 
     fn named_rings_with_subjects(&self) -> Vec<bool> {
-        let Facts { cluster, renders, .. } = self.facts;
         let mut has_subjects = vec![false; self.rollout.rings.len()];
-        for subject in cluster.subjects(self.key.kind).values() {
-            let Some(has_subject) = has_subjects.get_mut(self.rollout.ring_of(Some(subject))) else {
-                continue;
-            };
-            let is_selected =
-                self.config.revisions().any(|revision| renders.selects(revision, subject, cluster));
-            *has_subject |= is_selected && !self.config.revision.pause.covers(Some(subject));
+        for (ring, is_paused) in self.selected_subjects() {
+            if let Some(has_subject) = has_subjects.get_mut(ring) {
+                *has_subject |= !is_paused;
+            }
         }
         has_subjects
+    }
+
+    /// Whoever pauses all that a rollout has reached means to stop it, and a paused subject shows no failure.
+    fn is_paused_up_to(&self, last: usize) -> bool {
+        if matches!(self.config.revision.pause, Pause::Nobody) {
+            return false;
+        }
+        let mut reached = self.selected_subjects().filter(|(ring, _)| *ring <= last).peekable();
+        reached.peek().is_some() && reached.all(|(_, is_paused)| is_paused)
+    }
+
+    /// The ring of each subject that either revision selects, and whether the subject is paused.
+    fn selected_subjects(&self) -> impl Iterator<Item = (usize, bool)> {
+        let Facts { cluster, renders, .. } = self.facts;
+        let subjects = cluster.subjects(self.key.kind).values();
+        subjects
+            .filter(move |subject| {
+                self.config.revisions().any(|revision| renders.selects(revision, subject, cluster))
+            })
+            .map(|subject| {
+                (self.rollout.ring_of(Some(subject)), self.config.revision.pause.covers(Some(subject)))
+            })
     }
 
     fn has_reached(&self, subject: &Name) -> bool {

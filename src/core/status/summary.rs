@@ -49,9 +49,11 @@ pub fn side_problems(facts: Facts, key: &ConfigKey) -> Vec<Problem> {
         problems.push(Problem::failure(Reason::SettingsUnavailable, message));
     }
     if config.has_guard(Guard::Pods)
-        && let Some(cause) = facts.configs.guards().opening_refusal()
+        && let Some(refusal) = facts.configs.guards().opening_refusal()
     {
-        let message = format!("the guard Pods is lifted, since no namespace could be opened: {cause}");
+        let effect = if refusal.is_for_lack_of_rights() { "is lifted" } else { "keeps pods out" };
+        let message =
+            format!("the guard Pods {effect}, since a namespace cannot be opened: {}", refusal.message);
         problems.push(Problem::failure(Reason::GuardUnavailable, message));
     }
     problems

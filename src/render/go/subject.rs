@@ -26,7 +26,13 @@ pub fn to_value(context: &Context, unusable_reads: &Rc<UnusableReads>, meter: &M
         _ => &NAMESPACE,
     };
     let params = params_dict(context.params, unusable_reads, meter)?;
-    decode_struct(struct_type, context.subject, Some(params), meter)
+    let subject = decode_struct(struct_type, context.subject, Some(params), meter)?;
+    if let (Value::Struct(fields), Some(reads)) = (&subject, unusable_reads.of_annotations(context.subject))
+        && let Some(Value::Dict(annotations)) = fields.field("Annotations")
+    {
+        annotations.unusable_reads.get_or_init(|| reads.into());
+    }
+    Ok(subject)
 }
 
 fn params_dict(params: &Params, unusable_reads: &Rc<UnusableReads>, meter: &Meter) -> Result<Value> {

@@ -75,7 +75,7 @@ pub struct Dict {
     pub dict_type: DictType,
     /// Whether the dict started as a nil map. It stops being nil when it gets an entry.
     pub created_nil: bool,
-    /// This is set only in `.Params`.
+    /// This is set only in `.Params` and `.Annotations`.
     pub unusable_reads: OnceCell<Rc<UnusableReads>>,
 }
 

@@ -158,20 +158,32 @@ fn variables(context: &Context, program: &Program, unusable_reads: &Arc<Unusable
         notes.attach(literal.clone(), Note::Literal);
     }
     let metadata = &context.subject["metadata"];
+    let watched_annotations = params::watched_annotations(context.subject, unusable_reads);
     let mut variables = Vec::new();
     for &name in &program.names {
-        let value = match name {
-            "name" => Serde(&metadata["name"]).into(),
-            "labels" | "annotations" => map_or_empty(&metadata[name]),
-            "params" => params::to_value(context.params, &notes, unusable_reads.clone()),
-            "subject" => Serde(context.subject).into(),
-            "lookup" => lookup::function(context.lookups.clone()),
+        let value = match (name, &watched_annotations) {
+            ("annotations", Some(watched)) => watched.clone(),
+            ("subject", Some(watched)) => {
+                with_entry(context.subject, "metadata", with_entry(metadata, "annotations", watched.clone()))
+            }
+            ("name", _) => Serde(&metadata["name"]).into(),
+            ("labels" | "annotations", _) => map_or_empty(&metadata[name]),
+            ("params", _) => params::to_value(context.params, &notes, unusable_reads.clone()),
+            ("subject", _) => Serde(context.subject).into(),
+            ("lookup", _) => lookup::function(context.lookups.clone()),
             _ => continue,
         };
         variables.push((name, value));
     }
     variables.push((notes::VARIABLE, Value::from_object(notes)));
     Value::from_pairs(variables)
+}
+
+/// `map`, with `value` in place of what it has under `key`.
+fn with_entry(map: &Json, key: &str, value: Value) -> Value {
+    let others = map.as_object().into_iter().flatten().filter(|(other, _)| *other != key);
+    let others = others.map(|(other, value)| (other.as_str(), Value::from(Serde(value))));
+    Value::from_pairs(others.chain([(key, value)]))
 }
 
 fn map_or_empty(map: &Json) -> Value {

@@ -22,6 +22,7 @@ pub use key::MetadataKey;
 pub(super) use scalar::read_boolean;
 
 use super::context::{Param, Params};
+use super::omitted::is_stand_in;
 use super::spelling::suggestion;
 use super::text::{excerpt, value_text};
 use crate::api::{self, Parameter, ParameterReport, ParameterType, ValueSource};
@@ -128,6 +129,12 @@ impl Parameters {
 
     fn parameter(&self, name: &str) -> Option<&CompiledParameter> {
         self.parameters.iter().find(|parameter| parameter.name == name)
+    }
+
+    /// Whether a value or the profile would be read from an annotation that is omitted.
+    pub fn need_omitted(&self, subject: &Value) -> bool {
+        let keys = self.parameters.iter().map(|parameter| &parameter.key).chain([&self.profiles.key]);
+        keys.flatten().filter_map(|key| key.read(subject)).any(is_stand_in)
     }
 
     pub fn has_self_service(&self) -> bool {

@@ -16,7 +16,7 @@ use crate::render::text::{excerpt, value_text};
 pub struct CompiledParameter {
     pub name: String,
     pub rule: Rule,
-    key: Option<MetadataKey>,
+    pub key: Option<MetadataKey>,
     pub is_self_service: bool,
     default: Option<Param>,
     on_invalid: OnInvalid,

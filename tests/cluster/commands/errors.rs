@@ -20,7 +20,7 @@ fn no_cluster_and_an_unknown_name_are_one_line_each() {
     one_line(&user.run("diff -f absent.yaml"), "absent.yaml");
     one_line(&user.run("diff --context other"), "other");
     one_line(
-        &user.diff(&json!({"apiVersion": "v1", "kind": "Namespace"}), ""),
+        &user.diff(&json!({"apiVersion": "v1", "kind": "ConfigMap"}), ""),
         "the files hold no NamespaceConfig",
     );
 

@@ -54,6 +54,8 @@ fn a_quota_below_its_use_comes_first_and_the_servers_warning_is_passed_on() {
     let run = user.diff(&config("base", &[&pods(1), &restricted]), "");
 
     run.says(1, &["Check these first", "falls below its use", "is deleted", "PodSecurity"]);
+    let renamed = config("base", &[&pods(1).replace("compute", "renamed")]);
+    user.diff(&renamed, "").says(1, &["ResourceQuota renamed falls below its use"]);
 }
 
 #[test]
@@ -65,6 +67,7 @@ fn a_namespace_in_the_file_previews_its_relabelling() {
     user.diff(&namespace(json!({"tenant": "true"})), "").says(0, &["No changes."]);
     user.diff(&namespace(json!({"tenant": "false"})), "")
         .says(1, &["delete", "namespace shop", "1 to delete"]);
+    user.diff(&namespace(Value::Null), "").says(1, &["1 to delete"]);
     let mut new = namespace(json!({"tenant": "true"}));
     new["metadata"]["name"] = "new".into();
     user.diff(&new, "").says(1, &["create", "namespace new", "1 to create"]);
@@ -119,4 +122,26 @@ fn guards_that_would_come_and_go_are_shown() {
             "2 to delete, 2 to create",
         ],
     );
+}
+
+#[test]
+fn a_mistake_in_the_rollout_fails_and_a_stable_revisions_secret_stays_hidden() {
+    let cluster = cluster_with(&["bank", "shop"]);
+    cluster.label("Namespace", "shop", "ring", "canary");
+    cluster.apply(&object("Secret", "source", "stringData: {token: hunter2}"));
+    let (_operator, user) = (cluster.operator(), User::admin(&cluster));
+    let staged = |text: &str, up_to: &str| {
+        let rollout = json!({"label": "ring", "rings": ["canary"], "upTo": up_to});
+        Config::new("base").with("rollout", rollout).template(note("note", text))
+    };
+    Config::new("base")
+        .template(note("note", "{{ lookup('v1', 'Secret', 'default', 'source').data.token | b64decode }}"))
+        .serve(&cluster);
+    staged("plain", "canary").serve(&cluster);
+
+    let outstanding = user.run("diff");
+
+    outstanding.says(1, &["namespace bank", "[hidden"]);
+    assert!(!outstanding.all().contains("hunter2"), "{outstanding:?}");
+    user.diff(&staged("plain", "canray").to_json(), "").says(1, &["InvalidConfig", "canray"]);
 }

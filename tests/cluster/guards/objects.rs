@@ -66,7 +66,11 @@ fn a_tenant_keeps_its_own_objects_and_cannot_pass_one_off_as_managed() {
 
     let mark = field(&cluster, "NetworkPolicy", "shop/deny", "/metadata/annotations")[OWNER].take();
     let forged = mark.as_str().unwrap().replace(r#""name":"deny""#, r#""name":"own""#);
-    for forged in [forged.clone(), forged.replace(':', ": ")] {
+    let dotted = forged.replace(
+        r#""networking.k8s.io","kind":"NetworkPolicy""#,
+        r#""","kind":"NetworkPolicy.networking.k8s.io""#,
+    );
+    for forged in [forged.replace(':', ": "), dotted, forged] {
         let marks = json!({"metadata": {"labels": {MANAGED: "true"}, "annotations": {OWNER: forged}}});
         assert!(denial(ann.try_patch("NetworkPolicy", "shop/own", marks)).is_some());
     }

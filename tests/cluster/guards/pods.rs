@@ -97,21 +97,54 @@ fn a_namespace_stays_closed_while_a_fence_fails_and_open_once_it_has_been_opened
     assert_eq!(condition(&cluster.wait_for("Namespace", "closed"), "nsconfig.io/Ready")["status"], "True");
 }
 
+const ALL_BUT_THE_STATUS_OF_NAMESPACES: &str = "
+{apiVersion: v1, kind: ServiceAccount, metadata: {name: narrow}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: narrow}
+rules:
+  - {apiGroups: ['*'], resources: ['*'], verbs: [get, list, watch, create, delete]}
+  - {apiGroups: [redhatcop.redhat.io, admissionregistration.k8s.io], resources: ['*'], verbs: [patch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: narrow}
+roleRef: {kind: ClusterRole, name: narrow}
+subjects: [{kind: ServiceAccount, name: narrow, namespace: default}]
+";
+
 #[test]
 fn a_guard_that_could_open_no_namespace_is_lifted() {
     let cluster = Cluster::lease();
     cluster.discard();
-    let proxy = cluster.proxy();
-    proxy.rule(|request| {
-        if request.path.contains("/namespaces/shop/status") { Fault::Reply(403) } else { Fault::Pass }
-    });
-    let _operator = cluster.launch().via(&proxy).start();
+    cluster.apply(ALL_BUT_THE_STATUS_OF_NAMESPACES);
+    let _operator = cluster.launch().service_account("default/narrow").start();
     fences(&["Pods"]).serve(&cluster);
 
     cluster.namespace("shop", &[("tenant", "true")]);
 
     assert_mentions(&wait_for_finding(&cluster, "fences", "GuardUnavailable"), "lifted");
     eventually("a pod is admitted", || admits_a_pod(&cluster, "shop"));
+    cluster.wait_gone(BINDING, "nsconfig-guard-pods-fences");
+
+    cluster.delete("Namespace", "shop");
+    cluster.wait_for(BINDING, "nsconfig-guard-pods-fences");
+}
+
+#[test]
+fn a_webhook_that_keeps_a_namespace_closed_is_reported() {
+    let (cluster, mut operator) = tenants(&[]);
+    close(&cluster, &mut operator, &fences(&["Pods"]));
+    let webhook = cluster.webhook("namespaces/status", |_| Verdict::Deny("hands off".into()));
+
+    operator.restart();
+
+    assert_mentions(&wait_for_finding(&cluster, "fences", "GuardUnavailable"), "hands off");
+    wait_for_refusal(&cluster, "closed");
+    drop(webhook);
+    eventually("a pod is admitted", || admits_a_pod(&cluster, "closed"));
+    wait_for_field(&cluster, CONFIG, "fences", "/status/failures", Value::Null);
 }
 
 const KEYS: [&str; 3] = ["a", "example.com/b", "c.d"];

@@ -21,6 +21,7 @@ use crate::core::problem::{Problem, Reason};
 use crate::core::subject::Subject;
 use crate::drift::{Digest, digest};
 use crate::key::{ConfigKey, ConfigKind, GUARD_PREFIX, Name, Pair};
+use crate::refusal::Refusal;
 
 const API_VERSION: &str = "admissionregistration.k8s.io/v1";
 
@@ -30,8 +31,8 @@ pub struct Guards {
     names: BTreeSet<Name>,
     has_pod_guard: bool,
     is_outdated: bool,
-    /// Why the operator may not set the condition that opens a namespace. `Pods` would then close them all for good.
-    opening_refusal: Option<String>,
+    /// Why the operator cannot set the condition that opens a namespace.
+    opening_refusal: Option<Refusal>,
     /// What the policies are rendered for, in place of a subject.
     nobody: Rc<Subject>,
 }
@@ -86,8 +87,8 @@ impl Guards {
         self.has_pod_guard
     }
 
-    pub fn opening_refusal(&self) -> Option<&str> {
-        self.opening_refusal.as_deref()
+    pub fn opening_refusal(&self) -> Option<&Refusal> {
+        self.opening_refusal.as_ref()
     }
 
     pub(super) fn needs(&self, name: &Name) -> bool {
@@ -99,10 +100,10 @@ impl Guards {
     }
 
     /// Says whether that is news.
-    pub(super) fn set_opening_refusal(&mut self, refusal: Option<String>) -> bool {
-        let is_news = refusal.is_some() != self.opening_refusal.is_some();
+    pub(super) fn set_opening_refusal(&mut self, refusal: Option<&Refusal>) -> bool {
+        let is_news = refusal != self.opening_refusal.as_ref();
         if is_news {
-            self.opening_refusal = refusal;
+            self.opening_refusal = refusal.cloned();
             self.is_outdated = true;
         }
         is_news
@@ -139,7 +140,8 @@ impl Guards {
         self.add(Guard::Objects, &with_objects, objects::policy(&with_objects), catalog);
         self.add(Guard::Inputs, &with_inputs, inputs::policy(&with_inputs), catalog);
         self.has_pod_guard = !having(Guard::Pods).is_empty();
-        if self.opening_refusal.is_some() {
+        // Without the right to open any namespace, `Pods` would close them all for good.
+        if self.opening_refusal.as_ref().is_some_and(Refusal::is_for_lack_of_rights) {
             return;
         }
         for (key, config) in having(Guard::Pods) {

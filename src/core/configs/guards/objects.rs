@@ -11,7 +11,7 @@ use crate::key::ConfigKey;
 /// How an owner mark begins in the operator's own spelling. Only such a mark is believed to name another object.
 const OWN_SPELLING: &str = concat!(
     r#"r'^\{"v":1,"config":\{"kind":"\w+","name":"[^"\\]*"\},"subject":"([^"\\]|\\.)*","#,
-    r#""object":\{"group":"[^"\\]*","kind":"[^"\\]*","namespace":"[^"\\]*","name":"[^"\\]*"\},'"#,
+    r#""object":\{"group":"[^"\\]*","kind":"[\w-]+","namespace":"[^"\\]*","name":"[^"\\]*"\},'"#,
 );
 
 /// The part of an owner mark that names the object of the request.
@@ -31,8 +31,12 @@ const HAS_SAME_CONTENT: &str = "[[object, oldObject], [oldObject, object]].all(p
 const HAS_SAME_OWNERS: &str =
     "object.metadata.?ownerReferences.orValue([]) == oldObject.metadata.?ownerReferences.orValue([])";
 
-/// Kubernetes' own controllers fill in content, such as the volume of a claim.
-const IS_BY_A_CONTROLLER: &str = "request.userInfo.username == 'system:kube-controller-manager' || request.userInfo.username.startsWith('system:serviceaccount:kube-system:')";
+/// These fill in content: a Secret's token, the volume of a claim, and the rules of an aggregated role.
+const CONTROLLERS: [&str; 3] = [
+    "system:kube-controller-manager",
+    "system:serviceaccount:kube-system:persistent-volume-binder",
+    "system:serviceaccount:kube-system:clusterrole-aggregation-controller",
+];
 
 const IS_TERMINATING: &str = "(namespaceObject != null && dyn(namespaceObject).?status.?phase.orValue('') == 'Terminating') || \
      (request.kind.group == '' && request.kind.kind == 'Namespace' && oldObject != null && has(oldObject.metadata.deletionTimestamp))";
@@ -40,6 +44,7 @@ const IS_TERMINATING: &str = "(namespaceObject != null && dyn(namespaceObject).?
 pub fn policy(configs: &[(&ConfigKey, &Config)]) -> Policy {
     let may_patch_configs =
         format!("authorizer.group('{GROUP}').resource('namespaceconfigs').check('patch').allowed()");
+    let is_by_a_controller = format!("request.userInfo.username in {}", cel::list(CONTROLLERS));
     let refusal = |what: &str| {
         format!(
             "variables.config + ' manages this object and guards it against {what}. Ask a cluster admin to change that config, or to add an exception to it'"
@@ -60,7 +65,7 @@ pub fn policy(configs: &[(&ConfigKey, &Config)]) -> Policy {
                 &refusal("changes to its marks and its owner references"),
             ),
             validation(
-                &format!("!variables.isGuarded || request.operation != 'UPDATE' || !({IS_EXACT}) || {IS_BY_A_CONTROLLER} || {HAS_SAME_CONTENT}"),
+                &format!("!variables.isGuarded || request.operation != 'UPDATE' || !({IS_EXACT}) || {is_by_a_controller} || {HAS_SAME_CONTENT}"),
                 &refusal("changes"),
             ),
             validation(

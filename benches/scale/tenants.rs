@@ -1,0 +1,96 @@
+//! What settings, budgets and the guard `Pods` cost.
+
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+use testbed::{Cluster, eventually};
+
+use crate::Options;
+use crate::fleet::{self, FLEET, in_parallel, namespace, wait_for_objects};
+use crate::latency::percentiles;
+use crate::memory::rss_after_restart;
+use crate::report::Report;
+
+const QUOTA: &str = "{apiVersion: v1, kind: ResourceQuota, metadata: {name: compute}, spec: {hard: {requests.cpu: '{{ params.cpu }}'}}}";
+
+pub fn teams(options: &Options, report: &mut Report) {
+    let namespaces = options.team_namespaces;
+    report.case(format!("{namespaces} namespaces with settings, in teams of ten"));
+    let cluster = fleet::cluster_with(0);
+    in_parallel("namespaces", 0..namespaces, 16, |n| {
+        cluster.namespace(&namespace(n), &[("tenant", "true"), ("team", &format!("team-{}", n / 10))]);
+    });
+    let mut operator = options.operator(&cluster);
+    let mut config = fleet::config(FLEET, json!({"tenant": "true"}), &[QUOTA.into()]);
+    config["spec"]["parameters"] = json!([{"name": "cpu", "type": "Quantity", "default": 2}]);
+    cluster.apply_value(&config);
+    wait_for_objects(&cluster, FLEET, namespaces);
+    let without = rss_after_restart(&cluster, &mut operator);
+
+    operator.terminate();
+    in_parallel("settings", 0..namespaces, 16, |n| ask(&cluster, n, 1 + n % 7));
+    config["spec"]["parameters"][0]["selfService"] = true.into();
+    config["spec"]["parameters"][0]["budget"] =
+        json!({"groupBy": "team", "total": 60, "usage": "requests.cpu"});
+    cluster.apply_value(&config);
+    operator.restart();
+    wait_for_objects(&cluster, FLEET, namespaces);
+    fleet::wait_for_rest(&cluster, &operator);
+    report.figure("RSS without settings or budgets", without, "MiB", None);
+    report.figure("added RSS", rss_after_restart(&cluster, &mut operator) - without, "MiB", 6.0);
+
+    let mark = cluster.quiet();
+    ask(&cluster, 0, 100);
+    cluster.quiet();
+    let writes = cluster.object_writes(mark);
+    let elsewhere = writes.iter().filter(|write| write.namespace != namespace(0)).count();
+    report.figure("one request: writes in its namespace", (writes.len() - elsewhere) as f64, "", None);
+    report.figure("one request: writes elsewhere", elsewhere as f64, "", 0.0);
+}
+
+fn ask(cluster: &Cluster, n: u32, cpu: u32) {
+    cluster.apply_value(&json!({
+        "apiVersion": "nsconfig.io/v1alpha1",
+        "kind": "NamespaceSettings",
+        "metadata": {"name": "default", "namespace": namespace(n)},
+        "spec": {"configs": {FLEET: {"parameters": {"cpu": cpu}}}},
+    }));
+}
+
+pub fn pods(options: &Options, report: &mut Report) {
+    report.case("a new namespace's first pod, under all guards");
+    let cluster = fleet::cluster_with(0);
+    let _operator = options.operator(&cluster);
+    let mut config = fleet::config(FLEET, json!({"tenant": "true"}), &fleet::templates(FLEET, 1));
+    config["spec"]["guards"] = json!(["Objects", "Inputs", "Pods"]);
+    cluster.apply_value(&config);
+    wait_for_objects(&cluster, FLEET, 0);
+    cluster.quiet();
+
+    let mut refusals = 0;
+    let wait = |n: u32| {
+        let start = Instant::now();
+        fleet::add_namespace(&cluster, n);
+        while let Err(message) = try_pod(&cluster, n) {
+            refusals += u32::from(message.contains("nsconfig-guard-pods"));
+            assert!(start.elapsed() < Duration::from_secs(60), "no pod is admitted: {message}");
+            sleep(Duration::from_millis(5));
+        }
+        let seconds = start.elapsed().as_secs_f64();
+        eventually("the namespace has its objects", || {
+            cluster.get("ConfigMap", &format!("{}/{FLEET}-settings", namespace(n)))
+        });
+        seconds
+    };
+    let waits = (0..options.samples).map(wait).collect();
+    percentiles(report, "until a pod is admitted", waits, 250.0);
+    report.figure("tries that the guard refused", refusals.into(), "", None);
+}
+
+fn try_pod(cluster: &Cluster, n: u32) -> Result<Value, String> {
+    let resources = json!({"requests": {"cpu": "1m", "memory": "1Mi"}});
+    let pod = json!({"metadata": {"name": "app"}, "spec": {"containers": [{"name": "app", "image": "app", "resources": resources}]}});
+    let path = cluster.path("Pod", &format!("{}/", namespace(n))) + "?dryRun=All";
+    cluster.request("POST", &path, &pod).map_err(|refusal| refusal.message)
+}
