@@ -12,11 +12,12 @@ use serde_json::json;
 use testbed::{Cluster, project_file, tool};
 
 const SAMPLE: &str = "config/samples/quota-from-annotations.yaml";
+const BUDGET_SAMPLE: &str = "config/samples/team-budget.yaml";
 
 /// Cargo does not build `nsconfig` for an example, so with this variable set the demo is `nsconfig`.
 const AS_NSCONFIG: &str = "NSCONFIG_DEMO_CHILD";
 
-/// Starts a control plane and the operator, shows a quota follow its namespace, and previews an edit.
+/// Starts a control plane and the operator, shows a quota follow its namespace and a team meet its budget.
 #[derive(Parser)]
 struct Demo {
     /// Print a kubeconfig at the end, and stay up until Ctrl-C
@@ -35,6 +36,7 @@ fn main() -> anyhow::Result<ExitCode> {
     let _operator = cluster.launch().program(env::current_exe()?).env(AS_NSCONFIG, "1").start();
     tell_story(&cluster);
     show_commands(&cluster)?;
+    show_budget(&cluster)?;
 
     if demo.keep {
         println!("\nThe cluster stays up until Ctrl-C. In another terminal:\n");
@@ -53,25 +55,25 @@ fn tell_story(cluster: &Cluster) {
     println!("\n1. Apply {SAMPLE}, and create the namespace shop with tenant=true.");
     cluster.apply(&project_file(SAMPLE));
     cluster.namespace("shop", &[("tenant", "true")]);
-    show_quota(cluster, "2");
+    show_quota(cluster, "shop/compute", "2");
 
     println!("\n2. Annotate the namespace with example.com/size=large.");
     cluster.annotate("Namespace", "shop", "example.com/size", "large");
-    show_quota(cluster, "16");
+    show_quota(cluster, "shop/compute", "16");
 
     println!("\n3. Ask for more than the config allows, with example.com/cpu=100.");
     cluster.annotate("Namespace", "shop", "example.com/cpu", "100");
-    show_quota(cluster, "32");
+    show_quota(cluster, "shop/compute", "32");
     let warning = cluster.wait_for_event("shop", "InvalidParameter");
     println!("   Event in shop: {}", warning["message"].as_str().unwrap_or_default());
 
     println!("\n4. Edit the quota itself, to requests.cpu=999.");
     cluster.patch("ResourceQuota", "shop/compute", json!({"spec": {"hard": {"requests.cpu": "999"}}}));
-    show_quota(cluster, "32");
+    show_quota(cluster, "shop/compute", "32");
 
     println!("\n5. Delete the quota.");
     cluster.delete("ResourceQuota", "shop/compute");
-    show_quota(cluster, "32");
+    show_quota(cluster, "shop/compute", "32");
 }
 
 fn show_commands(cluster: &Cluster) -> anyhow::Result<()> {
@@ -87,6 +89,34 @@ fn show_commands(cluster: &Cluster) -> anyhow::Result<()> {
     show_command(cluster, "diff -f -", &edited, 1)
 }
 
+fn show_budget(cluster: &Cluster) -> anyhow::Result<()> {
+    println!(
+        "\n8. Apply {BUDGET_SAMPLE}, which gives the team retail 40 CPUs. Its two namespaces ask for 30 each."
+    );
+    cluster.apply(&project_file(BUDGET_SAMPLE));
+    for (name, granted) in [("api", "30"), ("web", "10")] {
+        cluster.namespace(name, &[("example.com/team", "retail")]);
+        ask_for_cpu(cluster, name, 30);
+        show_quota(cluster, &format!("{name}/team-budget"), granted);
+    }
+    let warning = cluster.wait_for_event("web", "OverBudget");
+    println!("   Event in web: {}", warning["message"].as_str().unwrap_or_default());
+
+    println!("\n9. The tenant of api asks for only 15, and web gets what comes free.");
+    ask_for_cpu(cluster, "api", 15);
+    show_quota(cluster, "web/team-budget", "25");
+    show_command(cluster, "explain namespace web", "", 0)
+}
+
+fn ask_for_cpu(cluster: &Cluster, namespace: &str, cpu: u32) {
+    cluster.apply_value(&json!({
+        "apiVersion": "nsconfig.io/v1alpha1",
+        "kind": "NamespaceSettings",
+        "metadata": {"name": "default", "namespace": namespace},
+        "spec": {"configs": {"team-budget": {"parameters": {"cpu": cpu}}}},
+    }));
+}
+
 /// Runs a command, which prints straight to the terminal.
 fn show_command(cluster: &Cluster, line: &str, input: &str, expected: i32) -> anyhow::Result<()> {
     println!("\n$ nsconfig {line}");
@@ -99,11 +129,11 @@ fn show_command(cluster: &Cluster, line: &str, input: &str, expected: i32) -> an
 }
 
 /// Waits until the quota grants this much CPU, and prints it as the API server has it.
-fn show_quota(cluster: &Cluster, cpu: &str) {
-    let quota = cluster
-        .wait_until("ResourceQuota", "shop/compute", |quota| quota["spec"]["hard"]["requests.cpu"] == cpu);
+fn show_quota(cluster: &Cluster, name: &str, cpu: &str) {
+    let quota =
+        cluster.wait_until("ResourceQuota", name, |quota| quota["spec"]["hard"]["requests.cpu"] == cpu);
     let limits = quota["spec"]["hard"].as_object().into_iter().flatten();
     let limits: Vec<_> =
         limits.map(|(name, value)| format!("{name}={}", value.as_str().unwrap_or_default())).collect();
-    println!("   ResourceQuota shop/compute: {}", limits.join(" "));
+    println!("   ResourceQuota {name}: {}", limits.join(" "));
 }

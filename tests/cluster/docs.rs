@@ -4,16 +4,18 @@
 //! |---|---|
 //! | `yaml file=NAME` | a file for the examples after it |
 //! | `yaml shipped=PATH` | a copy of one of the project's files |
-//! | `console` | `$ nsconfig render ...`, then its messages and its output |
+//! | `console` | `$ nsconfig ...`, then its messages and its output |
+//! | `sh`, `text` | not run, since it needs a cluster |
 //! | `jinja` or `gotemplate` | a template for `shop.yaml`, whose objects or messages are in the next block |
 //!
 //! Rows of tables whose last column is `Prints` or `Gives` are examples too.
 
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
 use serde_json::{Value, json};
-use testbed::{documents, project_file};
+use testbed::{documents, nsconfig, project_file};
 
 use crate::render::{Run, command, config, run};
 
@@ -27,6 +29,13 @@ fn the_examples_in_the_parameters_page_hold() {
     assert!(check("docs/parameters.md") > 20);
 }
 
+#[test]
+fn the_examples_in_the_guides_hold() {
+    for page in ["start", "recipes", "tenants", "guards", "rollouts"] {
+        assert!(check(&format!("docs/{page}.md")) > 0, "{page}");
+    }
+}
+
 /// Runs a page's examples, and counts them.
 fn check(page: &str) -> usize {
     let (text, folder) = (project_file(page), tempfile::tempdir().unwrap());
@@ -37,6 +46,7 @@ fn check(page: &str) -> usize {
         match info.split_once('=').unwrap_or((info, "")) {
             ("yaml file", name) => fs::write(folder.join(name), format!("{body}\n")).unwrap(),
             ("yaml shipped", path) => assert_eq!(body, project_file(path).trim_end()),
+            ("sh" | "text", _) => continue,
             ("console", _) => check_command(folder, body),
             ("jinja", _) => check_template(folder, "Jinja", body, blocks.next().unwrap()),
             ("gotemplate", _) => check_template(folder, "Go", body, blocks.next().unwrap()),
@@ -68,7 +78,7 @@ fn cells(row: &str) -> Vec<String> {
 
 fn check_command(folder: &Path, session: &str) {
     let (line, expected) = session.split_once('\n').unwrap();
-    let run = run(command(folder).args(line.strip_prefix("$ nsconfig render ").unwrap().split(' ')), "");
+    let run = run(Command::new(nsconfig()).current_dir(folder).args(line.split(' ').skip(2)), "");
     assert_eq!((run.stderr + &run.stdout).trim_end(), expected);
 }
 

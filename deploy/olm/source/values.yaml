@@ -2,6 +2,9 @@
 operator: ""
 crds: ""
 
+# The release from which OLM upgrades to this one.
+previousVersion: 0.1.0
+
 # The console's form and detail page. A field that a kind lacks is left out, and descriptions come from the CRDs.
 descriptors:
   spec:

@@ -20,11 +20,13 @@ metadata:
 spec:
   displayName: nsconfig
   version: {{ $version }}
+  replaces: nsconfig.v{{ .Values.previousVersion }}
   maturity: alpha
   minKubeVersion: 1.27.0
   description: |
     nsconfig renders templates for every Namespace, Group or User that a config selects, and keeps the
-    resulting quotas, policies, bindings and other objects in place.
+    resulting quotas, policies, bindings and other objects in place. Tenants ask for their own size within their
+    team's budget, and an edit rolls out ring by ring.
 
     It serves the API of namespace-configuration-operator 1.2. Uninstall that operator first: its configs
     and objects stay, and nsconfig takes them over.

@@ -10,6 +10,7 @@ package: nsconfig
 name: stable
 entries:
   - name: {{ $csv.metadata.name }}
+    replaces: {{ $csv.spec.replaces }}
     skipRange: {{ get $csv.metadata.annotations "olm.skipRange" | quote }}
 ---
 schema: olm.bundle
@@ -30,6 +31,6 @@ properties:
   - type: olm.csv.metadata
     value:
       {{- pick $csv.metadata "annotations" "labels" | toYaml | nindent 6 }}
-      {{- omit $csv.spec "customresourcedefinitions" "icon" "install" "relatedImages" "version" | toYaml | nindent 6 }}
+      {{- omit $csv.spec "customresourcedefinitions" "icon" "install" "relatedImages" "replaces" "version" | toYaml | nindent 6 }}
       crdDescriptions:
         {{- toYaml $csv.spec.customresourcedefinitions | nindent 8 }}
