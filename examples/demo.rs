@@ -93,6 +93,11 @@ fn show_budget(cluster: &Cluster) -> anyhow::Result<()> {
     println!(
         "\n8. Apply {BUDGET_SAMPLE}, which gives the team retail 40 CPUs. Its two namespaces ask for 30 each."
     );
+    for role in ["edit", "view"] {
+        cluster.apply(&project_file(&format!(
+            "deploy/olm/bundle/manifests/nsconfig-settings-{role}.clusterrole.yaml"
+        )));
+    }
     cluster.apply(&project_file(BUDGET_SAMPLE));
     for (name, granted) in [("api", "30"), ("web", "10")] {
         cluster.namespace(name, &[("example.com/team", "retail")]);

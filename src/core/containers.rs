@@ -14,18 +14,18 @@ pub fn entry_after<'a, V>(map: &'a BTreeMap<Name, V>, cursor: Option<&Name>) -> 
 }
 
 /// First in, first out.
-pub struct Queue<T> {
+pub struct Fifo<T> {
     order: VecDeque<T>,
     members: HashSet<T>,
 }
 
-impl<T> Default for Queue<T> {
+impl<T> Default for Fifo<T> {
     fn default() -> Self {
         Self { order: VecDeque::new(), members: HashSet::new() }
     }
 }
 
-impl<T: Clone + Eq + Hash> Queue<T> {
+impl<T: Clone + Eq + Hash> Fifo<T> {
     pub fn push(&mut self, item: T) {
         if self.members.insert(item.clone()) {
             self.order.push_back(item);
@@ -48,6 +48,11 @@ impl<T: Clone + Eq + Hash> Queue<T> {
         Some(item)
     }
 
+    fn remove(&mut self, item: &T) {
+        self.members.remove(item);
+        self.order.retain(|other| other != item);
+    }
+
     pub fn len(&self) -> usize {
         self.order.len()
     }
@@ -59,13 +64,13 @@ impl<T: Clone + Eq + Hash> Queue<T> {
 
 /// A queue for each config, served in turns, so that a long one delays no other.
 pub struct Turns<T> {
-    queues: BTreeMap<ConfigKey, Queue<T>>,
-    order: Queue<ConfigKey>,
+    queues: BTreeMap<ConfigKey, Fifo<T>>,
+    order: Fifo<ConfigKey>,
 }
 
 impl<T> Default for Turns<T> {
     fn default() -> Self {
-        Self { queues: BTreeMap::new(), order: Queue::default() }
+        Self { queues: BTreeMap::new(), order: Fifo::default() }
     }
 }
 
@@ -87,16 +92,22 @@ impl<T: Clone + Eq + Hash> Turns<T> {
         item
     }
 
+    /// Takes all of a config's items.
+    pub fn remove(&mut self, config: &ConfigKey) -> VecDeque<T> {
+        self.order.remove(config);
+        self.queues.remove(config).unwrap_or_default().order
+    }
+
     pub fn of(&self, config: &ConfigKey) -> impl Iterator<Item = &T> {
         self.queues.get(config).into_iter().flat_map(|queue| &queue.order)
     }
 
     pub fn len_of(&self, config: &ConfigKey) -> usize {
-        self.queues.get(config).map_or(0, Queue::len)
+        self.queues.get(config).map_or(0, Fifo::len)
     }
 
     pub fn len(&self) -> usize {
-        self.queues.values().map(Queue::len).sum()
+        self.queues.values().map(Fifo::len).sum()
     }
 
     pub fn is_empty(&self) -> bool {

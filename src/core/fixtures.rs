@@ -1,11 +1,13 @@
-//! What the tests of the parts are built from. No `Core` is involved.
+//! What the tests of the parts are built from, and what the model test asks of a `Core`.
 
 use serde_json::{Value, json};
 
+use super::Core;
 use super::budgets::Budgets;
 use super::change::{Change, ChangeId, Lane};
 use super::cluster::Cluster;
 use super::configs::Configs;
+use super::known::Known;
 use super::messages::{Action, Outcome, WatchEvent, WatchKey, Write};
 use super::objects::{Objects, Replacement};
 use super::plan::{self, Case, Facts, Plan};
@@ -239,4 +241,21 @@ pub fn outline(plan: &Plan) -> String {
             None => format!("{:?}", rest.state),
         },
     }
+}
+
+/// The parts that still hold something, although that may be only for configs that exist.
+pub fn parts_in_use(core: &Core) -> Vec<&'static str> {
+    let Known { cluster, configs, budgets, renders, objects, .. } = &core.known;
+    let parts = [
+        ("cluster", cluster.has_no_lookups()),
+        ("configs", configs.all().next().is_none()),
+        ("budgets", budgets.is_empty()),
+        ("renders", renders.is_empty()),
+        ("objects", objects.is_empty()),
+        ("holds", core.holds.is_empty()),
+        ("queue", core.queue.is_empty()),
+        ("status", core.statuses.is_empty()),
+        ("chores", core.chores.is_empty()),
+    ];
+    parts.into_iter().filter(|(_, is_empty)| !is_empty).map(|(name, _)| name).collect()
 }

@@ -6,7 +6,6 @@ use super::objects::{Claim, Record};
 use super::plan::{Case, Facts, Intent};
 use super::problem::Problem;
 use super::status::{Statuses, fatal_problems};
-use super::subject::whole;
 use crate::api::{Guard, ObjectState, Status};
 use crate::key::{ConfigKey, ConfigKind, Kind, Name, ObjectKey, Pair};
 use crate::render::Source;
@@ -130,8 +129,7 @@ impl<'a> Inspector<'a> {
     }
 
     fn parameters(self, pair: &Pair) -> Option<Vec<Source>> {
-        let kept = self.facts.cluster.subject(pair)?.to_json();
-        let subject = whole(&kept, self.facts.cluster.answers()).unwrap_or(kept);
+        let subject = self.facts.cluster.subject(pair)?.to_whole_json(self.facts.cluster.answers());
         let terms =
             self.facts.given().terms(pair).without_ignored_asks(&self.statuses.problems_at(pair, None));
         let mut sources = self.facts.revision(pair)?.values(&subject, &terms)?.sources;

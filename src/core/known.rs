@@ -3,14 +3,14 @@
 
 use super::budgets::Budgets;
 use super::change::{Change, ChangeId, Dependency, Lane};
-use super::cluster::{Cluster, Listing};
+use super::cluster::{Cluster, Listing, NeededWatches};
 use super::configs::{Config, Configs};
-use super::messages::{Scope, WatchKey};
+use super::messages::{Scope, WatchEvent, WatchKey};
 use super::objects::{Objects, Replacement};
 use super::plan::Facts;
 use super::renders::{Given, Job, Render, Renders};
 use super::time::Time;
-use crate::key::{ConfigKey, Kind, ObjectKey};
+use crate::key::{ConfigKey, ConfigKind, Kind, ObjectKey};
 
 #[derive(Default)]
 pub struct Known {
@@ -26,6 +26,27 @@ impl Known {
     pub fn facts(&self) -> Facts<'_> {
         let Self { now, cluster, configs, budgets, renders, objects } = self;
         Facts { now: *now, cluster, configs, budgets, renders, objects }
+    }
+
+    pub fn wake_at(&self) -> impl Iterator<Item = Option<Time>> {
+        let others = [Some(self.configs.edits_end()), self.renders.wake_at(), self.renders.next_expiry()];
+        self.cluster.wake_at().into_iter().chain(others)
+    }
+
+    /// Takes in a watch's event. It returns the changes to configs and then all others, each with their cause.
+    pub fn observe(
+        &mut self,
+        watch: &WatchKey,
+        event: WatchEvent,
+        id: ChangeId,
+    ) -> [(ChangeId, Vec<Change>); 2] {
+        let mut changes = self.objects.observe(watch, &event);
+        let of_configs = match ConfigKind::of(&watch.kind) {
+            Some(kind) => self.configs.observe(self.now, kind, &event, self.cluster.catalog(), id),
+            None => (id, Vec::new()),
+        };
+        changes.extend(self.cluster.observe(self.now, watch, event, id));
+        [of_configs, (id, changes)]
     }
 
     /// Gives a change to those of these parts that it concerns, and returns what follows from it.
@@ -53,6 +74,8 @@ impl Known {
     }
 
     fn take_up_revision(&mut self, config: &ConfigKey) {
+        // Someone may have relabelled a subject just before this edit, and that has to be seen first.
+        self.configs.extend_edits(self.cluster.caught_up_at());
         self.configs.outdate_guards();
         if let Some(budgets) = self.configs.get(config).and_then(Config::budgets) {
             self.budgets.set_budgets(config, &budgets);
@@ -71,6 +94,22 @@ impl Known {
                 self.budgets.set_holdings(&pair, key, &holdings);
             }
         }
+    }
+
+    pub fn needed_watches(
+        &self,
+        has_started: bool,
+        has_takeover: impl Fn(&ConfigKey) -> bool,
+    ) -> NeededWatches {
+        let facts = self.facts();
+        let mut needed = facts.watches_on_inputs();
+        // Waiting for the first renders lets each kind be watched in the version that templates use.
+        if has_started {
+            for (config, _) in self.configs.all() {
+                facts.add_watches_on_objects(config, has_takeover(config), &mut needed);
+            }
+        }
+        needed
     }
 
     /// Forgets what a watch that has stopped had brought.

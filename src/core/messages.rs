@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::problem::Reason;
+use super::time::Time;
 use crate::api::GUARD_LABEL;
 use crate::catalog::{Catalog, Endpoint};
 use crate::drift::{Desired, MANAGED, Marks, Owner, Rival};
@@ -174,6 +175,8 @@ pub enum WatchEvent {
     /// The kind can be listed but not watched, for this reason. It is listed again at intervals.
     WatchFailed(String),
     WatchResumed,
+    /// A change is held back, and comes within this many milliseconds.
+    Delayed(Time),
     /// The server answers 404 for the whole kind.
     KindNotFound,
 }

@@ -51,7 +51,7 @@ pub use status::Counts;
 pub use subject::{Identity, Subject};
 pub use time::{Time, creation_time};
 
-use crate::key::{ConfigKey, ConfigKind, Kind, ObjectKey, Pair};
+use crate::key::{ConfigKey, Kind, ObjectKey};
 use crate::refusal::Refusal;
 use change::{Change, ChangeId, Dependency};
 use chores::Chores;
@@ -126,7 +126,6 @@ impl Core {
     pub fn advance(&mut self, now: Time, has_room: bool) -> bool {
         self.known.now = now;
         let may_write = has_room && self.has_started && !self.known.cluster.is_listing_configs();
-        let may_read = has_room && self.queue.slots.has_room(&Share::Reads);
         let [may_write_configs, may_do_chores, may_send_events, may_plan_bulk] =
             [Share::ConfigWrites, Share::Chores, Share::Events, Share::Steps]
                 .map(|share| may_write && self.queue.slots.has_room(&share));
@@ -136,7 +135,7 @@ impl Core {
             || self.pass_time()
             || self.render_urgent()
             || self.allocate()
-            || (may_read && self.read_lookup())
+            || (has_room && self.read_lookup())
             || (may_write_configs && self.reconcile_config())
             || (may_do_chores && self.do_chore(ChoreKind::Opening))
             || (may_write && self.plan_urgent())
@@ -154,16 +153,8 @@ impl Core {
 
     /// When there will be work again, if no input comes first.
     pub fn wake_at(&self) -> Option<Time> {
-        let Known { now, cluster, configs, renders, .. } = &self.known;
-        let others =
-            [Some(configs.edits_end()), renders.wake_at(), renders.next_expiry(), self.statuses.wake_at()];
-        let times = cluster
-            .wake_at()
-            .into_iter()
-            .chain(self.queue.wake_at())
-            .chain(self.chores.wake_at())
-            .chain(others);
-        times.flatten().filter(|at| at > now).min()
+        let times = self.known.wake_at().chain(self.queue.wake_at()).chain(self.chores.wake_at());
+        times.chain([self.statuses.wake_at()]).flatten().filter(|at| *at > self.known.now).min()
     }
 
     /// Whether the barrier is lifted, and every watch has listed or has failed to.
@@ -205,35 +196,17 @@ impl Core {
     fn hand_on(&mut self, change: &Change) -> Vec<Change> {
         self.are_watches_current &= !change.may_need_other_watches();
         self.chores.note(self.known.facts(), change);
+        self.queue.note(self.known.facts(), change);
         let Known { now, configs, objects, .. } = &mut self.known;
         match change {
-            Change::Watch(_) => {
-                for (config, _) in configs.all() {
-                    self.queue.reconcile_config_at(config, *now);
-                }
-            }
-            // A subject that only the new revision selects may have joined a ring.
-            Change::Input(Dependency::Subject(..)) => {
-                for (config, _) in
-                    configs.all().filter(|(_, config)| config.stored_status.is_rollout_halted())
-                {
-                    self.queue.reconcile_config_soon(config);
-                }
-            }
             Change::ConfigAdded(key) => {
                 if let Some(config) = configs.get(key) {
                     self.holds.add_config(*now, key, config);
                 }
             }
-            Change::Config(config) | Change::Kinds(config) => self.queue.reconcile_config_at(config, *now),
             Change::ConfigGone(config) => {
                 self.holds.forget_config(config);
-                self.queue.forget_config(config);
                 self.statuses.forget_config(config);
-            }
-            Change::Swept(config) => {
-                self.queue.start_sweep(config);
-                self.queue.reconcile_config_at(config, *now);
             }
             Change::Object(key, lane) => match objects.mark_pending(key, *lane) {
                 Ok(()) => self.queue.push(key, *lane),
@@ -241,9 +214,6 @@ impl Core {
             },
             Change::Drift(key) => self.queue.note_drift(key),
             Change::Unclaimed(key) => self.queue.forget_object(key),
-            Change::Tally(config) | Change::Verdict(Pair { config, .. }) => {
-                self.queue.reconcile_config_soon(config)
-            }
             _ => {}
         }
         Vec::new()
@@ -252,19 +222,13 @@ impl Core {
     // ---- Inputs
 
     fn observe(&mut self, watch: &WatchKey, event: WatchEvent) {
-        let Known { now, cluster, configs, objects, .. } = &mut self.known;
-        if !cluster.is_watching(watch) {
+        if !self.known.cluster.is_watching(watch) {
             return;
         }
         self.chores.observe(watch, &event);
-        let mut changes = objects.observe(watch, &event);
-        let (edit, config_changes) = match ConfigKind::of(&watch.kind) {
-            Some(kind) => configs.observe(*now, kind, &event, cluster.catalog(), self.latest),
-            None => (self.latest, Vec::new()),
-        };
-        changes.extend(cluster.observe(*now, watch, event, self.latest));
-        self.propagate_as(edit, config_changes);
-        self.propagate(changes);
+        for (cause, changes) in self.known.observe(watch, event, self.latest) {
+            self.propagate_as(cause, changes);
+        }
     }
 
     fn end_step(&mut self, key: &ObjectKey, outcome: Outcome) {
@@ -289,14 +253,8 @@ impl Core {
             return false;
         }
         self.are_watches_current = true;
-        let facts = self.known.facts();
-        let mut needed = facts.watches_on_inputs();
-        // Waiting for the first renders lets each kind be watched in the version that templates use.
-        if self.has_started {
-            for (config, _) in facts.configs.all() {
-                facts.add_watches_on_objects(config, self.holds.takeover(config).is_some(), &mut needed);
-            }
-        }
+        let needed =
+            self.known.needed_watches(self.has_started, |config| self.holds.takeover(config).is_some());
         let kinds: Vec<Kind> = needed.keys().map(|watch| watch.kind.clone()).collect();
         for stopped in self.known.cluster.stop_unneeded_watches(&needed) {
             let changes = self.known.forget_watch(&stopped);
@@ -339,12 +297,10 @@ impl Core {
     // ---- Rendering
 
     fn update_guards(&mut self) -> bool {
-        let changes = self.known.configs.set_opening_refusal(self.chores.opening_refusal());
-        self.propagate(changes);
-        let Some(changes) = self.known.configs.update_guards(self.known.cluster.catalog()) else {
-            return false;
-        };
-        self.propagate(changes);
+        let Known { cluster, configs, .. } = &mut self.known;
+        let refused = configs.set_opening_refusal(self.chores.opening_refusal());
+        let Some(changes) = configs.update_guards(cluster.catalog()) else { return false };
+        self.propagate([refused, changes].concat());
         true
     }
 
@@ -461,10 +417,7 @@ impl Core {
 
     /// Renders the object's pairs out of their turn if they are stale, so that no outdated content is written.
     fn render_stale_claims(&mut self, key: &ObjectKey) {
-        let claims =
-            self.known.objects.awaiting_plan(key).into_iter().flat_map(|record| record.wanted_claims());
-        let pairs: Vec<Pair> = claims.map(|claim| claim.pair.clone()).collect();
-        for pair in pairs {
+        for pair in self.known.objects.pairs_awaiting_plan(key) {
             if let Some(job) = self.known.renders.job_if_stale(&pair, self.latest) {
                 self.render(job);
             }
@@ -509,7 +462,7 @@ impl Core {
         let outlook = Outlook {
             hold: self.holds.shown(key),
             is_settled: self.queue.is_settled(self.known.facts(), key),
-            rollouts: self.queue.rollout_count(),
+            sweeps: self.queue.sweep_count(),
         };
         let Some(wanted) = self.statuses.wanted_status(self.known.facts(), key, outlook) else { return };
         let Ok(endpoint) = self.known.cluster.catalog().endpoint(&key.kind.kind(), None) else { return };
@@ -543,23 +496,5 @@ impl Core {
             let changes = self.known.cluster.store_reported_settings(&settings);
             self.propagate(changes);
         }
-    }
-
-    /// The parts that still hold something, although that may be only for configs that exist.
-    #[cfg(test)]
-    pub fn parts_in_use(&self) -> Vec<&'static str> {
-        let Known { cluster, configs, budgets, renders, objects, .. } = &self.known;
-        let parts = [
-            ("cluster", cluster.has_no_lookups()),
-            ("configs", configs.all().next().is_none()),
-            ("budgets", budgets.is_empty()),
-            ("renders", renders.is_empty()),
-            ("objects", objects.is_empty()),
-            ("holds", self.holds.is_empty()),
-            ("queue", self.queue.is_empty()),
-            ("status", self.statuses.is_empty()),
-            ("chores", self.chores.is_empty()),
-        ];
-        parts.into_iter().filter(|(_, is_empty)| !is_empty).map(|(name, _)| name).collect()
     }
 }

@@ -5,8 +5,8 @@ use serde_json::Value;
 use super::time::{Time, creation_time};
 use crate::api::NAMESPACE_READY;
 use crate::drift::{Digest, digest, strip_marks};
-use crate::key::{Name, is_terminating, items, name, text};
-use crate::render::{Answers, Query, omit_large_annotations};
+use crate::key::{Name, is_terminating, items, name, resource_version, text};
+use crate::render::{Answers, Query, omit_large_annotations, with_annotations_of};
 
 /// Labels, annotations or an Identity's `extra`. Most keys and many values repeat across the fleet, so they are interned.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -81,6 +81,12 @@ impl Subject {
         text(&self.to_json(), "/metadata/uid").into()
     }
 
+    /// As [`Subject::to_json`], with the omitted annotations if `answers` has them.
+    pub fn to_whole_json(&self, answers: &Answers) -> Value {
+        let kept = self.to_json();
+        whole(&kept, answers).unwrap_or(kept)
+    }
+
     /// The object as templates see it.
     pub fn to_json(&self) -> Value {
         let mut object: Value = serde_json::from_str(&self.rest).unwrap_or_default();
@@ -103,15 +109,12 @@ pub fn lookup_of_whole(subject: &Value) -> Query {
     }
 }
 
-/// The subject with all of its annotations, if that lookup has found it.
+/// The subject with all of its annotations, once that lookup has found them. It is never a mix of two versions.
 pub fn whole(subject: &Value, answers: &Answers) -> Option<Value> {
     let found = answers.get(&lookup_of_whole(subject))?.as_ref().ok()?;
-    if found["metadata"]["uid"] != subject["metadata"]["uid"] {
-        return None;
-    }
-    let mut whole = subject.clone();
-    whole["metadata"]["annotations"] = found["metadata"]["annotations"].clone();
-    Some(whole)
+    let is_later = found["metadata"]["uid"] == subject["metadata"]["uid"]
+        && resource_version(found) > resource_version(subject);
+    with_annotations_of(subject, found).or_else(|| is_later.then(|| Value::clone(found)))
 }
 
 fn is_ready_condition(condition: &Value) -> bool {

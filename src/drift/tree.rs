@@ -75,7 +75,9 @@ pub fn union<'a>(trees: impl IntoIterator<Item = &'a Value>) -> Value {
 /// Whether the tree `outer` has every key of the tree `inner`.
 pub fn covers(field: &str, outer: &Value, inner: &Value) -> bool {
     match (inner, Naming::of_list(field, inner)) {
-        (Value::Object(map), _) => map.iter().all(|(key, child)| covers(key, &outer[key], child)),
+        (Value::Object(map), _) => {
+            outer.is_object() && map.iter().all(|(key, child)| covers(key, &outer[key], child))
+        }
         (Value::Array(items), Some(naming)) => {
             let outer = naming.index(outer);
             items.iter().all(|item| outer.namesake(item).is_some_and(|namesake| covers("", namesake, item)))

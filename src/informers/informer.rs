@@ -23,7 +23,7 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tracing::{info, warn};
 
 use super::Restored;
-use super::pacer::Pacer;
+use super::pacer::{MAX_DELAY, Pacer};
 use super::trouble::{PATIENCE, Trouble};
 use crate::catalog::Endpoint;
 use crate::client::{Change, Collection, Pages, Request, Watch, is_reachable};
@@ -231,9 +231,8 @@ impl<'a> Informer<'a> {
         let version = change.resource_version().to_owned();
         match change {
             Change::Applied(object) if self.is_paced() => {
-                if let Some(object) = self.pacer.admit(Instant::now(), object) {
-                    self.tell(WatchEvent::Applied(object)).await;
-                }
+                let admitted = self.pacer.admit(Instant::now(), object);
+                self.tell(admitted.map_or(WatchEvent::Delayed(MAX_DELAY), WatchEvent::Applied)).await;
             }
             Change::Applied(object) => self.tell(WatchEvent::Applied(object)).await,
             Change::Deleted(object) => {

@@ -8,9 +8,12 @@ use std::time::Duration;
 use serde_json::Value;
 use tokio::time::Instant;
 
+use crate::core::Time;
 use crate::key::text;
 
 const INTERVAL: Duration = Duration::from_secs(1);
+/// The interval in milliseconds, with some more for a busy process.
+pub const MAX_DELAY: Time = 1200;
 /// A new namespace is often labelled, annotated and patched within a moment, and none of that should wait.
 const BURST: u32 = 6;
 

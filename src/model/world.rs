@@ -87,7 +87,7 @@ impl<S: Story> World<S> {
     }
 
     pub fn parts_in_use(&self) -> Vec<&'static str> {
-        self.core.parts_in_use()
+        fixtures::parts_in_use(&self.core)
     }
 
     /// As after a SIGKILL: requests stop wherever they are.

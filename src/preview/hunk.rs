@@ -4,10 +4,10 @@
 //! namespace, however much the objects differ otherwise.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
+use std::ops::Range;
 
+use imara_diff::{Algorithm, Diff, InternedInput};
 use serde_json::{Map, Value, json};
-use similar::{ChangeTag, TextDiff};
 
 use super::mask::{Mask, Side};
 use crate::drift::{difference, strip_marks};
@@ -23,22 +23,37 @@ pub fn lines(kind: &Kind, before: &Value, after: &Value, mask: &Mask) -> Vec<Str
     let (old, new) = differing_parts(kind, "", &content(before), &content(after));
     let old_yaml = to_yaml(mask.apply(kind, Side::Old, &old, &new));
     let new_yaml = to_yaml(mask.apply(kind, Side::New, &new, &old));
-    let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(&old_yaml, &new_yaml);
-    let placeholder_line = format!("{PLACEHOLDER_KEY}: null");
+    let (old, new) = (Vec::from_iter(old_yaml.lines()), Vec::from_iter(new_yaml.lines()));
+    let input = InternedInput::new(old_yaml.as_str(), new_yaml.as_str());
     let mut lines = Vec::new();
-    for operation in diff.ops() {
-        let mut run = Vec::new();
-        for change in diff.iter_changes(operation) {
-            run.push(format!("{}{}", change.tag(), change.value().trim_end_matches('\n')));
-        }
-        let is_unchanged = diff.iter_changes(operation).all(|change| change.tag() == ChangeTag::Equal);
-        if is_unchanged && run.len() > 2 * CONTEXT_LINES + 1 {
-            run.splice(CONTEXT_LINES..run.len() - CONTEXT_LINES, [" ...".to_owned()]);
-        }
-        run.retain(|line| !line.ends_with(&placeholder_line));
-        lines.extend(run);
+    let mut unchanged_from = 0;
+    for hunk in Diff::compute(Algorithm::Myers, &input).hunks() {
+        lines.extend(context(signed(' ', &old, unchanged_from..hunk.before.start)));
+        unchanged_from = hunk.before.end;
+        lines.extend(signed('-', &old, hunk.before));
+        lines.extend(signed('+', &new, hunk.after));
     }
+    lines.extend(context(signed(' ', &old, unchanged_from..u32::MAX)));
+    let placeholder_line = format!("{PLACEHOLDER_KEY}: null");
+    lines.retain(|line| !line.ends_with(&placeholder_line));
     lines
+}
+
+fn signed(sign: char, lines: &[&str], range: Range<u32>) -> Vec<String> {
+    lines
+        .iter()
+        .take(range.end as usize)
+        .skip(range.start as usize)
+        .map(|line| format!("{sign}{line}"))
+        .collect()
+}
+
+/// Leaves out the middle of a long run of equal lines.
+fn context(mut run: Vec<String>) -> Vec<String> {
+    if run.len() > 2 * CONTEXT_LINES + 1 {
+        run.splice(CONTEXT_LINES..run.len() - CONTEXT_LINES, [" ...".to_owned()]);
+    }
+    run
 }
 
 fn to_yaml(value: Value) -> String {

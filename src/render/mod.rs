@@ -44,7 +44,7 @@ pub use error::Error;
 pub use go::to_yaml;
 pub use lookups::{Answer, Answers, Lookups, Query, retain_selected};
 pub use objects::drop_nulls;
-pub use omitted::{omit_large_annotations, stands_for};
+pub use omitted::{omit_large_annotations, stands_for, with_annotations_of};
 pub use parameters::{Asks, MetadataKey, Parameters, Resolved, Source, bounded_name, quote};
 pub use secrets::Secrets;
 pub use template::Template;

@@ -48,6 +48,20 @@ pub fn omit_large_annotations(object: &mut Value) {
     }
 }
 
+/// `subject` with the values that its stand-ins stand for, if `source` has them all.
+pub fn with_annotations_of(subject: &Value, source: &Value) -> Option<Value> {
+    let mut whole = subject.clone();
+    for key in omitted_keys(subject) {
+        let (kept, value) =
+            (&mut whole["metadata"]["annotations"][key], &source["metadata"]["annotations"][key]);
+        if !stands_for(kept.as_str()?, value.as_str()?) {
+            return None;
+        }
+        *kept = value.clone();
+    }
+    Some(whole)
+}
+
 /// The keys of a subject's annotations that have a stand-in.
 pub fn omitted_keys(subject: &Value) -> impl Iterator<Item = &String> {
     let annotations = subject["metadata"]["annotations"].as_object().into_iter().flatten();

@@ -186,3 +186,12 @@ fn a_parameter_that_a_rollout_renames_keeps_its_budget_in_the_rings_that_wait() 
     wait_for_pods(&cluster, "try", 3);
     assert_eq!(grants(&cluster), [7, 3, 3]);
 }
+
+#[test]
+fn a_usage_that_no_quota_limits_is_a_warning() {
+    let (cluster, _operator) = tenants(&["shop"]);
+
+    sized_quota(json!({"budget": {"groupBy": "team", "total": 10, "usage": "pod"}})).serve(&cluster);
+
+    assert_mentions(&wait_for_finding(&cluster, "quota", "InvalidParameter"), "`usage` is `pod`");
+}

@@ -170,3 +170,41 @@ fn a_large_annotation_is_read_only_for_what_reads_it_and_then_whole() {
     }
     cluster.wait_gone("ConfigMap", "shop/selected");
 }
+
+#[test]
+fn a_pause_that_comes_just_before_a_deletion_counts_although_the_subject_is_busy() {
+    let (cluster, _operator) = tenants(&["shop"]);
+    Config::new("base").pausing("paused", "yes").template(note("note", "x")).serve(&cluster);
+    for n in 0..10 {
+        cluster.annotate("Namespace", "shop", "n", n.to_string().as_str());
+    }
+
+    cluster.label("Namespace", "shop", "paused", "yes");
+    delete_config(&cluster, "base");
+
+    assert_retained(&cluster, "ConfigMap", "shop/note");
+}
+
+#[test]
+fn a_padded_annotation_gets_past_no_budget() {
+    let (cluster, _operator) = tenants(&["shop"]);
+    cluster.annotate("Namespace", "shop", "pods", format!("30{}", " ".repeat(5000)).as_str());
+
+    sized_quota(json!({"onInvalid": "Fail", "budget": {"groupBy": "team", "total": 10}})).serve(&cluster);
+
+    wait_for_pods(&cluster, "shop", 10);
+}
+
+#[test]
+fn the_warnings_of_a_deleted_config_go_with_it() {
+    let names = Vec::from_iter((0..40).map(|n| format!("n{n}")));
+    let (cluster, _operator) = tenants(&Vec::from_iter(names.iter().map(String::as_str)));
+    let failing = (0..4).fold(Config::new("base"), |config, _| config.template("{{ oops }}"));
+    failing.apply(&cluster);
+    cluster.settled(CONFIG, "base");
+
+    delete_config(&cluster, "base");
+
+    cluster.quiet();
+    assert!(cluster.list("v1/Event", "").len() < 160, "each of the 160 failures has got its Event");
+}

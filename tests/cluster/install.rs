@@ -340,7 +340,7 @@ fn the_csv_has_no_misspelt_field_and_describes_every_field_of_a_spec() {
     let keys = |map: &Value| BTreeSet::from_iter(map.as_object().unwrap().keys().cloned());
     let joined = |map| Vec::from_iter(keys(map)).join(" ");
     let fields = "customresourcedefinitions description displayName icon install installModes keywords links \
-                  maintainers maturity minKubeVersion provider relatedImages version";
+                  maintainers maturity minKubeVersion provider relatedImages replaces version";
     assert_eq!(joined(spec), fields);
     assert_eq!(joined(&spec["install"]["spec"]), "clusterPermissions deployments permissions");
 
@@ -404,4 +404,13 @@ fn a_closed_pipe_is_a_quiet_exit_and_a_missing_cluster_is_one_line() {
     let message = String::from_utf8(output.stderr).unwrap();
     assert_eq!((output.status.code(), message.lines().count()), (Some(2), 1), "{message}");
     assert!(message.contains("/no/such/file"), "{message}");
+}
+
+#[test]
+fn the_catalog_has_an_upgrade_edge_from_the_first_release() {
+    let catalog = documents(&project_file("deploy/olm/catalog/catalog.yaml"));
+    let entry = &catalog.iter().find(|item| item["schema"] == "olm.channel").unwrap()["entries"][0];
+
+    let this_release = format!("nsconfig.v{}", env!("CARGO_PKG_VERSION"));
+    assert_eq!([&entry["name"], &entry["replaces"]], [&this_release, "nsconfig.v0.1.0"]);
 }

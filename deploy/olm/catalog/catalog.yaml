@@ -10,20 +10,21 @@ schema: olm.channel
 package: nsconfig
 name: stable
 entries:
-  - name: nsconfig.v0.1.0
-    skipRange: ">=0.0.0 <0.1.0"
+  - name: nsconfig.v0.2.0
+    replaces: nsconfig.v0.1.0
+    skipRange: ">=0.0.0 <0.2.0"
 ---
 schema: olm.bundle
 package: nsconfig
-name: nsconfig.v0.1.0
-image: registry.example.com/nsconfig-bundle:0.1.0
+name: nsconfig.v0.2.0
+image: registry.example.com/nsconfig-bundle:0.2.0
 relatedImages:
-  - image: registry.example.com/nsconfig:0.1.0
+  - image: registry.example.com/nsconfig:0.2.0
     name: nsconfig
-  - image: registry.example.com/nsconfig-bundle:0.1.0
+  - image: registry.example.com/nsconfig-bundle:0.2.0
 properties:
   - type: olm.package
-    value: {packageName: nsconfig, version: 0.1.0}
+    value: {packageName: nsconfig, version: 0.2.0}
   - type: olm.gvk
     value: {group: redhatcop.redhat.io, kind: NamespaceConfig, version: v1alpha1}
   - type: olm.gvk
@@ -117,10 +118,10 @@ properties:
           ]
         capabilities: Basic Install
         categories: Security, Integration & Delivery
-        containerImage: registry.example.com/nsconfig:0.1.0
+        containerImage: registry.example.com/nsconfig:0.2.0
         description: Renders templates for each selected namespace and keeps the objects
           in place.
-        olm.skipRange: '>=0.0.0 <0.1.0'
+        olm.skipRange: '>=0.0.0 <0.2.0'
         operatorframework.io/suggested-namespace: nsconfig-system
       labels:
         operatorframework.io/arch.amd64: supported
@@ -128,7 +129,8 @@ properties:
         operatorframework.io/os.linux: supported
       description: |
         nsconfig renders templates for every Namespace, Group or User that a config selects, and keeps the
-        resulting quotas, policies, bindings and other objects in place.
+        resulting quotas, policies, bindings and other objects in place. Tenants ask for their own size within their
+        team's budget, and an edit rolls out ring by ring.
       
         It serves the API of namespace-configuration-operator 1.2. Uninstall that operator first: its configs
         and objects stay, and nsconfig takes them over.

@@ -149,7 +149,7 @@ fn write_change(page: &mut Page, group: &Group<ChangeEntry>, max_names: usize) {
     if change.action == ChangeKind::Change && change.diff.is_empty() {
         page.wrapped(
             "    ",
-            &paint(DIM, "only its marks change: the owner, the enforcement or the deletion policy"),
+            &paint(DIM, "only its marks change: the owner, the enforcement, the deletion policy or the team"),
         );
     }
     for line in &change.diff {

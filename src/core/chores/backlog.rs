@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::core::containers::{Queue, Timers};
+use crate::core::containers::{Fifo, Timers};
 use crate::core::time::{Delay, SECOND, Time};
 use crate::key::ObjectKey;
 use crate::refusal::Refusal;
@@ -13,7 +13,7 @@ const PAUSE_WITHOUT_RIGHTS: Time = 10 * SECOND;
 
 #[derive(Default)]
 pub struct Backlog {
-    due: Queue<ObjectKey>,
+    due: Fifo<ObjectKey>,
     /// Those in flight or resting. Each is looked at again when its rest ends, so it need not be queued.
     busy: BTreeSet<ObjectKey>,
     rests: Timers<ObjectKey>,

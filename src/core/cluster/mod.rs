@@ -44,6 +44,7 @@ pub struct Cluster {
     subjects: Subjects,
     settings: AllSettings,
     lookups: Lookups,
+    caught_up_at: Time,
 }
 
 impl Default for Cluster {
@@ -55,6 +56,7 @@ impl Default for Cluster {
             subjects: Subjects::default(),
             settings: AllSettings::default(),
             lookups: Lookups::default(),
+            caught_up_at: 0,
         }
     }
 }
@@ -174,6 +176,11 @@ impl Cluster {
         self.discovery.is_certain()
     }
 
+    /// When the changes that watches are holding back will have come.
+    pub fn caught_up_at(&self) -> Time {
+        self.caught_up_at
+    }
+
     pub fn wake_at(&self) -> [Option<Time>; 2] {
         [self.discovery.wake_at(), self.lookups.wake_at()]
     }
@@ -275,6 +282,10 @@ impl Cluster {
             WatchEvent::Deleted(object) => self.observe_object(now, key, object, false, id),
             WatchEvent::WatchFailed(cause) => self.set_watch_failure(key, Some(cause)),
             WatchEvent::WatchResumed => self.set_watch_failure(key, None),
+            WatchEvent::Delayed(delay) => {
+                self.caught_up_at = now + delay;
+                Vec::new()
+            }
             WatchEvent::KindNotFound => {
                 self.discovery.request(now + SECOND);
                 Vec::new()

@@ -127,6 +127,10 @@ impl Configs {
     pub fn edits_end(&self) -> Time {
         self.edits_end
     }
+
+    pub fn extend_edits(&mut self, until: Time) {
+        self.edits_end = self.edits_end.max(until);
+    }
 }
 
 // What changes them.
@@ -213,7 +217,7 @@ impl Configs {
                 // A kind that has gone may come back with its objects, so only an edit gives up on it.
                 entry.unsearched.retain(|kind| !catalog.is_gone(kind));
                 if !is_deleting {
-                    self.edits_end = now + EDIT_GRACE;
+                    self.edits_end = self.edits_end.max(now + EDIT_GRACE);
                 }
             }
             Some(entry) => entry.config = config,

@@ -96,6 +96,12 @@ impl Objects {
         self.get(key).filter(|record| record.progress != Progress::Planned && !self.flights.contains(key))
     }
 
+    /// The pairs that want the object, if it is waiting to be planned.
+    pub fn pairs_awaiting_plan(&self, key: &ObjectKey) -> Vec<Pair> {
+        let claims = self.awaiting_plan(key).into_iter().flat_map(Record::wanted_claims);
+        claims.map(|claim| claim.pair.clone()).collect()
+    }
+
     /// Whether a write may have taken effect unseen, so that the object has to be read.
     pub fn is_unconfirmed(&self, key: &ObjectKey) -> bool {
         self.flights.is_unconfirmed(key)

@@ -1,7 +1,7 @@
 //! What is next: which object to plan, which config to reconcile, and what has to wait.
 //!
-//! Repairs go first, then the objects of a subject that has changed, then everything else. Retries of failures
-//! that have been reported go last.
+//! Repairs go first, then steps that have waited for a slot, then the objects of a subject that has changed, and
+//! then everything else. Retries of failures that have been reported go last.
 
 mod fights;
 mod retries;
@@ -15,13 +15,13 @@ use std::collections::BTreeMap;
 
 pub use slots::Share;
 
-use crate::core::change::{Change, Lane};
-use crate::core::containers::{Queue as Fifo, Timers};
+use crate::core::change::{Change, Dependency, Lane};
+use crate::core::containers::{Fifo, Timers};
 use crate::core::messages::Action;
 use crate::core::objects::{Objects, StepEnd, StepResult};
 use crate::core::plan::{Case, Facts, Plan, Rest, RestState};
 use crate::core::time::Time;
-use crate::key::{ConfigKey, ObjectKey};
+use crate::key::{ConfigKey, ObjectKey, Pair};
 use fights::Fights;
 use retries::Retries;
 use slots::Slots;
@@ -85,7 +85,9 @@ impl Queue {
         if let Some(work) = self.advance_sweep(now, objects) {
             return Some(work);
         }
-        self.retries.next_overdue(now).map(|key| self.retry(key))
+        // A retry that was parked would take each slot of its kind that comes free, before any sweep could.
+        let has_room = |key: &ObjectKey| self.slots.has_room(&Share::Kind(key.kind.clone()));
+        self.retries.next_overdue(now, has_room).map(|key| self.retry(key))
     }
 
     fn retry(&mut self, key: ObjectKey) -> BulkWork {
@@ -144,8 +146,9 @@ impl Queue {
     /// Parks a step whose kind, namespace or config has used up its share of the writer's slots.
     pub fn ration(&mut self, Case { key, record, .. }: Case, plan: Plan) -> Plan {
         let (Plan::Send(proposal), Some(config)) = (&plan, record.strongest_config()) else { return plan };
-        let Some(share) = self.slots.used_up_share(key, config) else { return plan };
-        self.slots.park(share, key, record.has_settled_on(proposal.aim));
+        let is_repair = record.has_settled_on(proposal.aim);
+        let Some(share) = self.slots.used_up_share(key, config, is_repair) else { return plan };
+        self.slots.park(share, key, is_repair);
         Plan::WaitForTurn
     }
 
@@ -236,7 +239,29 @@ impl Queue {
 
 // Configs.
 impl Queue {
-    pub fn start_sweep(&mut self, config: &ConfigKey) {
+    /// Has the configs that a change concerns reconciled.
+    pub fn note(&mut self, Facts { now, configs, .. }: Facts, change: &Change) {
+        match change {
+            Change::Watch(_) => configs.all().for_each(|(config, _)| self.reconcile_config_at(config, now)),
+            // A subject that only the new revision selects may have joined a ring.
+            Change::Input(Dependency::Subject(..)) => {
+                let halted = configs.all().filter(|(_, config)| config.stored_status.is_rollout_halted());
+                halted.for_each(|(config, _)| self.reconcile_config_soon(config));
+            }
+            Change::Config(config) | Change::Kinds(config) => self.reconcile_config_at(config, now),
+            Change::Swept(config) => {
+                self.start_sweep(config);
+                self.reconcile_config_at(config, now);
+            }
+            Change::Tally(config) | Change::Verdict(Pair { config, .. }) => {
+                self.reconcile_config_soon(config)
+            }
+            Change::ConfigGone(config) => self.forget_config(config),
+            _ => {}
+        }
+    }
+
+    fn start_sweep(&mut self, config: &ConfigKey) {
         self.sweeps.start(config);
     }
 
@@ -250,7 +275,7 @@ impl Queue {
     }
 
     /// How many configs are having their objects queued.
-    pub fn rollout_count(&self) -> usize {
+    pub fn sweep_count(&self) -> usize {
         self.sweeps.queueing_count()
     }
 
@@ -258,7 +283,7 @@ impl Queue {
         self.configs_due.set(config, at);
     }
 
-    pub fn reconcile_config_soon(&mut self, config: &ConfigKey) {
+    fn reconcile_config_soon(&mut self, config: &ConfigKey) {
         let at = self.last_reconciled.get(config).map_or(0, |last| last + RECONCILE_INTERVAL);
         self.configs_due.set(config, at);
     }

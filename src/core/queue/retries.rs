@@ -114,8 +114,9 @@ impl Retries {
         }
     }
 
-    pub fn next_overdue(&mut self, now: Time) -> Option<ObjectKey> {
-        if now < self.overdue_resume {
+    pub fn next_overdue(&mut self, now: Time, has_room: impl Fn(&ObjectKey) -> bool) -> Option<ObjectKey> {
+        let (_, first) = self.overdue.first()?;
+        if now < self.overdue_resume || !has_room(first) {
             return None;
         }
         self.overdue.pop_first().map(|(_, key)| key)

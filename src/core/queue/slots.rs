@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::core::containers::Queue;
+use crate::core::containers::Fifo;
 use crate::core::messages::{Input, Request};
 use crate::key::{ConfigKey, Kind, Name, ObjectKey};
 
@@ -13,9 +13,8 @@ pub enum Share {
     Kind(Kind),
     Namespace(Name),
     Config(ConfigKey),
-    /// All steps. Only those that are not urgent have to wait for this share.
+    /// All steps. Only repairs may exceed this share.
     Steps,
-    Reads,
     ConfigWrites,
     Chores,
     Events,
@@ -28,7 +27,7 @@ pub struct Slots {
     taken: BTreeMap<Share, usize>,
     /// The config in whose name each step in flight was sent.
     steps: BTreeMap<ObjectKey, ConfigKey>,
-    parked: BTreeMap<Share, Queue<ObjectKey>>,
+    parked: BTreeMap<Share, Fifo<ObjectKey>>,
 }
 
 impl Share {
@@ -43,7 +42,7 @@ impl Share {
     /// A slow kind leaves room for other rollouts, and all rollouts leave room for any config's repairs.
     fn size(&self, concurrency: usize) -> usize {
         let left_to_others = match self {
-            Self::Kind(_) | Self::Namespace(_) | Self::Reads => concurrency.div_ceil(4),
+            Self::Kind(_) | Self::Namespace(_) => concurrency.div_ceil(4),
             Self::Steps => concurrency.div_ceil(8),
             Self::Config(_) => concurrency.div_ceil(16),
             Self::ConfigWrites | Self::Chores | Self::Events => concurrency / 2,
@@ -63,17 +62,19 @@ impl Slots {
     }
 
     /// The share that keeps a step from being sent now, if there is one.
-    pub fn used_up_share(&self, key: &ObjectKey, config: &ConfigKey) -> Option<Share> {
-        Share::of_step(key, config).into_iter().find(|share| !self.has_room(share))
+    pub fn used_up_share(&self, key: &ObjectKey, config: &ConfigKey, is_repair: bool) -> Option<Share> {
+        let of_all_steps = (!is_repair).then_some(Share::Steps);
+        Share::of_step(key, config).into_iter().chain(of_all_steps).find(|share| !self.has_room(share))
     }
 
     pub fn begin_request(&mut self, request: &Request) {
         match request {
             Request::Step(step) => self.begin_step(&step.key, &step.config),
-            Request::Read(..) => self.take(Share::Reads),
             Request::PatchConfig { .. } => self.take(Share::ConfigWrites),
             Request::Chore(_) => self.take(Share::Chores),
             Request::Event(_) => self.take(Share::Events),
+            // Lookups have a limit of their own, which also bounds the replies that are in memory.
+            Request::Read(..) => {}
         }
     }
 
@@ -81,11 +82,10 @@ impl Slots {
     pub fn end_request(&mut self, input: &Input) {
         match input {
             Input::Stepped(key, _) => self.end_step(key),
-            Input::Read(..) => self.release(&Share::Reads),
             Input::ConfigPatched(..) => self.release(&Share::ConfigWrites),
             Input::ChoreDone(..) => self.release(&Share::Chores),
             Input::EventSent => self.release(&Share::Events),
-            Input::Discovered(_) | Input::Watched(..) => {}
+            Input::Discovered(_) | Input::Watched(..) | Input::Read(..) => {}
         }
     }
 
@@ -139,7 +139,7 @@ impl Slots {
     }
 
     pub fn parked_count(&self) -> usize {
-        self.parked.values().map(Queue::len).sum()
+        self.parked.values().map(Fifo::len).sum()
     }
 
     #[cfg(test)]
@@ -154,9 +154,9 @@ mod tests {
     use crate::key::ConfigKind;
 
     /// Begins steps until one is refused, and says how many were not.
-    fn fill(slots: &mut Slots, step: impl Fn(usize) -> (ObjectKey, ConfigKey)) -> usize {
+    fn fill(slots: &mut Slots, is_repair: bool, step: impl Fn(usize) -> (ObjectKey, ConfigKey)) -> usize {
         for (count, (key, config)) in (0..100).map(step).enumerate() {
-            if slots.used_up_share(&key, &config).is_some() {
+            if slots.used_up_share(&key, &config, is_repair).is_some() {
                 return count;
             }
             slots.begin_step(&key, &config);
@@ -172,7 +172,7 @@ mod tests {
     #[test]
     fn no_kind_namespace_or_config_gets_every_slot_unless_there_is_only_one() {
         for (concurrency, shares) in [(16, [12, 12, 15]), (2, [1, 1, 1]), (1, [1, 1, 1])] {
-            let filled = |step: fn(usize) -> _| fill(&mut Slots::new(Some(concurrency)), step);
+            let filled = |step: fn(usize) -> _| fill(&mut Slots::new(Some(concurrency)), true, step);
             assert_eq!(
                 [filled(|n| step(0, n, n)), filled(|n| step(n, 0, n)), filled(|n| step(n, n, 0))],
                 shares
@@ -181,9 +181,19 @@ mod tests {
     }
 
     #[test]
+    fn the_last_slots_are_for_repairs() {
+        let mut slots = Slots::new(Some(16));
+
+        assert_eq!(fill(&mut slots, false, |n| step(n, n, n)), 14);
+
+        let (key, config) = step(99, 99, 99);
+        assert!(slots.used_up_share(&key, &config, true).is_none());
+    }
+
+    #[test]
     fn a_parked_repair_is_the_first_to_get_a_slot_that_comes_free() {
         let mut slots = Slots::new(Some(4));
-        fill(&mut slots, |n| step(0, n, n));
+        fill(&mut slots, true, |n| step(0, n, n));
         let [(first, _), (other, _), (repair, _)] = [0, 8, 9].map(|n| step(0, n, n));
         slots.park(Share::Kind(other.kind.clone()), &other, false);
         slots.park(Share::Kind(repair.kind.clone()), &repair, true);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::core::containers::{Queue, entry_after};
+use crate::core::containers::{Fifo, entry_after};
 use crate::core::objects::Objects;
 use crate::core::plan::Facts;
 use crate::key::{ConfigKey, Name, ObjectKey};
@@ -10,7 +10,7 @@ use crate::key::{ConfigKey, Name, ObjectKey};
 #[derive(Default)]
 pub struct Sweeps {
     sweeps: BTreeMap<ConfigKey, Phase>,
-    turns: Queue<ConfigKey>,
+    turns: Fifo<ConfigKey>,
 }
 
 /// A phase holds the last subject that it has done.

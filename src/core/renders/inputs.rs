@@ -47,15 +47,16 @@ impl Inputs {
 
     fn render(&self, template: usize, key: &ObjectKey) -> Output {
         let answers = self.answers.iter().map(|(id, answer)| (Query::clone(id), answer.clone()));
+        let answers = Arc::new(answers.collect());
         // Only objects of the kind of `key` are wanted, and `key` shows whether that kind has namespaces.
         let is_namespaced = |kind: &Kind, _: &str| {
             if *kind == key.kind { Ok(!key.namespace.is_empty()) } else { Err(String::new()) }
         };
         let renderer = Renderer {
             revision: &self.revision,
-            subject: &self.subject.to_json(),
+            subject: &self.subject.to_whole_json(&answers),
             terms: &self.terms,
-            answers: &Arc::new(answers.collect()),
+            answers: &answers,
             is_served: true,
             budget: self.budget,
             is_namespaced: &is_namespaced,

@@ -81,7 +81,7 @@ impl Renders {
         self.configs.get(config).map_or(0, |pairs| pairs.selected().len() - guards)
     }
 
-    /// Whether no render is due, but for those that wait for a lookup or for the slow lane.
+    /// Whether no render is due, but for those that wait for a lookup, a grant or the slow lane.
     pub fn is_idle(&self) -> bool {
         self.stale.is_empty()
     }
@@ -95,7 +95,7 @@ impl Renders {
         self.is_sweeping(config) || self.configs.get(config).is_some_and(Pairs::has_unfinished_sweep)
     }
 
-    /// Whether a render of the config waits for a lookup, or for the slow lane.
+    /// Whether a render of the config waits for a lookup, a grant or the slow lane.
     pub fn has_unfinished_renders(&self, config: &ConfigKey) -> bool {
         self.configs.get(config).is_some_and(Pairs::has_unfinished_renders)
     }
@@ -159,7 +159,7 @@ impl Renders {
     pub fn wishes(&self, pair: &Pair, given: Given) -> Vec<Wish> {
         match (given.revision(pair), self.select(pair, given)) {
             (Some(revision), Some(subject)) if !given.configs.is_deleting(&pair.config) => {
-                revision.wishes(&subject.to_json(), &given.terms(pair))
+                revision.wishes(&subject.to_whole_json(given.cluster.answers()), &given.terms(pair))
             }
             _ => Vec::new(),
         }

@@ -12,7 +12,7 @@ use crate::core::subject::{lookup_of_whole, whole};
 use crate::core::time::Time;
 use crate::drift::Content;
 use crate::key::{ConfigKind, Kind, ObjectKey, text};
-use crate::render::{self, Answers, Budget, Context, Lookups, Params, Query};
+use crate::render::{self, Answers, Budget, Context, Lookups, Params, Query, quote};
 
 /// Everything that a render reads.
 pub struct Renderer<'a> {
@@ -98,11 +98,12 @@ impl Renderer<'_> {
             let terms = Terms { asks: None, ..self.terms.clone() };
             let mut without_asks = Renderer { terms: &terms, ..*self }.render(None);
             without_asks.asked.append(&mut output.asked);
-            if without_asks.failure_count() < output.failure_count() {
+            if without_asks.lacks.is_none() && without_asks.failure_count() < output.failure_count() {
                 without_asks.problems.push(Problem::settings_ignored());
                 output = without_asks;
             } else {
                 output.asked = without_asks.asked;
+                output.lacks = output.lacks.max(without_asks.lacks);
             }
         }
         self.check_grants_hold(&mut output);
@@ -111,13 +112,27 @@ impl Renderer<'_> {
 
     /// A grant is recorded in a quota's marks, and counts only for as long as that quota is kept to it.
     fn check_grants_hold(&self, output: &mut Output) {
-        let quotas = || output.objects.iter().filter(|object| object.key.kind.as_str() == Kind::QUOTA);
-        if self.terms.grants.is_empty() || quotas().any(|quota| quota.content.owns("/spec/hard")) {
-            return;
-        }
-        if let Some(template) = quotas().map(|quota| quota.template).next() {
+        let quotas = output.objects.iter().filter(|object| object.key.kind.as_str() == Kind::QUOTA);
+        let quotas: Vec<&Rendered> = quotas.collect();
+        let Some(first) = quotas.first().filter(|_| !self.terms.grants.is_empty()) else { return };
+        let is_limited = |resource: &&String| {
+            quotas.iter().any(|quota| !quota.content.body["spec"]["hard"][resource].is_null())
+        };
+        let unlimited = self
+            .revision
+            .budgets
+            .iter()
+            .filter_map(|budget| budget.usage.as_ref())
+            .find(|usage| !is_limited(usage));
+        if !quotas.iter().any(|quota| quota.content.owns("/spec/hard")) {
             let cause = "a budget needs a ResourceQuota whose limits are enforced, as Exact or Declared";
-            output.fail(self.revision.blame(template, Problem::failure(Reason::RenderFailed, cause)));
+            output.fail(self.revision.blame(first.template, Problem::failure(Reason::RenderFailed, cause)));
+        } else if let Some(resource) = unlimited {
+            let cause = format!(
+                "a budget's `usage` is {}, which no quota limits, so use is not counted",
+                quote(resource)
+            );
+            output.add_problem(Problem::warning(Reason::InvalidParameter, cause));
         }
     }
 

@@ -14,7 +14,7 @@ pub struct Pairs {
     sweep: u32,
     /// Whether every subject has been tried with a spec that had no mistake.
     has_swept_once: bool,
-    /// The subjects whose render waits for a lookup, or for the slow lane.
+    /// The subjects whose render waits for a lookup, a grant or the slow lane.
     unfinished: BTreeSet<Name>,
     /// The unfinished renders that a sweep has left behind.
     unfinished_in_sweep: BTreeSet<Name>,
@@ -37,7 +37,7 @@ pub struct Failure {
     pub problems: Digest,
 }
 
-/// A render that waits for a lookup, or for the slow lane.
+/// A render that waits for a lookup, a grant or the slow lane.
 #[derive(Clone, Copy)]
 pub struct Unfinished {
     /// The earliest change that its claims do not show yet.

@@ -83,8 +83,11 @@ impl<'a> Given<'a> {
         let mut without_policy =
             revision.usable_templates().filter(|(_, template)| template.deletion_policy.is_none());
         self.with_renderer(pair, revision, subject, |renderer| {
-            without_policy
-                .any(|(index, _)| renderer.render(Some(index)).asked.iter().any(|query| covers(query, key)))
+            without_policy.any(|(index, _)| {
+                let output = renderer.render(Some(index));
+                // A render that stops at an omitted annotation has not shown what it would look up.
+                output.lacks == Some(Lack::Annotation) || output.asked.iter().any(|query| covers(query, key))
+            })
         })
     }
 

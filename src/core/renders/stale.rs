@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use crate::core::change::{ChangeId, Lane};
-use crate::core::containers::{Queue, Turns};
+use crate::core::containers::{Fifo, Turns};
 use crate::core::time::Time;
 use crate::key::{ConfigKey, ConfigKind, Name, Pair};
 use crate::render::Budget;
@@ -27,13 +27,13 @@ pub struct Sweep {
 #[derive(Default)]
 pub struct Stale {
     /// Subjects that have changed. All their configs are rendered together, so a move between two is seen whole.
-    subjects: Queue<(ConfigKind, Name)>,
+    subjects: Fifo<(ConfigKind, Name)>,
     subject_causes: HashMap<(ConfigKind, Name), ChangeId>,
-    pairs: Queue<Pair>,
+    pairs: Fifo<Pair>,
     pair_causes: BTreeMap<Pair, (ChangeId, Lane)>,
     sweeps: BTreeMap<ConfigKey, Sweep>,
     /// The sweeps take turns. One whose subjects are not listed yet has left this queue.
-    sweep_turns: Queue<ConfigKey>,
+    sweep_turns: Fifo<ConfigKey>,
     /// Pairs that need the full budget.
     slow: Turns<Pair>,
     slow_began: Option<Time>,

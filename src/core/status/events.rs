@@ -147,8 +147,16 @@ impl Events {
         self.waiting.pop().map(|event| event.to_json(now))
     }
 
+    /// A config's problems go with it. What was done to its objects is still told, from one queue for all
+    /// deleted configs, since those can come and go faster than Events are sent.
     pub fn forget_config(&mut self, config: &ConfigKey) {
         self.rates_on_configs.remove(config);
+        let deleted = ConfigKey { kind: config.kind, name: Name::default() };
+        let room = MAX_WAITING.saturating_sub(self.waiting.len_of(&deleted));
+        for event in self.waiting.remove(config).into_iter().filter(|event| event.reason.is_news()).take(room)
+        {
+            self.waiting.push(&deleted, event);
+        }
     }
 
     #[cfg(test)]

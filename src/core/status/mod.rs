@@ -64,8 +64,8 @@ pub struct Outlook<'a> {
     pub hold: Option<&'a Hold>,
     /// Every subject that was there at the start of its last sweep has settled.
     pub is_settled: bool,
-    /// How many configs are rolling out.
-    pub rollouts: usize,
+    /// How many configs are being swept.
+    pub sweeps: usize,
 }
 
 impl Statuses {
@@ -210,8 +210,8 @@ impl Statuses {
 
         let is_progress =
             !outlook.is_settled && config.stored_status.observed_generation == Some(config.generation);
-        // Reports of progress share a few writes a second, however many configs are rolling out.
-        let shared_interval = Time::try_from(outlook.rollouts).unwrap_or_default() * SECOND / 4;
+        // Reports of progress share a few writes a second, however many configs are being swept.
+        let shared_interval = Time::try_from(outlook.sweeps).unwrap_or_default() * SECOND / 4;
         let status_interval = if is_progress { shared_interval.max(3 * SECOND) } else { SECOND };
         let is_cleaned_up = facts.objects.of_config(key).next().is_none() && facts.knows_objects(key);
         Some(Wanted { status, status_interval, is_cleaned_up, valid_until })

@@ -8,7 +8,7 @@ fn scene() -> Scene {
 }
 
 fn status(statuses: &mut Statuses, scene: &Scene, is_settled: bool) -> Status {
-    let outlook = Outlook { hold: None, is_settled, rollouts: 0 };
+    let outlook = Outlook { hold: None, is_settled, sweeps: 0 };
     statuses.wanted_status(scene.facts(), &config_key("base"), outlook).unwrap().status
 }
 

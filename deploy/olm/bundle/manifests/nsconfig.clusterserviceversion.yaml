@@ -85,16 +85,16 @@ metadata:
       ]
     capabilities: Basic Install
     categories: Security, Integration & Delivery
-    containerImage: registry.example.com/nsconfig:0.1.0
+    containerImage: registry.example.com/nsconfig:0.2.0
     description: Renders templates for each selected namespace and keeps the objects
       in place.
-    olm.skipRange: '>=0.0.0 <0.1.0'
+    olm.skipRange: '>=0.0.0 <0.2.0'
     operatorframework.io/suggested-namespace: nsconfig-system
   labels:
     operatorframework.io/arch.amd64: supported
     operatorframework.io/arch.arm64: supported
     operatorframework.io/os.linux: supported
-  name: nsconfig.v0.1.0
+  name: nsconfig.v0.2.0
 spec:
   customresourcedefinitions:
     owned:
@@ -398,7 +398,8 @@ spec:
       version: v1alpha1
   description: |
     nsconfig renders templates for every Namespace, Group or User that a config selects, and keeps the
-    resulting quotas, policies, bindings and other objects in place.
+    resulting quotas, policies, bindings and other objects in place. Tenants ask for their own size within their
+    team's budget, and an edit rolls out ring by ring.
 
     It serves the API of namespace-configuration-operator 1.2. Uninstall that operator first: its configs
     and objects stay, and nsconfig takes them over.
@@ -514,7 +515,7 @@ spec:
       deployments:
       - label:
           app.kubernetes.io/name: nsconfig
-          app.kubernetes.io/version: 0.1.0
+          app.kubernetes.io/version: 0.2.0
         name: nsconfig
         spec:
           replicas: 2
@@ -525,14 +526,14 @@ spec:
             metadata:
               labels:
                 app.kubernetes.io/name: nsconfig
-                app.kubernetes.io/version: 0.1.0
+                app.kubernetes.io/version: 0.2.0
             spec:
               containers:
               - args:
                 - --leader-elect
                 - --metrics-bind-address=:8080
                 - --health-probe-bind-address=:8081
-                image: registry.example.com/nsconfig:0.1.0
+                image: registry.example.com/nsconfig:0.2.0
                 imagePullPolicy: IfNotPresent
                 livenessProbe:
                   httpGet:
@@ -618,6 +619,7 @@ spec:
   provider:
     name: nsconfig
   relatedImages:
-  - image: registry.example.com/nsconfig:0.1.0
+  - image: registry.example.com/nsconfig:0.2.0
     name: nsconfig
-  version: 0.1.0
+  replaces: nsconfig.v0.1.0
+  version: 0.2.0
