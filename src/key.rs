@@ -3,6 +3,7 @@
 //! A key is a few pointers to interned text, so the index can hold 100,000 of them cheaply.
 
 use std::fmt;
+use std::ops::Deref;
 
 use internment::ArcIntern;
 use serde::{Deserialize, Serialize};
@@ -233,7 +234,7 @@ impl ConfigKey {
 
     /// The pair of this config and `subject`.
     pub fn with(&self, subject: &Name) -> Pair {
-        Pair { config: self.clone(), subject: subject.clone() }
+        Pair(ArcIntern::new(PairNames { config: self.clone(), subject: subject.clone() }))
     }
 }
 
@@ -250,11 +251,22 @@ pub fn is_guard(subject: &str) -> bool {
     subject.starts_with(GUARD_PREFIX)
 }
 
-/// A config and one of its subjects: the unit of rendering.
+/// A config and one of its subjects: the unit of rendering. It is interned, since each object's record has two.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Pair {
+pub struct Pair(ArcIntern<PairNames>);
+
+#[derive(Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct PairNames {
     pub config: ConfigKey,
     pub subject: Name,
+}
+
+impl Deref for Pair {
+    type Target = PairNames;
+
+    fn deref(&self) -> &PairNames {
+        &self.0
+    }
 }
 
 impl Pair {

@@ -148,7 +148,7 @@ async fn read_inventory(reader: &Reader, config: &ConfigKey, status: &Status) ->
                 .find(|claim| claim.pair.config == *config && !claim.pair.is_guard())
             {
                 let managed = ManagedObject { key, is_patched: claim.mode == Mode::Patch };
-                inventory.subjects.entry(claim.pair.subject).or_default().insert(managed);
+                inventory.subjects.entry(claim.pair.subject.clone()).or_default().insert(managed);
             }
         }
     }

@@ -6,7 +6,7 @@ use super::group::{self, ConfigRef, Group, MentionsSubject};
 use crate::api::{HoldReason, Status, approve_command};
 use crate::cli::screen::subject_noun;
 use crate::core::{Inspector, Reason};
-use crate::key::{ConfigKey, Pair, text};
+use crate::key::{ConfigKey, text};
 use crate::preview::{Alert, Change, ChangeKind, Configs, HoldKind, Reader};
 
 #[derive(Default, Serialize)]
@@ -115,11 +115,8 @@ impl Report {
     /// Adds changes and their alerts. `held_by` is the hold that had to be lifted for them to happen.
     pub fn add_changes(&mut self, changes: Vec<Change>, held_by: Option<HoldKind>) {
         for change in changes {
-            let Some(Pair { config, subject }) = change.authors.iter().find(|pair| self.shows(&pair.config))
-            else {
-                continue;
-            };
-            let subject = Some(subject);
+            let Some(author) = change.authors.iter().find(|pair| self.shows(&pair.config)) else { continue };
+            let (config, subject) = (&author.config, Some(&author.subject));
             for alert in &change.alerts {
                 let entry = AlertEntry::new(alert, change.kind, held_by);
                 self.alerts.push(Group::new(config, subject, Some(&change.key), entry));

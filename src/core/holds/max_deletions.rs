@@ -41,7 +41,7 @@ pub fn gate(case: Case, plan: Plan, holds: &mut BTreeMap<ConfigKey, ConfigHolds>
         count.has_shrinking_patch |= case.record.claims_of(&pair).any(Claim::is_wanted);
         if count.hold.is_none() {
             count.is_asked = true;
-            return Plan::Wait(Change::DeletionsCounted(pair.config));
+            return Plan::Wait(Change::DeletionsCounted(pair.config.clone()));
         }
         held.push(pair);
     }

@@ -218,6 +218,8 @@ impl Objects {
                 self.index.get_or_insert(&key).written = None;
             }
         }
+        // Budgets have to count these before any allocation, and cannot wait until each has been planned.
+        changes.extend(self.index.keys_where(kind, Record::has_marked_grants).into_iter().map(Change::Drift));
         changes
     }
 
@@ -420,10 +422,16 @@ impl Objects {
             self.flights.outdate(&key);
             changes.push(Change::Drift(key.clone()));
             // The end of a step looks at the object in any case.
-            if !self.flights.contains(&key) {
+            if !self.flights.contains(&key) && !self.awaits_first_list(&key) {
                 changes.push(Change::Object(key, Lane::Repair));
             }
         }
         changes
+    }
+
+    /// Whether the object has a plan due, which its kind's first list holds up. Queueing such objects as that list
+    /// brings them would have a whole fleet wait in memory after a restart.
+    fn awaits_first_list(&self, key: &ObjectKey) -> bool {
+        !self.is_recovered(&key.kind) && self.awaiting_plan(key).is_some()
     }
 }

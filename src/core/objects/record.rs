@@ -121,6 +121,10 @@ impl Record {
         self.owning_claims().find(|claim| claim.pair == owner.pair)
     }
 
+    pub fn has_marked_grants(&self) -> bool {
+        self.written.as_ref().is_some_and(|written| !written.marks.grants().is_empty())
+    }
+
     pub fn strongest_config(&self) -> Option<&ConfigKey> {
         self.claims.first().map(|claim| &claim.pair.config)
     }

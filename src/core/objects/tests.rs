@@ -76,6 +76,22 @@ fn marks_become_claims_at_the_start_and_are_not_believed_later() {
 }
 
 #[test]
+fn the_first_list_queues_no_object_that_awaits_a_plan_and_later_events_do() {
+    let is_queued = |is_listed: bool| {
+        let mut objects = Objects::default();
+        replace(&mut objects, &render("base", &[NOTE]), Age::default());
+        objects.mark_pending(&note(), Lane::Sweep).unwrap();
+        if is_listed {
+            objects.recover_claims(&note().kind, &BTreeMap::new());
+        }
+        let changes = objects.observe(&bodies("ConfigMap"), &WatchEvent::Applied(stored_note()));
+        changes.contains(&Change::Object(note(), Lane::Repair))
+    };
+
+    assert_eq!([false, true].map(is_queued), [false, true]);
+}
+
+#[test]
 fn a_create_that_a_list_overtakes_stays_unconfirmed_until_the_object_is_read() {
     let mut scene = Scene::new(&[config("base", &[NOTE])], labels());
     let object = scene.begin_creation(&note());

@@ -71,7 +71,7 @@ fn failing_replacement(Case { facts, key, .. }: Case, holder: &Claim) -> Option<
     let failing = facts.pairs_of_subject(&holder.pair).find(|pair| is_stuck_since(facts, pair, holder))?;
     let cause = format!("it stays while {}, which may replace it, is failing or held", failing.config);
     Some(Plan::blocked_until(
-        Change::Subject(failing.subject),
+        Change::Subject(failing.subject.clone()),
         Problem::warning(Reason::AwaitingReplacement, cause),
     ))
 }

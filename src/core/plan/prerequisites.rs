@@ -115,7 +115,7 @@ fn outstanding_render(case: Case, dropped: &Claim) -> Option<Change> {
     for pair in facts.pairs_of_subject(&dropped.pair) {
         let unfinished = facts.renders.state(&pair).and_then(|state| state.unfinished);
         if unfinished.is_some_and(|unfinished| unfinished.tried_at >= dropped.since) {
-            return Some(Change::Subject(pair.subject));
+            return Some(Change::Subject(pair.subject.clone()));
         }
         // Whoever keeps a looked-up object busy would otherwise keep their access.
         if key.kind.is_binding() {

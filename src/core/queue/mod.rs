@@ -21,7 +21,7 @@ use crate::core::messages::Action;
 use crate::core::objects::{Objects, StepEnd, StepResult};
 use crate::core::plan::{Case, Facts, Plan, Rest, RestState};
 use crate::core::time::Time;
-use crate::key::{ConfigKey, ObjectKey, Pair};
+use crate::key::{ConfigKey, ObjectKey};
 use fights::Fights;
 use retries::Retries;
 use slots::Slots;
@@ -253,9 +253,8 @@ impl Queue {
                 self.start_sweep(config);
                 self.reconcile_config_at(config, now);
             }
-            Change::Tally(config) | Change::Verdict(Pair { config, .. }) => {
-                self.reconcile_config_soon(config)
-            }
+            Change::Tally(config) => self.reconcile_config_soon(config),
+            Change::Verdict(pair) => self.reconcile_config_soon(&pair.config),
             Change::ConfigGone(config) => self.forget_config(config),
             _ => {}
         }
