@@ -85,12 +85,22 @@ impl Request {
 
     /// Sends the request once, and returns the JSON object in the reply.
     pub async fn send(&self, client: &Client) -> Result<Value, Refusal> {
-        let exchange = async {
-            let body = self.open(client).await?;
-            let bytes = body.collect_bytes().await.map_err(|error| transport_failure(&error))?;
-            json::read_object(&bytes)
-        };
-        timeout(self.timeout, exchange).await.map_err(|_| Refusal::timed_out())?
+        self.in_time(async { self.finish(self.begin(client).await?).await }).await
+    }
+
+    /// The first half of [`Request::send`]. It ends when the server has the reply ready, and reads none of that.
+    pub async fn begin(&self, client: &Client) -> Result<Body, Refusal> {
+        self.in_time(self.open(client)).await
+    }
+
+    /// The second half of [`Request::send`].
+    pub async fn finish(&self, body: Body) -> Result<Value, Refusal> {
+        let bytes = async { body.collect_bytes().await.map_err(|error| transport_failure(&error)) };
+        json::read_object(&self.in_time(bytes).await?)
+    }
+
+    async fn in_time<T>(&self, work: impl Future<Output = Result<T, Refusal>>) -> Result<T, Refusal> {
+        timeout(self.timeout, work).await.map_err(|_| Refusal::timed_out())?
     }
 
     /// As [`Request::send`], but tries again for as long as the server asks for patience.

@@ -34,7 +34,7 @@ use crate::refusal::Refusal;
 /// A page is held whole, so this bounds the peak memory of a list.
 const PAGE_SIZE: usize = 100;
 const MAX_PAGE_SIZE: usize = 10_000;
-/// How long a page that is slow to come may keep the other lists waiting.
+/// How long a page that is slow to read may keep the other lists waiting.
 const MAX_TURN: Duration = Duration::from_secs(1);
 /// The least time between two lists of a kind that cannot be watched.
 const POLL_INTERVAL: Duration = Duration::from_secs(15);
@@ -129,8 +129,8 @@ impl<'a> Informer<'a> {
         let mut trouble = Trouble::default();
         loop {
             let refusal = match self.fetch_in_turn(request, &mut trouble).await {
-                (Ok(reply), turn) => return Some((reply, turn)),
-                (Err(refusal), _) => refusal,
+                Ok(page) => return Some(page),
+                Err(refusal) => refusal,
             };
             let delay = trouble.count(&refusal);
             self.note_if_missing(&refusal).await;
@@ -145,24 +145,31 @@ impl<'a> Informer<'a> {
         }
     }
 
-    /// A slow reply loses its turn, and a very slow one is reported, so that only its own kind waits for it.
+    /// The server prepares the page while other lists have their turn. A page that is slow to read loses its turn,
+    /// so that only its own kind waits for it.
     async fn fetch_in_turn(
         &mut self,
         request: &Request,
         trouble: &mut Trouble,
-    ) -> (Result<Value, Refusal>, Option<MutexGuard<'a, ()>>) {
+    ) -> Result<(Value, Option<MutexGuard<'a, ()>>), Refusal> {
         let shared = self.shared;
+        let body = self.report_if_slow(request.begin(&shared.client), trouble).await?;
         let turn = shared.page_turn.lock().await;
-        let mut reply = pin!(request.send(&shared.client));
-        if let Ok(reply) = timeout(MAX_TURN, &mut reply).await {
-            return (reply, Some(turn));
+        let mut page = pin!(request.finish(body));
+        if let Ok(page) = timeout(MAX_TURN, &mut page).await {
+            return Ok((page?, Some(turn)));
         }
         drop(turn);
+        Ok((self.report_if_slow(page, trouble).await?, None))
+    }
+
+    async fn report_if_slow<T>(&mut self, reply: impl Future<Output = T>, trouble: &mut Trouble) -> T {
+        let mut reply = pin!(reply);
         if let Ok(reply) = timeout(PATIENCE, &mut reply).await {
-            return (reply, None);
+            return reply;
         }
         self.report_list_failure(Refusal::timed_out(), trouble).await;
-        (reply.await, None)
+        reply.await
     }
 
     async fn report_list_failure(&mut self, refusal: Refusal, trouble: &mut Trouble) {
