@@ -18,6 +18,8 @@ const SLICE: Duration = Duration::from_millis(2);
 pub struct Driver<S> {
     pub core: Core,
     pub informers: Informers,
+    /// Whether the core had work left at the end of its last slice.
+    pub is_busy: bool,
     writer: Writer<S>,
     /// The core's time is the wall clock at the start plus a monotonic one, so it never jumps.
     epoch: (Time, Instant),
@@ -35,6 +37,7 @@ impl<S: Server + 'static> Driver<S> {
         Self {
             core: Core::new(options),
             informers: Informers::new(client, settings.sync_period),
+            is_busy: false,
             writer: Writer::new(server, settings.concurrency),
             epoch: (jiff::Timestamp::now().as_millisecond(), Instant::now()),
         }
@@ -51,7 +54,8 @@ impl<S: Server + 'static> Driver<S> {
         deadline: Instant,
         mut see: impl FnMut(&Input, Duration),
     ) -> Result<(), Restored> {
-        let mut arrival = if self.work() {
+        self.is_busy = self.work();
+        let mut arrival = if self.is_busy {
             // The connections are tasks on this thread, and run only while this one waits.
             tokio::task::yield_now().await;
             self.next().now_or_never()

@@ -57,8 +57,7 @@ impl Report {
 
     /// Records an input that the core is about to get. `took` is the duration of its request.
     pub fn input(&mut self, input: &Input, took: Duration) {
-        let soon = *self.gauges_due.get_or_insert_with(|| Instant::now() + GAUGE_INTERVAL);
-        self.release_due.get_or_insert(soon.max(self.next_release));
+        self.note_activity();
         match input {
             Input::Stepped(..) => {
                 self.metrics.reconciles.inc();
@@ -67,6 +66,12 @@ impl Report {
             Input::Discovered(Some(catalog)) => self.log_crd_changes(catalog),
             _ => {}
         }
+    }
+
+    /// Has the gauges rebuilt, and free memory released, a little later.
+    fn note_activity(&mut self) {
+        let soon = *self.gauges_due.get_or_insert_with(|| Instant::now() + GAUGE_INTERVAL);
+        self.release_due.get_or_insert(soon.max(self.next_release));
     }
 
     fn log_crd_changes(&mut self, catalog: &Catalog) {
@@ -116,6 +121,10 @@ impl Report {
         }
         if self.release_due.is_some_and(|due| due <= Instant::now()) {
             self.release_memory();
+        }
+        // After a restart the core compares objects for long after its last input.
+        if driver.is_busy {
+            self.note_activity();
         }
     }
 

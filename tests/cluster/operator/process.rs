@@ -59,6 +59,20 @@ fn metrics_count_objects_repairs_and_failures_without_naming_subjects() {
 }
 
 #[test]
+fn gauges_catch_up_with_the_work_that_follows_the_last_list_of_a_restart() {
+    let cluster = cluster_with(&["bank", "mill", "shop"]);
+    let mut operator = cluster.operator();
+    let many = format!("{{{{ range $n := until 300 }}}}\n---\n{}\n{{{{ end }}}}", note("n{{ $n }}", "x"));
+    serve(&cluster, &config("notes", &[&many]));
+
+    operator.restart();
+    cluster.quiet();
+
+    eventually("no work is shown as waiting", || operator.metric("nsconfig_queue_depth", &[]) == Some(0.0));
+    assert_eq!(operator.metric("nsconfig_objects", &[("kind", "ConfigMap")]), Some(900.0));
+}
+
+#[test]
 fn it_takes_the_old_operators_flags_with_one_dash() {
     let cluster = cluster_with(&["shop"]);
     let flags = "-metrics-bind-address=0 -health-probe-bind-address=:8081 -leader-elect \
