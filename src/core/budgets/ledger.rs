@@ -1,6 +1,6 @@
 //! The accounts of one budget: what each namespace wishes, is granted and holds, and how each team stands.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use internment::ArcIntern;
 use smallvec::SmallVec;
@@ -14,8 +14,8 @@ use crate::key::{Name, ObjectKey};
 
 pub struct Ledger {
     pub budget: Budget,
-    /// By namespace.
-    accounts: BTreeMap<Name, Account>,
+    /// By namespace. They are boxed, since much of a map's room is unused.
+    accounts: HashMap<Name, Box<Account>>,
     teams: BTreeMap<Name, Team>,
     /// The teams whose total has to be divided again.
     due: BTreeSet<Name>,
@@ -66,7 +66,7 @@ impl Account {
 
 impl Ledger {
     pub fn new(budget: Budget) -> Self {
-        Self { budget, accounts: BTreeMap::new(), teams: BTreeMap::new(), due: BTreeSet::new() }
+        Self { budget, accounts: HashMap::new(), teams: BTreeMap::new(), due: BTreeSet::new() }
     }
 
     pub fn is_due(&self) -> bool {

@@ -95,7 +95,7 @@ impl Cluster {
     }
 
     /// By namespace.
-    pub fn settings(&self) -> &BTreeMap<Name, Settings> {
+    pub fn settings(&self) -> &BTreeMap<Name, Box<Settings>> {
         self.settings.all()
     }
 

@@ -20,7 +20,7 @@ const MAX_CONFIGS: usize = 64;
 
 #[derive(Default)]
 pub struct AllSettings {
-    by_namespace: BTreeMap<Name, Settings>,
+    by_namespace: BTreeMap<Name, Box<Settings>>,
     /// Settings that have been deleted, perhaps along with their CRD. What they asked for stands until a discovery
     /// that began later has shown otherwise.
     deleted: BTreeSet<Name>,
@@ -75,7 +75,7 @@ impl Settings {
 }
 
 impl AllSettings {
-    pub fn all(&self) -> &BTreeMap<Name, Settings> {
+    pub fn all(&self) -> &BTreeMap<Name, Box<Settings>> {
         &self.by_namespace
     }
 
@@ -151,7 +151,7 @@ impl AllSettings {
             |config: &Name| ConfigKey { kind: ConfigKind::Namespace, name: config.clone() }.with(namespace);
         let changes =
             configs.into_iter().map(|config| Change::Input(Dependency::Asks(pair(config)))).collect();
-        self.by_namespace.extend(new.map(|new| (namespace.clone(), new)));
+        self.by_namespace.extend(new.map(|new| (namespace.clone(), new.into())));
         changes
     }
 }
