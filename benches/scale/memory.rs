@@ -1,9 +1,11 @@
 //! What the operator's memory must not grow with.
 
 use std::collections::BTreeSet;
+use std::env;
+use std::process::Command;
 
 use serde_json::{Map, Value, json};
-use testbed::{Cluster, Operator, documents};
+use testbed::{Cluster, Operator, documents, eventually, nsconfig};
 
 use crate::Options;
 use crate::fleet::{self, FLEET, OBJECTS_PER_NAMESPACE, in_parallel, namespace, wait_for_objects};
@@ -15,6 +17,7 @@ const SAME: f64 = 1.0;
 pub fn configs(options: &Options, report: &mut Report) {
     let cluster = fleet::cluster_with(options.tenants);
     add_secrets(&cluster, options.secrets / 10, options.tenants);
+    bare_watcher(&cluster, report);
     let operator = options.operator(&cluster);
     report.case("no config");
     report.figure("peak RSS", mib(operator.peak_rss()), "MiB", None);
@@ -54,6 +57,22 @@ pub fn configs(options: &Options, report: &mut Report) {
         );
         (served, first_watches) = (count, first_watches.or(Some(watches)));
     }
+}
+
+/// Cargo builds no example for a benchmark, so this builds the watcher, with the settings of the operator's build.
+fn bare_watcher(cluster: &Cluster, report: &mut Report) {
+    report.case("a bare watcher");
+    let mut build = Command::new(env!("CARGO"));
+    build.args(["build", "--release", "--example", "watcher"]);
+    // Cargo has set these for the benchmark, and would take them as a reason to build dependencies again.
+    let is_of_package = |name: &String| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
+    for name in env::vars().map(|(name, _)| name).filter(is_of_package) {
+        build.env_remove(name);
+    }
+    assert!(build.status().is_ok_and(|status| status.success()), "cannot build the example watcher");
+    let watcher = cluster.launch().program(nsconfig().with_file_name("examples/watcher")).spawn();
+    eventually("the watcher has listed", || !cluster.watches().is_empty());
+    report.figure("peak RSS", mib(watcher.peak_rss()), "MiB", None);
 }
 
 pub fn secrets(options: &Options, report: &mut Report) {

@@ -178,8 +178,15 @@ fn restart(cluster: &Cluster, operator: &mut Operator, objects: u32, report: &mu
     report.figure("restart: time until ready", seconds, "s", None);
     report.figure("restart: time, to the floor", seconds / floor, "x", 1.3);
     fleet::wait_for_rest(cluster, operator);
+    report.figure(
+        "restart: CPU until every object is compared",
+        operator.cpu_time().as_secs_f64(),
+        "s",
+        None,
+    );
     report.figure("restart: writes", cluster.writes(mark).len() as f64, "", 0.0);
     let requests = cluster.work(mark).len() as f64;
+    report.figure("restart: peak RSS", mib(operator.peak_rss()), "MiB", None);
     report.figure("restart: requests, to objects", 100.0 * requests / f64::from(objects), "%", 2.0);
     report.figure(
         "restart: peak RSS, to that before",
