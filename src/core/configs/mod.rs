@@ -42,7 +42,7 @@ const EDIT_GRACE: Time = 300;
 
 #[derive(Default)]
 pub struct Configs {
-    entries: BTreeMap<ConfigKey, Entry>,
+    entries: BTreeMap<ConfigKey, Box<Entry>>,
     /// When a config was last applied or edited, and as part of which change.
     last_edit: Option<(Time, ChangeId)>,
     /// Until then, an edit that drops an object may be followed by one that takes the object up.
@@ -230,7 +230,7 @@ impl Configs {
                     unsearched: kinds,
                     writes: Writes::default(),
                 };
-                self.entries.insert(key.clone(), entry);
+                self.entries.insert(key.clone(), entry.into());
                 changes.push(Change::ConfigAdded(key.clone()));
             }
         }
@@ -290,7 +290,8 @@ impl Configs {
         catalog: &Catalog,
         id: ChangeId,
     ) -> (ChangeId, Vec<Change>) {
-        let Some(Entry { config, writes, .. }) = self.entries.get_mut(key) else { return (id, Vec::new()) };
+        let Some(entry) = self.entries.get_mut(key) else { return (id, Vec::new()) };
+        let Entry { config, writes, .. } = entry.as_mut();
         writes.end(now, config, reply.as_ref().err());
         let (id, mut changes) = match reply {
             // While the configs are being listed, only the list can say that this one still exists.

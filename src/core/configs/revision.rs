@@ -96,6 +96,7 @@ impl Revision {
         for template in spec.templates.iter().flatten() {
             revision.add_template(spec.template_engine.unwrap_or_default(), template);
         }
+        revision.templates.shrink_to_fit();
         revision.add_exceptions(spec);
         revision.add_guards(spec);
         revision
