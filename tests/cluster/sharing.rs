@@ -109,6 +109,23 @@ fn another_configs_failing_share_and_its_retain_outlast_a_restart() {
 }
 
 #[test]
+fn a_failing_config_that_is_being_deleted_keeps_no_object_that_it_has_shared() {
+    let (cluster, mut operator) = tenants(&["shop"]);
+    Config::new("a").template(note("note", "x")).serve(&cluster);
+    Config::new("b").template(note("note", "x")).serve(&cluster);
+    operator.terminate();
+    Config::new("b").template("{{ does not parse").apply(&cluster);
+    cluster.label("Namespace", "shop", "tenant", None);
+    operator.restart();
+    assert_mentions(&wait_for_finding(&cluster, "a", "AwaitingReplacement"), "NamespaceConfig b");
+    cluster.patch(CONFIG, "b", json!({"metadata": {"finalizers": ["example.com/slow"]}}));
+
+    cluster.delete(CONFIG, "b");
+
+    cluster.wait_gone("ConfigMap", "shop/note");
+}
+
+#[test]
 fn of_two_configs_that_render_one_name_the_older_wins_across_a_restart() {
     let (cluster, mut operator) = tenants(&["shop"]);
     Config::new("older").template(note("note", "older")).serve(&cluster);

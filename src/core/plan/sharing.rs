@@ -13,9 +13,13 @@ use crate::key::{ConfigKey, ConfigKind};
 pub fn possible_sharers(Case { facts, key, record }: Case, holder: &Claim) -> Vec<ConfigKey> {
     // Which configs have a guard is known whatever their templates do.
     let Some(written) = record.ours().filter(|_| !holder.pair.is_guard()) else { return Vec::new() };
+    // A config that is being deleted wants nothing, whatever its templates would render.
+    let may_want_more = |config: &ConfigKey, subject| {
+        !facts.configs.is_deleting(config) && facts.renders.has_unknown_claims(config, subject)
+    };
     if let Some(provenance) = &written.marks.provenance {
         let recorded = provenance.shared_with.iter();
-        return recorded.filter(|config| facts.renders.has_unknown_claims(config, None)).cloned().collect();
+        return recorded.filter(|config| may_want_more(config, None)).cloned().collect();
     }
     // The first release did not record sharing, so any config that had objects of this kind may be one. But one
     // subject's failure must keep no object in another's own namespace, and nobody's access.
@@ -24,9 +28,7 @@ pub fn possible_sharers(Case { facts, key, record }: Case, holder: &Claim) -> Ve
     let subject = (is_at_home || key.kind.is_binding()).then_some(&pair.subject);
     let may_share = |config: &&ConfigKey| {
         let is_the_holder = subject.is_some() && **config == pair.config;
-        !is_the_holder
-            && facts.configs.had_kind(config, &key.kind)
-            && facts.renders.has_unknown_claims(config, subject)
+        !is_the_holder && facts.configs.had_kind(config, &key.kind) && may_want_more(config, subject)
     };
     facts.configs.all().map(|(config, _)| config).filter(may_share).cloned().collect()
 }
