@@ -36,7 +36,10 @@ fn check_wanted(server: &Server, wishes: &Wishes, key: &ObjectKey) {
     let other_owner = stored.and_then(owner_of).filter(|owner| *owner != winner.pair);
     let is_left_alone =
         winner.template == Template::Guest && stored.is_some_and(|it| !server.has_operator_made(it));
+    let is_common =
+        matches!(winner.template, Template::SharedRole | Template::ContestedQuota | Template::Volume);
     if is_refused(key)
+        || (is_common && wishes.has_paused_doubt())
         || is_left_alone
         || wishes.is_paused(&winner.pair)
         || other_owner.is_some_and(|owner| is_frozen(wishes, &owner))
@@ -56,7 +59,8 @@ fn check_unwanted(server: &Server, wishes: &Wishes, key: &ObjectKey, object: &Va
     let is_kept_by_owner = wishes.is_paused(&owner) || (wishes.is_in_doubt(&owner) && !is_revoked);
     let may_await_others = match key.kind.as_str() {
         Kind::CLUSTER_ROLE => wishes.has_trouble(None),
-        Kind::QUOTA | "PersistentVolumeClaim" => wishes.has_trouble(Some(&owner.1)),
+        Kind::QUOTA => wishes.has_trouble(Some(&owner.1)) || wishes.has_conflict(&owner.1),
+        "PersistentVolumeClaim" => wishes.has_trouble(Some(&owner.1)),
         _ => false,
     };
     let has_reason_to_stay = is_kept_by_owner || has_hold(server, &owner.0) || may_await_others;

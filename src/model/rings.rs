@@ -136,7 +136,8 @@ impl Rings {
         {
             assert_eq!(old["since"], new["since"], "the soak has started again");
         }
-        if after != before || old["revision"] != new["revision"] {
+        // An edit is served at once in the rings reached, and its status may be written seconds later.
+        if after != before || latest(config) != latest(&self.config) {
             self.moved_at = now;
         }
     }

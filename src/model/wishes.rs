@@ -108,6 +108,18 @@ impl Wishes {
         rendering.chain(failing).filter(|(_, template)| template.is_for_a_quota())
     }
 
+    /// Whether several configs want different quotas of one name in the subject, so that all but one of them fail.
+    pub fn has_conflict(&self, subject: &str) -> bool {
+        let contested = self.objects.iter().filter(|wish| wish.template == Template::ContestedQuota);
+        contested.filter(|wish| wish.pair.1 == subject).count() > 1
+    }
+
+    /// Whether a paused config may remember a claim that it no longer renders, and so hold the object as it is.
+    pub fn has_paused_doubt(&self) -> bool {
+        self.failures.keys().any(|pair| self.is_paused(pair))
+            || self.unparsable_configs.iter().any(|config| self.paused_configs.contains(config))
+    }
+
     /// Whether any config fails, is refused or is paused, for this subject or with `None` for any.
     pub fn has_trouble(&self, subject: Option<&str>) -> bool {
         let is_meant = |(_, other): &Pair| subject.is_none_or(|subject| subject == other);
