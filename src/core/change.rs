@@ -86,7 +86,7 @@ pub enum Change {
     Kinds(ConfigKey),
     /// An object has to be planned again, with this urgency.
     Object(ObjectKey, Lane),
-    /// Someone else has changed, created or deleted an object.
+    /// Someone else has changed, created or deleted an object, or its marks have just been recovered after a start.
     Drift(ObjectKey),
     /// An object's step has ended, or there was no step to send.
     Progress(ObjectKey),

@@ -36,10 +36,8 @@ fn check_wanted(server: &Server, wishes: &Wishes, key: &ObjectKey) {
     let other_owner = stored.and_then(owner_of).filter(|owner| *owner != winner.pair);
     let is_left_alone =
         winner.template == Template::Guest && stored.is_some_and(|it| !server.has_operator_made(it));
-    let is_common =
-        matches!(winner.template, Template::SharedRole | Template::ContestedQuota | Template::Volume);
     if is_refused(key)
-        || (is_common && wishes.has_paused_doubt())
+        || wishes.may_be_held_by_paused_doubt(winner)
         || is_left_alone
         || wishes.is_paused(&winner.pair)
         || other_owner.is_some_and(|owner| is_frozen(wishes, &owner))

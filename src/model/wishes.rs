@@ -114,10 +114,18 @@ impl Wishes {
         contested.filter(|wish| wish.pair.1 == subject).count() > 1
     }
 
-    /// Whether a paused config may remember a claim that it no longer renders, and so hold the object as it is.
-    pub fn has_paused_doubt(&self) -> bool {
-        self.failures.keys().any(|pair| self.is_paused(pair))
-            || self.unparsable_configs.iter().any(|config| self.paused_configs.contains(config))
+    /// Whether a paused config may remember a claim on the wish's object, and so hold it as it is. Only three
+    /// templates give an object that several configs claim.
+    pub fn may_be_held_by_paused_doubt(&self, wish: &Wish) -> bool {
+        let mut failing = self.failures.keys().filter(|pair| self.is_paused(pair));
+        let is_unparsable = self.unparsable_configs.iter().any(|config| self.paused_configs.contains(config));
+        match wish.template {
+            Template::SharedRole => is_unparsable || failing.next().is_some(),
+            Template::ContestedQuota | Template::Volume => {
+                is_unparsable || failing.any(|(_, subject)| *subject == wish.pair.1)
+            }
+            _ => false,
+        }
     }
 
     /// Whether any config fails, is refused or is paused, for this subject or with `None` for any.

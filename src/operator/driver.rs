@@ -18,8 +18,8 @@ const SLICE: Duration = Duration::from_millis(2);
 pub struct Driver<S> {
     pub core: Core,
     pub informers: Informers,
-    /// Whether the core had work left at the end of its last slice.
-    pub is_busy: bool,
+    /// Whether the core did any work in the last turn.
+    pub has_worked: bool,
     writer: Writer<S>,
     /// The core's time is the wall clock at the start plus a monotonic one, so it never jumps.
     epoch: (Time, Instant),
@@ -37,7 +37,7 @@ impl<S: Server + 'static> Driver<S> {
         Self {
             core: Core::new(options),
             informers: Informers::new(client, settings.sync_period),
-            is_busy: false,
+            has_worked: false,
             writer: Writer::new(server, settings.concurrency),
             epoch: (jiff::Timestamp::now().as_millisecond(), Instant::now()),
         }
@@ -54,8 +54,7 @@ impl<S: Server + 'static> Driver<S> {
         deadline: Instant,
         mut see: impl FnMut(&Input, Duration),
     ) -> Result<(), Restored> {
-        self.is_busy = self.work();
-        let mut arrival = if self.is_busy {
+        let mut arrival = if self.work() {
             // The connections are tasks on this thread, and run only while this one waits.
             tokio::task::yield_now().await;
             self.next().now_or_never()
@@ -91,7 +90,9 @@ impl<S: Server + 'static> Driver<S> {
     /// Starts what the core asks for, and says whether it has more to do.
     fn work(&mut self) -> bool {
         let end = Instant::now() + SLICE;
+        self.has_worked = false;
         while self.core.advance(self.now(), self.writer.has_room()) {
+            self.has_worked = true;
             while let Some(effect) = self.core.take_effect() {
                 match effect {
                     Effect::Discover(check) => self.informers.discover(check),

@@ -123,7 +123,7 @@ impl Report {
             self.release_memory();
         }
         // After a restart the core compares objects for long after its last input.
-        if driver.is_busy {
+        if driver.has_worked {
             self.note_activity();
         }
     }

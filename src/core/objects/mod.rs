@@ -218,7 +218,7 @@ impl Objects {
                 self.index.get_or_insert(&key).written = None;
             }
         }
-        // Budgets have to count these before any allocation, and cannot wait until each has been planned.
+        // Budgets must count the grants that quotas record before they allocate, and planning comes too late for that.
         changes.extend(self.index.keys_where(kind, Record::has_marked_grants).into_iter().map(Change::Drift));
         changes
     }
@@ -429,8 +429,8 @@ impl Objects {
         changes
     }
 
-    /// Whether the object has a plan due, which its kind's first list holds up. Queueing such objects as that list
-    /// brings them would have a whole fleet wait in memory after a restart.
+    /// Whether the object is already queued, waiting or part of a sweep, while its kind's first list runs. Queueing
+    /// such objects as that list brings them would have a whole fleet wait in memory after a restart.
     fn awaits_first_list(&self, key: &ObjectKey) -> bool {
         !self.is_recovered(&key.kind) && self.awaiting_plan(key).is_some()
     }
