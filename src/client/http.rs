@@ -85,7 +85,7 @@ impl Request {
 
     /// Sends the request once, and returns the JSON object in the reply.
     pub async fn send(&self, client: &Client) -> Result<Value, Refusal> {
-        self.in_time(async { self.finish(self.begin(client).await?).await }).await
+        self.in_time(async { read_reply(self.open(client).await?).await }).await
     }
 
     /// The first half of [`Request::send`]. It ends when the server has the reply ready, and reads none of that.
@@ -95,8 +95,7 @@ impl Request {
 
     /// The second half of [`Request::send`].
     pub async fn finish(&self, body: Body) -> Result<Value, Refusal> {
-        let bytes = async { body.collect_bytes().await.map_err(|error| transport_failure(&error)) };
-        json::read_object(&self.in_time(bytes).await?)
+        self.in_time(read_reply(body)).await
     }
 
     async fn in_time<T>(&self, work: impl Future<Output = Result<T, Refusal>>) -> Result<T, Refusal> {
@@ -168,6 +167,11 @@ fn warning_text(header: &HeaderValue) -> String {
 
 pub(super) fn transport_failure(error: &(dyn std::error::Error + 'static)) -> Refusal {
     Refusal::new(NO_REPLY, one_line(error))
+}
+
+async fn read_reply(body: Body) -> Result<Value, Refusal> {
+    let bytes = body.collect_bytes().await.map_err(|error| transport_failure(&error))?;
+    json::read_object(&bytes)
 }
 
 async fn read_refusal(reply: Response<Body>) -> Refusal {
