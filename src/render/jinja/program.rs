@@ -1,5 +1,6 @@
 //! Compiles a Jinja template to minijinja's instructions, and inserts calls to our `hooks` among them.
 
+use std::array;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -10,18 +11,27 @@ use super::{amount_defaults, amounts, errors, hooks, nesting, unsupported};
 use crate::render::Error;
 
 const TEMPLATE_NAME: &str = "template";
+const INSTRUCTIONS_PER_PRINT: usize = 3;
 
 pub struct Program<'s> {
     /// A plain slice is kept because minijinja's `Instructions` reserves 12 KiB however short the
     /// template is.
-    instructions: Box<[(Instruction<'s>, Span)]>,
-    pub print_sites: Vec<PrintSite<'s>>,
+    operations: Box<[(Operation<'s>, Span)]>,
+    pub print_sites: Box<[PrintSite<'s>]>,
     /// The names of the variables and functions that the template mentions.
     pub names: Vec<&'s str>,
     /// The names that the template itself gives a value, anywhere.
     pub locals: Vec<&'s str>,
     /// The template's own texts that read as numbers, which `*` may repeat.
     pub number_literals: Vec<Arc<str>>,
+}
+
+/// Most of a template prints, so the instructions that call a print hook are spelt out only for a render.
+enum Operation<'s> {
+    Run(Instruction<'s>),
+    /// With an index into [`Program::print_sites`], as is the next.
+    PrintText(usize),
+    PrintValue(usize),
 }
 
 /// A place in the template that prints.
@@ -38,55 +48,83 @@ impl<'s> Program<'s> {
         let locals = local_names(&original);
         unsupported::check(&original, &locals)?;
         let number_literals = share_number_literals(&mut original);
-        let is_captured = find_captured(&original);
-        let mut parameter_defaults = amount_defaults::find(&original);
-
-        let mut instructions = Vec::new();
-        let mut print_sites = Vec::new();
-        // This maps the index of each original instruction, and of the program's end, to its new index.
-        let mut new_indexes = Vec::new();
-        for (index, ((instruction, span), is_captured)) in original.into_iter().zip(is_captured).enumerate() {
-            let line = span.start_line.into();
-            let next_site = print_sites.len();
-            let mut replacement = match instruction {
-                Instruction::EmitRaw(text) if !is_captured => {
-                    print_sites.push(PrintSite { text, line });
-                    call_print_hook(hooks::PRINT_TEXT, 1, next_site)
-                }
-                Instruction::Emit if !is_captured => {
-                    print_sites.push(PrintSite { text: "", line });
-                    call_print_hook(hooks::PRINT_VALUE, 2, next_site)
-                }
-                Instruction::Lookup("namespace") if !locals.contains(&"namespace") => {
-                    vec![Instruction::LoadConst("namespace".into()), call_hook(hooks::REFUSE_FUNCTION, 1)]
-                }
-                other => with_hooks(other),
-            };
-            if let Some(name) = parameter_defaults.remove(&index) {
-                replacement.extend([Instruction::LoadConst(name), call_hook(hooks::PARAMETER_DEFAULT, 2)]);
-            }
-            new_indexes.push(instructions.len() as u32);
-            instructions.extend(replacement.into_iter().map(|instruction| (instruction, span)));
-        }
-        new_indexes.push(instructions.len() as u32);
-        retarget_jumps(&mut instructions, &new_indexes);
-
-        print_sites.shrink_to_fit();
-        Ok(Self { instructions: instructions.into(), print_sites, names, locals, number_literals })
+        let (operations, print_sites) = insert_hooks(original, &locals);
+        Ok(Self {
+            operations: operations.into(),
+            print_sites: print_sites.into(),
+            names,
+            locals,
+            number_literals,
+        })
     }
 
+    /// The number of instructions.
     pub fn len(&self) -> usize {
-        self.instructions.len()
+        self.operations.iter().map(|(operation, _)| operation.len()).sum()
     }
 
     /// The instructions as minijinja runs them.
     pub fn instructions(&self, source: &'s str) -> Instructions<'s> {
         let mut instructions = Instructions::new(TEMPLATE_NAME, source);
-        for (instruction, span) in &self.instructions {
-            instructions.add_with_span(instruction.clone(), *span);
+        for (operation, span) in &self.operations {
+            let mut add = |instruction| {
+                instructions.add_with_span(instruction, *span);
+            };
+            match operation {
+                Operation::Run(instruction) => add(instruction.clone()),
+                Operation::PrintText(site) => call_print_hook(hooks::PRINT_TEXT, 1, *site).for_each(add),
+                Operation::PrintValue(site) => call_print_hook(hooks::PRINT_VALUE, 2, *site).for_each(add),
+            }
         }
         instructions
     }
+}
+
+impl Operation<'_> {
+    /// The number of instructions that it stands for.
+    fn len(&self) -> usize {
+        match self {
+            Self::Run(_) => 1,
+            Self::PrintText(_) | Self::PrintValue(_) => INSTRUCTIONS_PER_PRINT,
+        }
+    }
+}
+
+fn insert_hooks<'s>(
+    original: Vec<(Instruction<'s>, Span)>,
+    locals: &[&str],
+) -> (Vec<(Operation<'s>, Span)>, Vec<PrintSite<'s>>) {
+    let is_captured = find_captured(&original);
+    let mut parameter_defaults = amount_defaults::find(&original);
+    let mut operations = Vec::new();
+    let mut print_sites = Vec::new();
+    // This maps the index of each original instruction, and of the program's end, to its new index.
+    let mut new_indexes = vec![0];
+    let mut length = 0;
+    for (index, ((instruction, span), is_captured)) in original.into_iter().zip(is_captured).enumerate() {
+        let line = span.start_line.into();
+        let next_site = print_sites.len();
+        let mut replacement = match instruction {
+            Instruction::EmitRaw(text) if !is_captured => {
+                print_sites.push(PrintSite { text, line });
+                vec![Operation::PrintText(next_site)]
+            }
+            Instruction::Emit if !is_captured => {
+                print_sites.push(PrintSite { text: "", line });
+                vec![Operation::PrintValue(next_site)]
+            }
+            other => with_hooks(other, locals).into_iter().map(Operation::Run).collect(),
+        };
+        if let Some(name) = parameter_defaults.remove(&index) {
+            let call = [Instruction::LoadConst(name), call_hook(hooks::PARAMETER_DEFAULT, 2)];
+            replacement.extend(call.map(Operation::Run));
+        }
+        length += replacement.iter().map(Operation::len).sum::<usize>();
+        new_indexes.push(length as u32);
+        operations.extend(replacement.into_iter().map(|operation| (operation, span)));
+    }
+    retarget_jumps(&mut operations, &new_indexes);
+    (operations, print_sites)
 }
 
 /// Compiles `source` to minijinja's own instructions, each with its position in the source.
@@ -187,9 +225,12 @@ fn find_captured(instructions: &[(Instruction, Span)]) -> Vec<bool> {
 /// Surrounds `instruction` with the hooks that prepare its operands or check its result.
 ///
 /// A hook works on the top of minijinja's stack. `Swap, hook, Swap` applies it to the operand below the top.
-fn with_hooks(instruction: Instruction<'_>) -> Vec<Instruction<'_>> {
+fn with_hooks<'s>(instruction: Instruction<'s>, locals: &[&str]) -> Vec<Instruction<'s>> {
     use Instruction::*;
     match instruction {
+        Lookup("namespace") if !locals.contains(&"namespace") => {
+            vec![LoadConst("namespace".into()), call_hook(hooks::REFUSE_FUNCTION, 1)]
+        }
         BuildList(_) | BuildTuple(_) | BuildMap(_) => vec![instruction, call_hook(hooks::SEAL, 1)],
         Slice => vec![call_hook(hooks::SLICE_STEP, 1), instruction, call_hook(hooks::SEAL, 1)],
         SetAttr(_) => vec![Swap, call_hook(hooks::SEAL, 1), Swap, instruction],
@@ -252,14 +293,20 @@ fn call_hook(filter: &'static str, arguments: u16) -> Instruction<'static> {
 }
 
 /// Passes the print site's index to `hook` as the last of its `arguments`, and drops the hook's result.
-fn call_print_hook(hook: &'static str, arguments: u16, site: usize) -> Vec<Instruction<'static>> {
-    vec![Instruction::LoadConst(site.into()), call_hook(hook, arguments), Instruction::DiscardTop]
+fn call_print_hook<'s>(
+    hook: &'static str,
+    arguments: u16,
+    site: usize,
+) -> array::IntoIter<Instruction<'s>, INSTRUCTIONS_PER_PRINT> {
+    [Instruction::LoadConst(site.into()), call_hook(hook, arguments), Instruction::DiscardTop].into_iter()
 }
 
 /// Inserting instructions moves the others, so every jump has to be pointed at its target's new index.
-fn retarget_jumps(instructions: &mut [(Instruction, Span)], new_indexes: &[u32]) {
-    for (instruction, _) in instructions {
-        if let Some(target) = jump_target(instruction) {
+fn retarget_jumps(operations: &mut [(Operation, Span)], new_indexes: &[u32]) {
+    for (operation, _) in operations {
+        if let Operation::Run(instruction) = operation
+            && let Some(target) = jump_target(instruction)
+        {
             *target = new_indexes.get(*target as usize).copied().unwrap_or(u32::MAX);
         }
     }
