@@ -114,7 +114,7 @@ impl Report {
         self.metrics.rollout_advances.inc_by(counts.rollout_advances - self.counts.rollout_advances);
         self.metrics.rollout_halts.inc_by(counts.rollout_halts - self.counts.rollout_halts);
         self.counts = counts;
-        self.metrics.informers.set(gauge_value(driver.informers.count()));
+        self.metrics.informers.set(driver.informers.count().try_into().unwrap_or(i64::MAX));
         if self.gauges_due.is_some_and(|due| due <= Instant::now()) {
             self.gauges_due = None;
             self.set_gauges(core);
@@ -136,31 +136,30 @@ impl Report {
     }
 
     fn set_gauges(&self, core: &Core) {
-        let Metrics { queue_depth, objects, config_ready, config_failures, config_held_steps, .. } =
-            &self.metrics;
-        self.metrics.reset_named_series();
+        self.metrics.reset_labelled_gauges();
         for (queue, depth) in core.queue_depths() {
-            queue_depth.with_label_values(&[queue]).set(gauge_value(depth));
+            self.metrics.queue_depth.add(&[queue], depth as f64);
         }
         for (kind, count) in core.inspect().objects_by_kind() {
-            objects.with_label_values(&[kind.as_str()]).set(gauge_value(count));
+            self.metrics.objects.add(&[kind.as_str()], count as f64);
         }
+        self.set_config_gauges(core);
+        self.set_budget_gauges(core);
+    }
+
+    fn set_config_gauges(&self, core: &Core) {
         for (key, status) in core.inspect().statuses() {
             let labels = [key.kind.name(), key.name.as_str()];
-            config_ready.with_label_values(&labels).set((status.ready() == Some("True")).into());
-            config_failures.with_label_values(&labels).set(gauge_value(status.failed.unwrap_or_default()));
-            config_held_steps.with_label_values(&labels).set(gauge_value(status.held.unwrap_or_default()));
+            self.metrics.config_ready.add(&labels, (status.ready() == Some("True")).into());
+            self.metrics.config_failures.add(&labels, status.failed.unwrap_or_default() as f64);
+            self.metrics.config_held_steps.add(&labels, status.held.unwrap_or_default() as f64);
             if status.rollout.is_some() {
-                self.metrics.rollout_halted.with_label_values(&labels).set(status.is_rollout_halted().into());
+                self.metrics.rollout_halted.add(&labels, status.is_rollout_halted().into());
             }
         }
         for (key, rings) in core.inspect().rings_reached() {
-            self.metrics
-                .rollout_ring
-                .with_label_values(&[key.kind.name(), key.name.as_str()])
-                .set(gauge_value(rings));
+            self.metrics.rollout_ring.add(&[key.kind.name(), key.name.as_str()], rings as f64);
         }
-        self.set_budget_gauges(core);
     }
 
     /// Only the teams that ask for the largest part of their total have series.
@@ -172,13 +171,9 @@ impl Report {
         teams.sort_by(|(.., a), (.., b)| demand(b).total_cmp(&demand(a)));
         for (config, parameter, team, totals) in teams.into_iter().take(MAX_TEAMS) {
             let labels = [config.name.as_str(), parameter.as_str(), team.as_str()];
-            self.metrics.budget_total.with_label_values(&labels).set(units(totals.total.nanos()));
-            self.metrics.budget_granted.with_label_values(&labels).set(units(totals.held));
-            self.metrics.budget_asked.with_label_values(&labels).set(units(totals.asked));
+            self.metrics.budget_total.add(&labels, units(totals.total.nanos()));
+            self.metrics.budget_granted.add(&labels, units(totals.held));
+            self.metrics.budget_asked.add(&labels, units(totals.asked));
         }
     }
-}
-
-fn gauge_value(count: usize) -> i64 {
-    count.try_into().unwrap_or(i64::MAX)
 }

@@ -3,9 +3,11 @@
 
 use prometheus::core::Collector;
 use prometheus::{
-    GaugeVec, Histogram, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Registry, Result, TextEncoder,
-    exponential_buckets, histogram_opts, opts,
+    Histogram, IntCounter, IntCounterVec, IntGauge, Registry, Result, TextEncoder, exponential_buckets,
+    histogram_opts, opts,
 };
+
+use super::gauges::Gauges;
 
 /// Handles to every metric. Clones share their values.
 #[derive(Clone)]
@@ -15,22 +17,22 @@ pub struct Metrics {
     pub reconcile_errors: IntCounter,
     pub repairs: IntCounter,
     /// By queue.
-    pub queue_depth: IntGaugeVec,
+    pub queue_depth: Gauges,
     pub informers: IntGauge,
     /// By the objects' kind.
-    pub objects: IntGaugeVec,
+    pub objects: Gauges,
     /// By the config's kind and name, as are the next four.
-    pub config_ready: IntGaugeVec,
-    pub config_failures: IntGaugeVec,
-    pub config_held_steps: IntGaugeVec,
-    pub rollout_ring: IntGaugeVec,
-    pub rollout_halted: IntGaugeVec,
+    pub config_ready: Gauges,
+    pub config_failures: Gauges,
+    pub config_held_steps: Gauges,
+    pub rollout_ring: Gauges,
+    pub rollout_halted: Gauges,
     pub rollout_advances: IntCounter,
     pub rollout_halts: IntCounter,
     /// By config, parameter and team, as are the next two.
-    pub budget_total: GaugeVec,
-    pub budget_granted: GaugeVec,
-    pub budget_asked: GaugeVec,
+    pub budget_total: Gauges,
+    pub budget_granted: Gauges,
+    pub budget_asked: Gauges,
     pub(super) api_requests: IntCounterVec,
     leader: IntGauge,
     registry: Registry,
@@ -41,11 +43,9 @@ impl Metrics {
         let registry = Registry::new();
         let counter = |name, help| register(&registry, IntCounter::new(name, help)?);
         let gauge = |name, help| register(&registry, IntGauge::new(name, help)?);
-        let gauges = |name, help, labels| register(&registry, IntGaugeVec::new(opts!(name, help), labels)?);
+        let gauges = |name, help, labels| register(&registry, Gauges::new(name, help, labels)?);
         let per_config = |name, help| gauges(name, help, &["kind", "config"]);
-        let per_team = |name, help| {
-            register(&registry, GaugeVec::new(opts!(name, help), &["config", "parameter", "team"])?)
-        };
+        let per_team = |name, help| gauges(name, help, &["config", "parameter", "team"]);
         let duration = histogram_opts!(
             "nsconfig_reconcile_duration_seconds",
             "Time that a step took.",
@@ -87,21 +87,19 @@ impl Metrics {
     pub(super) fn stop_leading(&self) {
         self.leader.set(0);
         self.informers.set(0);
-        self.queue_depth.reset();
-        self.reset_named_series();
+        self.reset_labelled_gauges();
     }
 
-    /// Drops the series of kinds, configs and teams, which may no longer exist.
-    pub fn reset_named_series(&self) {
-        for gauges in [&self.objects].into_iter().chain(self.per_config()) {
-            gauges.reset();
-        }
-        for gauges in self.per_team() {
+    /// Drops the series of queues, kinds, configs and teams, so that they can be added anew.
+    pub fn reset_labelled_gauges(&self) {
+        for gauges in
+            [&self.queue_depth, &self.objects].into_iter().chain(self.per_config()).chain(self.per_team())
+        {
             gauges.reset();
         }
     }
 
-    fn per_config(&self) -> [&IntGaugeVec; 5] {
+    fn per_config(&self) -> [&Gauges; 5] {
         [
             &self.config_ready,
             &self.config_failures,
@@ -111,7 +109,7 @@ impl Metrics {
         ]
     }
 
-    fn per_team(&self) -> [&GaugeVec; 3] {
+    fn per_team(&self) -> [&Gauges; 3] {
         [&self.budget_total, &self.budget_granted, &self.budget_asked]
     }
 
@@ -140,13 +138,13 @@ mod tests {
         metrics.informers.set(1);
         metrics.api_requests.with_label_values(&["get", "200"]).inc();
         for gauges in [&metrics.queue_depth, &metrics.objects] {
-            gauges.with_label_values(&["a"]).set(1);
+            gauges.add(&["a"], 1.0);
         }
         for gauges in metrics.per_config() {
-            gauges.with_label_values(&["a", "b"]).set(1);
+            gauges.add(&["a", "b"], 1.0);
         }
         for gauges in metrics.per_team() {
-            gauges.with_label_values(&["a", "b", "c"]).set(1.0);
+            gauges.add(&["a", "b", "c"], 1.0);
         }
         metrics
     }

@@ -12,6 +12,7 @@
 
 mod client;
 mod flags;
+mod gauges;
 mod health;
 mod lease;
 mod logs;
