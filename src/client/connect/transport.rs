@@ -17,6 +17,10 @@ use tower::{Service, ServiceExt};
 use super::credential::basic;
 use super::proxy::{Protocol, Proxy};
 
+/// Left to itself, a connection that has once read a large reply keeps a buffer of 400 KB. The headers of a
+/// reply have to fit in it, of which the API server's warnings take 16 KiB at most.
+const MAX_BUFFER_BYTES: usize = 32 << 10;
+
 pub type Transport = BoxCloneSyncService<Request<Body>, Response<Incoming>, legacy::Error>;
 
 /// Opens a stream to a server. It is boxed so that the binary holds one HTTP client per type of stream,
@@ -73,6 +77,8 @@ where
     connector.set_connect_timeout(config.connect_timeout);
     connector.set_read_timeout(config.read_timeout);
     connector.set_write_timeout(config.write_timeout);
-    let client = Client::builder(TokioExecutor::new()).pool_timer(TokioTimer::new()).build(connector);
-    Ok(Transport::new(client))
+    let mut builder = Client::builder(TokioExecutor::new());
+    builder.pool_timer(TokioTimer::new());
+    builder.http1_max_buf_size(MAX_BUFFER_BYTES);
+    Ok(Transport::new(builder.build(connector)))
 }
