@@ -2,13 +2,14 @@
 //!
 //! A tenant can edit its namespace or its settings in a loop, and each change may cost a write for every template.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
 use serde_json::Value;
 use tokio::time::Instant;
 
 use crate::core::Time;
+use crate::drift::{Digest, digest};
 use crate::key::text;
 
 const INTERVAL: Duration = Duration::from_secs(1);
@@ -17,25 +18,25 @@ pub const MAX_DELAY: Time = 1200;
 /// A new namespace is often labelled, annotated and patched within a moment, and none of that should wait.
 const BURST: u32 = 6;
 
-/// An object's namespace and name.
-type Place = (String, String);
+/// Stands for an object's namespace and name. A thousand objects may change each second, and most only once.
+type Place = Digest;
 
 #[derive(Default)]
 pub struct Pacer {
     recent: HashMap<Place, Pace>,
-    /// When each of the recent objects earns its next change.
-    ticks: BTreeSet<(Instant, Place)>,
+    /// When each of the recent objects earns its next change, the earliest first.
+    ticks: VecDeque<(Instant, Place)>,
 }
 
 #[derive(Default)]
 struct Pace {
     /// How many changes of the burst are used up.
     debt: u32,
-    held: Option<Value>,
+    held: Option<Box<Value>>,
 }
 
 fn place(object: &Value) -> Place {
-    (text(object, "/metadata/namespace").into(), text(object, "/metadata/name").into())
+    digest((text(object, "/metadata/namespace"), text(object, "/metadata/name")))
 }
 
 impl Pacer {
@@ -43,11 +44,11 @@ impl Pacer {
     pub fn admit(&mut self, now: Instant, object: Value) -> Option<Value> {
         let place = place(&object);
         if !self.recent.contains_key(&place) {
-            self.ticks.insert((now + INTERVAL, place.clone()));
+            self.ticks.push_back((now + INTERVAL, place));
         }
         let pace = self.recent.entry(place).or_default();
         if pace.debt == BURST {
-            pace.held = Some(object);
+            pace.held = Some(object.into());
             return None;
         }
         pace.debt += 1;
@@ -62,33 +63,35 @@ impl Pacer {
     }
 
     pub fn next_tick(&self) -> Option<Instant> {
-        self.ticks.first().map(|(at, _)| *at)
+        self.ticks.front().map(|(at, _)| *at)
     }
 
     /// Takes an object that has waited long enough.
     pub fn release(&mut self, now: Instant) -> Option<Value> {
-        while self.next_tick()? <= now {
-            let (_, place) = self.ticks.pop_first()?;
+        while let Some((_, place)) = self.ticks.pop_front_if(|(at, _)| *at <= now) {
             let mut pace = self.recent.remove(&place).unwrap_or_default();
             let held = pace.held.take();
             if held.is_none() {
                 pace.debt = pace.debt.saturating_sub(1);
             }
             if pace.debt > 0 {
-                self.ticks.insert((now + INTERVAL, place.clone()));
+                self.ticks.push_back((now + INTERVAL, place));
                 self.recent.insert(place, pace);
             }
-            if held.is_some() {
-                return held;
+            if let Some(held) = held {
+                return Some(*held);
             }
         }
-        self.recent.shrink_to(2 * self.recent.len());
+        if self.ticks.is_empty() {
+            // This frees the room that a burst has needed.
+            *self = Self::default();
+        }
         None
     }
 
     /// Takes every object that waits.
     pub fn flush(&mut self) -> Vec<Value> {
-        self.recent.values_mut().filter_map(|pace| pace.held.take()).collect()
+        self.recent.values_mut().filter_map(|pace| pace.held.take()).map(|held| *held).collect()
     }
 }
 
