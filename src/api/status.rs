@@ -7,6 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::key::Name;
+
 /// What the operator has made of the config.
 // Absent fields serialise as null, which clears them in a merge patch.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -52,7 +54,7 @@ impl Status {
     }
 
     pub fn condition(&self, kind: &str) -> Option<&Condition> {
-        self.conditions.iter().flatten().find(|condition| condition.kind == kind)
+        self.conditions.iter().flatten().find(|condition| *condition.kind == kind)
     }
 
     /// The last ring that a running rollout has reached.
@@ -66,7 +68,7 @@ impl Status {
     }
 
     pub fn is_rollout_halted(&self) -> bool {
-        self.condition("RolledOut").is_some_and(|condition| condition.reason == "RolloutHalted")
+        self.condition("RolledOut").is_some_and(|condition| *condition.reason == "RolloutHalted")
     }
 }
 
@@ -108,14 +110,18 @@ pub struct PodGuardStatus {
 }
 
 /// One aspect of the config's state.
+// Every config has the same few types, states and reasons, so those are interned.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Condition {
     #[serde(rename = "type")]
-    pub kind: String,
+    #[schemars(with = "String")]
+    pub kind: Name,
     /// True, False or Unknown.
-    pub status: String,
-    pub reason: String,
+    #[schemars(with = "String")]
+    pub status: Name,
+    #[schemars(with = "String")]
+    pub reason: Name,
     pub message: String,
     #[schemars(with = "String", extend("format" = "date-time"))]
     pub last_transition_time: Timestamp,

@@ -39,7 +39,7 @@ impl TenantReport {
                 .map(|config| explanation(namespace, config))
                 .collect(),
             is_current,
-            is_ready: is_current && status.conditions.iter().flatten().any(|ready| ready.status == "True"),
+            is_ready: is_current && status.conditions.iter().flatten().any(|ready| *ready.status == "True"),
         })
     }
 

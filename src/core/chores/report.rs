@@ -11,7 +11,7 @@ use crate::core::plan::Facts;
 use crate::core::problem::{Problem, Reason};
 use crate::core::status::without_secrets;
 use crate::core::time::timestamp;
-use crate::key::{ConfigKind, Name, ObjectKey, Pair};
+use crate::key::{ConfigKind, Name, ObjectKey, Pair, name};
 use crate::render::quote;
 
 /// The most that the configs take of a status, as JSON.
@@ -75,9 +75,9 @@ fn ready_condition(facts: Facts, settings: &Settings, not_ready: Option<&Pair>) 
     };
     let unchanged = settings.readiness.filter(|(was_ready, _)| *was_ready == not_ready.is_none());
     Condition {
-        kind: "Ready".into(),
-        status: status.into(),
-        reason: reason.into(),
+        kind: name("Ready"),
+        status: name(status),
+        reason: name(reason),
         message,
         last_transition_time: timestamp(unchanged.map_or(facts.now, |(_, since)| since)),
         observed_generation: Some(settings.generation),

@@ -69,7 +69,7 @@ impl Settings {
             version: resource_version(object),
             status: status_digest(&status),
             readiness: ready
-                .map(|ready| (ready.status == "True", ready.last_transition_time.as_millisecond())),
+                .map(|ready| (*ready.status == "True", ready.last_transition_time.as_millisecond())),
         }
     }
 }

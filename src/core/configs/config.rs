@@ -32,7 +32,7 @@ pub struct Config {
     pub fields: RevisionFields,
     /// The revision that a rollout takes for stable. Without a rollout it is the latest that had no mistake.
     pub last_good: Option<RevisionFields>,
-    pub rollout: Option<Rollout>,
+    pub rollout: Option<Box<Rollout>>,
     /// After a restore of etcd, a generation that was seen before can come with another spec.
     spec: Digest,
 }
@@ -105,7 +105,7 @@ impl Config {
                 Stable::Earlier(Revision::compile(self.revision.kind, &fields.completed_by(spec)).into())
             }
         };
-        self.rollout = Some(Rollout::new(rollout, &self.fields, stable, self.stored_status.ring()));
+        self.rollout = Some(Rollout::new(rollout, &self.fields, stable, self.stored_status.ring()).into());
     }
 
     /// The stable revision, while a rollout runs.

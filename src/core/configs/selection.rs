@@ -12,7 +12,7 @@ pub const SYSTEM_PREFIXES: [&str; 2] = ["kube-", "openshift-"];
 
 /// A checked label selector.
 #[derive(Default)]
-pub struct Selector(Vec<Clause>);
+pub struct Selector(Box<[Clause]>);
 
 pub struct Clause {
     /// The field of the spec that holds it.

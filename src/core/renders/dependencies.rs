@@ -1,7 +1,7 @@
 //! The one table that says which renders a change makes stale.
 //!
 //! What every subject of a config reads alike is recorded once for the config, so the table stays small.
-//! A dependency that names its own readers, such as a subject or one pair's grant, needs no row.
+//! A dependency that names its own readers, such as a subject, a revision or one pair's grant, needs no row.
 
 use std::collections::{BTreeMap, BTreeSet};
 

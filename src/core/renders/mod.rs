@@ -73,7 +73,7 @@ pub enum BulkWork {
 impl Renders {
     /// `None` if the subject is not selected.
     pub fn state(&self, pair: &Pair) -> Option<&PairState> {
-        self.configs.get(&pair.config)?.selected().get(&pair.subject)
+        self.configs.get(&pair.config)?.selected().get(&pair.subject).map(Box::as_ref)
     }
 
     pub fn selected_count(&self, config: &ConfigKey) -> usize {
@@ -193,7 +193,7 @@ impl Renders {
 
     pub fn add_config(&mut self, config: &ConfigKey) {
         self.configs.insert(config.clone(), Pairs::default());
-        for dependency in read_by_every_render(config) {
+        for dependency in kinds_read_by_every_render(config) {
             self.dependencies.add(&Reader::Config(config.clone()), &dependency);
         }
     }
@@ -216,7 +216,10 @@ impl Renders {
             Dependency::Asks(pair) | Dependency::Grant(pair) | Dependency::Guard(pair) => {
                 self.stale.add_pair(pair, cause, Lane::Subject)
             }
-            _ => self.invalidate_readers(dependency, cause),
+            Dependency::Revision(config) | Dependency::Grants(config) => self.start_sweep(config, cause),
+            Dependency::Lookup(_) | Dependency::Kind(_) | Dependency::Served(_) | Dependency::Time(_) => {
+                self.invalidate_readers(dependency, cause)
+            }
         }
         if let Dependency::Time(_) = dependency {
             self.dependencies.remove(dependency);
@@ -240,7 +243,7 @@ impl Renders {
         pairs.begin_sweep();
         self.stale.start_sweep(config, cause);
         // The sweep records the other kinds again, as far as the config still uses them.
-        self.dependencies.keep_only(&Reader::Config(config.clone()), &read_by_every_render(config));
+        self.dependencies.keep_only(&Reader::Config(config.clone()), &kinds_read_by_every_render(config));
     }
 
     /// The renders of the next subject that has changed, one for each config of its kind.
@@ -434,11 +437,10 @@ impl Renders {
     }
 }
 
-fn read_by_every_render(config: &ConfigKey) -> Vec<Dependency> {
-    let mut read = vec![Dependency::Revision(config.clone())];
-    read.extend(config.kind.inputs().map(Dependency::Kind));
+fn kinds_read_by_every_render(config: &ConfigKey) -> Vec<Dependency> {
+    let mut read: Vec<Dependency> = config.kind.inputs().map(Dependency::Kind).collect();
     if config.kind == ConfigKind::Namespace {
-        read.extend([Dependency::Kind(Kind::parse(Kind::SETTINGS)), Dependency::Grants(config.clone())]);
+        read.push(Dependency::Kind(Kind::parse(Kind::SETTINGS)));
     }
     read
 }

@@ -9,7 +9,8 @@ use crate::key::Name;
 
 #[derive(Default)]
 pub struct Pairs {
-    selected: BTreeMap<Name, PairState>,
+    /// The states are boxed since a map has room for eleven at least, and many configs select one subject.
+    selected: BTreeMap<Name, Box<PairState>>,
     /// Counts the config's sweeps, which tells whether the one under way has got to a pair.
     sweep: u32,
     /// Whether every subject has been tried with a spec that had no mistake.
@@ -53,7 +54,7 @@ impl PairState {
 }
 
 impl Pairs {
-    pub fn selected(&self) -> &BTreeMap<Name, PairState> {
+    pub fn selected(&self) -> &BTreeMap<Name, Box<PairState>> {
         &self.selected
     }
 
@@ -95,7 +96,7 @@ impl Pairs {
         is_part_of_sweep: bool,
     ) -> bool {
         let state = PairState { failure, unfinished, incomplete, sweep: self.sweep };
-        let earlier = self.selected.insert(subject.clone(), state);
+        let earlier = self.selected.insert(subject.clone(), state.into());
         match unfinished {
             Some(_) => self.unfinished.insert(subject.clone()),
             None => self.unfinished.remove(subject),

@@ -3,7 +3,7 @@
 use super::rollout::Phase;
 use crate::api::{Condition, Finding, Hold, HoldReason, Status, approve_command};
 use crate::core::time::{Time, timestamp};
-use crate::key::ConfigKey;
+use crate::key::{ConfigKey, name};
 
 /// A condition's reason and message.
 #[derive(Clone)]
@@ -57,11 +57,11 @@ pub fn conditions(
     stored: &Status,
 ) -> Vec<Condition> {
     let condition = |kind: &str, state: &str, cause: &Cause| {
-        let same = stored.conditions.iter().flatten().find(|old| old.kind == kind && old.status == state);
+        let same = stored.conditions.iter().flatten().find(|old| *old.kind == kind && *old.status == state);
         Condition {
-            kind: kind.into(),
-            status: state.into(),
-            reason: cause.reason.clone(),
+            kind: name(kind),
+            status: name(state),
+            reason: name(&cause.reason),
             message: cause.message.clone(),
             last_transition_time: same.map_or(timestamp(now), |old| old.last_transition_time),
             observed_generation: status.observed_generation,
