@@ -195,6 +195,7 @@ impl Core {
     /// Gives a change to those of the later parts that it concerns, and returns what follows from it.
     fn hand_on(&mut self, change: &Change) -> Vec<Change> {
         self.are_watches_current &= !change.may_need_other_watches();
+        self.statuses.note(change);
         self.chores.note(self.known.facts(), change);
         self.queue.note(self.known.facts(), change);
         let Known { now, configs, objects, .. } = &mut self.known;
@@ -204,10 +205,7 @@ impl Core {
                     self.holds.add_config(*now, key, config);
                 }
             }
-            Change::ConfigGone(config) => {
-                self.holds.forget_config(config);
-                self.statuses.forget_config(config);
-            }
+            Change::ConfigGone(config) => self.holds.forget_config(config),
             Change::Object(key, lane) => match objects.mark_pending(key, *lane) {
                 Ok(()) => self.queue.push(key, *lane),
                 Err(unclaimed) => return unclaimed,

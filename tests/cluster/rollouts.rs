@@ -321,3 +321,61 @@ fn pausing_a_canary_that_fails_does_not_promote_the_revision() {
     cluster.quiet();
     assert_eq!(texts(&cluster), ["v2", "v1", "v1"]);
 }
+
+#[test]
+fn a_halt_for_empty_rings_ends_when_a_subject_that_only_the_edit_selects_joins_one() {
+    let (cluster, _operator) = fleet(versioned(staged(json!({})), "v1"));
+    let edit = versioned(staged(json!({"label": "wave", "upTo": "canary"})), "v2").selecting("new", "true");
+    edit.apply(&cluster);
+    wait_for_reason(&cluster, "RolloutHalted");
+
+    cluster.namespace("first", &[("new", "true"), ("wave", "canary")]);
+
+    wait_for_text(&cluster, "first", "v2");
+}
+
+#[test]
+fn an_empty_ring_is_skipped_but_not_past_up_to() {
+    let (cluster, _operator) = fleet(versioned(staged(json!({})), "v1"));
+    let rings = ["empty", "canary", "early"];
+
+    versioned(staged(json!({"rings": rings, "upTo": "empty"})), "v2").apply(&cluster);
+    assert_eq!(wait_for_reason(&cluster, "UpTo")["status"]["rollout"]["ring"], "empty");
+    assert_eq!(texts(&cluster), ["v1"; 3]);
+
+    versioned(staged(json!({})), "v1").apply(&cluster);
+    wait_for_reason(&cluster, "RolledOut");
+    versioned(staged(json!({"rings": rings, "soak": "1h"})), "v2").apply(&cluster);
+    assert_eq!(wait_for_reason(&cluster, "Soaking")["status"]["rollout"]["ring"], "canary");
+    assert_eq!(texts(&cluster), ["v2", "v1", "v1"]);
+}
+
+#[test]
+fn an_object_that_both_revisions_claim_stays_stable_until_the_last_ring_and_is_no_conflict() {
+    let shared = |config: Config, text: &str| config.template(note("shared\n  namespace: default", text));
+    let (cluster, _operator) = fleet(shared(staged(json!({})), "v1"));
+
+    shared(up_to_canary(), "v2").apply(&cluster);
+    assert_eq!(wait_for_reason(&cluster, "UpTo")["status"]["failed"], 0);
+    assert_eq!(field(&cluster, "ConfigMap", "default/shared", "/data/text"), "v1");
+
+    shared(staged(json!({})), "v2").apply(&cluster);
+    wait_for_reason(&cluster, "RolledOut");
+    assert_eq!(field(&cluster, "ConfigMap", "default/shared", "/data/text"), "v2");
+}
+
+#[test]
+fn a_revision_too_large_to_store_is_invalid_and_the_stable_one_goes_on_serving() {
+    let (cluster, _operator) = fleet(versioned(staged(json!({})), "v1"));
+    let comment = format!("{{# {} #}}", "x".repeat(200 << 10));
+
+    versioned(staged(json!({})), "v2")
+        .template(&comment)
+        .template(&comment)
+        .template(&comment)
+        .apply(&cluster);
+
+    assert_mentions(&wait_for_finding(&cluster, "base", "InvalidConfig"), "too large to store");
+    cluster.delete("ConfigMap", "canary/note");
+    wait_for_text(&cluster, "canary", "v1");
+}

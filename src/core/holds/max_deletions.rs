@@ -143,13 +143,13 @@ fn deletions_due<'a>(
     config: &'a ConfigKey,
     has_shrinking_patch: bool,
 ) -> impl Iterator<Item = &'a ObjectKey> {
-    let subjects: Vec<&Name> = match facts.objects.inventory(config) {
-        Some(inventory) if has_shrinking_patch => inventory.by_subject().keys().collect(),
-        Some(inventory) => inventory.subjects_with_dropped_claims().collect(),
-        None => Vec::new(),
+    // While a hold stands only the first is asked for, so the subjects are not collected.
+    let subjects: Box<dyn Iterator<Item = &Name>> = match facts.objects.inventory(config) {
+        Some(inventory) if has_shrinking_patch => Box::new(inventory.by_subject().keys()),
+        Some(inventory) => Box::new(inventory.subjects_with_dropped_claims()),
+        None => Box::new(std::iter::empty()),
     };
-    let pairs =
-        subjects.into_iter().map(|subject| config.with(subject)).filter(move |pair| !facts.is_frozen(pair));
+    let pairs = subjects.map(|subject| config.with(subject)).filter(move |pair| !facts.is_frozen(pair));
     pairs.flat_map(move |pair| {
         facts.objects.of_pair(&pair).iter().filter(move |key| is_due(facts, &pair, key))
     })

@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 
 pub use slots::Share;
 
-use crate::core::change::{Change, Dependency, Lane};
+use crate::core::change::{Change, Lane};
 use crate::core::containers::{Fifo, Timers};
 use crate::core::messages::Action;
 use crate::core::objects::{Objects, StepEnd, StepResult};
@@ -243,11 +243,6 @@ impl Queue {
     pub fn note(&mut self, Facts { now, configs, .. }: Facts, change: &Change) {
         match change {
             Change::Watch(_) => configs.all().for_each(|(config, _)| self.reconcile_config_at(config, now)),
-            // A subject that only the new revision selects may have joined a ring.
-            Change::Input(Dependency::Subject(..)) => {
-                let halted = configs.all().filter(|(_, config)| config.stored_status.is_rollout_halted());
-                halted.for_each(|(config, _)| self.reconcile_config_soon(config));
-            }
             Change::Config(config) | Change::Kinds(config) => self.reconcile_config_at(config, now),
             Change::Swept(config) => {
                 self.start_sweep(config);

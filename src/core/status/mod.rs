@@ -1,5 +1,6 @@
 //! What users are told: each config's status, Events, and the counts behind the metrics.
 
+mod census;
 mod conditions;
 mod events;
 mod expiries;
@@ -26,6 +27,7 @@ use crate::core::renders::Render;
 use crate::core::time::{SECOND, Time};
 use crate::key::{ConfigKey, ConfigKind, Kind, Name, ObjectKey, Pair};
 use crate::refusal::Refusal;
+use census::Census;
 use events::Events;
 use expiries::Expiries;
 use milestones::Milestones;
@@ -41,6 +43,8 @@ const NOT_REPAIRED: &str = "; its objects are not being repaired, since the oper
 pub struct Statuses {
     options: Options,
     tallies: BTreeMap<ConfigKey, Tally>,
+    /// For the configs whose rollout runs. Each is taken when it is first needed after a sweep.
+    censuses: BTreeMap<ConfigKey, Census>,
     /// The problems of each config as a whole, as they were last announced.
     announced: BTreeMap<ConfigKey, Vec<Problem>>,
     expiries: Expiries,
@@ -94,7 +98,17 @@ impl Statuses {
 
     pub fn record_render(&mut self, facts: Facts, render: &Render) -> Vec<Change> {
         self.expiries.note_render(facts, &render.pair);
-        self.set_problems(facts, &render.pair, None, render.output.problems.clone())
+        let mut changes = self.set_problems(facts, &render.pair, None, render.output.problems.clone());
+        changes.extend(self.update_census(facts, &render.pair));
+        changes
+    }
+
+    /// A subject that only the other revision selects has no render to show for it, and still fills a ring.
+    fn update_census(&mut self, facts: Facts, pair: &Pair) -> Option<Change> {
+        let census = self.censuses.get_mut(&pair.config)?;
+        let tally = self.tallies.entry(pair.config.clone()).or_default();
+        let has_changed = census.update(facts, pair, tally);
+        has_changed.then(|| Change::Tally(pair.config.clone()))
     }
 
     /// Replaces the problems with one of a pair's objects, or with its render, and announces those that are new.
@@ -119,6 +133,7 @@ impl Statuses {
         for problem in &new {
             self.announce(facts, pair, object, problem);
         }
+        self.update_census(facts, pair);
         vec![Change::Subject(pair.subject.clone()), Change::Tally(pair.config.clone())]
     }
 
@@ -205,8 +220,14 @@ impl Statuses {
         self.announce_milestones(facts, key, &config.stored_status);
         let no_problems = Tally::default();
         let tally = self.tallies.get(key).unwrap_or(&no_problems);
+        let no_census = Census::default();
+        let census = if config.rollout.as_ref().is_some_and(|rollout| rollout.is_running()) {
+            self.censuses.entry(key.clone()).or_insert_with(|| Census::take(facts, key, tally))
+        } else {
+            &no_census
+        };
         let (status, valid_until) =
-            Summary { facts, key, config, tally, outlook, options: &self.options }.status();
+            Summary { facts, key, config, tally, census, outlook, options: &self.options }.status();
 
         let is_progress =
             !outlook.is_settled && config.stored_status.observed_generation == Some(config.generation);
@@ -241,8 +262,18 @@ impl Statuses {
         self.events.next(now)
     }
 
-    pub fn forget_config(&mut self, config: &ConfigKey) {
+    pub fn note(&mut self, change: &Change) {
+        match change {
+            // Whatever changes a config's rings, selectors or revisions has it swept.
+            Change::Swept(config) => drop(self.censuses.remove(config)),
+            Change::ConfigGone(config) => self.forget_config(config),
+            _ => {}
+        }
+    }
+
+    fn forget_config(&mut self, config: &ConfigKey) {
         self.tallies.remove(config);
+        self.censuses.remove(config);
         self.announced.remove(config);
         self.expiries.forget_config(config);
         self.milestones.forget_config(config);
@@ -251,8 +282,9 @@ impl Statuses {
 
     #[cfg(test)]
     pub fn is_empty(&self) -> bool {
-        let Self { options: _, tallies, announced, expiries, milestones, events, counts: _ } = self;
+        let Self { options: _, tallies, censuses, announced, expiries, milestones, events, counts: _ } = self;
         tallies.is_empty()
+            && censuses.is_empty()
             && announced.is_empty()
             && expiries.is_empty()
             && milestones.is_empty()

@@ -1,13 +1,13 @@
 //! What a config's `status.rollout` should say next. Writing that is what moves a rollout on.
 
+use super::census::{Census, Seat, is_regression};
 use super::summary::fatal_problems;
 use super::tally::Tally;
 use super::{Outlook, finding};
 use crate::api::RolloutStatus;
-use crate::core::configs::{Config, Pause, Rollout, Stable};
+use crate::core::configs::{Config, Rollout, Stable};
 use crate::core::messages::RolloutFreedom;
 use crate::core::plan::Facts;
-use crate::core::problem::Reason;
 use crate::core::time::{SECOND, Time, timestamp};
 use crate::key::{ConfigKey, Name};
 
@@ -31,6 +31,7 @@ pub struct Progress<'a> {
     pub config: &'a Config,
     pub rollout: &'a Rollout,
     pub tally: &'a Tally,
+    pub census: &'a Census,
     pub outlook: Outlook<'a>,
     pub freedom: RolloutFreedom,
 }
@@ -134,9 +135,9 @@ impl Progress<'_> {
 
     fn named_rings_with_subjects(&self) -> Vec<bool> {
         let mut has_subjects = vec![false; self.rollout.rings.len()];
-        for (ring, is_paused) in self.selected_subjects() {
-            if let Some(has_subject) = has_subjects.get_mut(ring) {
-                *has_subject |= !is_paused;
+        for seat in self.selected_seats() {
+            if let Some(has_subject) = has_subjects.get_mut(seat.ring) {
+                *has_subject |= !seat.is_paused;
             }
         }
         has_subjects
@@ -144,44 +145,33 @@ impl Progress<'_> {
 
     /// Whoever pauses all that a rollout has reached means to stop it, and a paused subject shows no failure.
     fn is_paused_up_to(&self, last: usize) -> bool {
-        if matches!(self.config.revision.pause, Pause::Nobody) {
-            return false;
-        }
-        let mut reached = self.selected_subjects().filter(|(ring, _)| *ring <= last).peekable();
-        reached.peek().is_some() && reached.all(|(_, is_paused)| is_paused)
+        let mut reached = self.selected_seats().filter(|seat| seat.ring <= last).peekable();
+        reached.peek().is_some() && reached.all(|seat| seat.is_paused)
     }
 
-    /// The ring of each subject that either revision selects, and whether the subject is paused.
-    fn selected_subjects(&self) -> impl Iterator<Item = (usize, bool)> {
-        let Facts { cluster, renders, .. } = self.facts;
-        let subjects = cluster.subjects(self.key.kind).values();
-        subjects
-            .filter(move |subject| {
-                self.config.revisions().any(|revision| renders.selects(revision, subject, cluster))
-            })
-            .map(|subject| {
-                (self.rollout.ring_of(Some(subject)), self.config.revision.pause.covers(Some(subject)))
-            })
+    fn selected_seats(&self) -> impl Iterator<Item = Seat> {
+        self.census.groups().map(|(seat, _)| seat).filter(|seat| seat.is_selected)
     }
 
-    fn has_reached(&self, subject: &Name) -> bool {
-        let pair = self.key.with(subject);
-        !pair.is_guard() && self.config.has_reached(self.facts.cluster.subject(&pair).map(AsRef::as_ref))
+    /// The groups of subjects that the latest revision serves, each with its first subject.
+    fn reached_groups(&self) -> impl Iterator<Item = (Seat, &Name)> {
+        self.census.groups().filter(|(_, subject)| {
+            let subject = self.facts.cluster.subject(&self.key.with(subject));
+            self.config.has_reached(subject.map(AsRef::as_ref))
+        })
     }
 
-    /// With no stable revision to compare with, every failure counts as new.
     fn first_regression(&self) -> Option<String> {
-        let has_no_stable = matches!(self.rollout.stable, Stable::Unknown);
-        let mut failures = self.tally.failures();
-        let ((subject, object), problem) = failures.find(|((subject, _), problem)| {
-            (problem.is_regression || has_no_stable) && self.has_reached(subject)
-        })?;
+        let failing = self.reached_groups().filter(|(seat, _)| seat.has_regression);
+        let subject = failing.map(|(_, subject)| subject).min()?;
+        let mut problems = self.tally.of_subject(subject);
+        let ((_, object), problem) =
+            problems.find(|(_, problem)| is_regression(problem, &self.rollout.stable))?;
         Some(finding(self.facts, &self.key.with(subject), object.as_ref(), problem).message)
     }
 
     fn has_held_steps(&self) -> bool {
-        let mut held = self.tally.warnings().filter(|(_, problem)| problem.reason == Reason::Held);
-        self.outlook.hold.is_some() || held.any(|((subject, _), _)| self.has_reached(subject))
+        self.outlook.hold.is_some() || self.reached_groups().any(|(seat, _)| seat.has_held_steps)
     }
 }
 

@@ -1,5 +1,6 @@
 //! A config's status, as a pure function of its tally and the facts.
 
+use super::census::Census;
 use super::conditions::{Cause, Readiness, conditions};
 use super::rollout::{Phase, Progress};
 use super::tally::{Place, Tally};
@@ -21,6 +22,8 @@ pub struct Summary<'a> {
     pub key: &'a ConfigKey,
     pub config: &'a Config,
     pub tally: &'a Tally,
+    /// Empty unless a rollout runs.
+    pub census: &'a Census,
     pub outlook: Outlook<'a>,
     pub options: &'a Options,
 }
@@ -127,13 +130,14 @@ impl Summary<'_> {
     }
 
     fn rollout(&self) -> Option<Progress<'_>> {
-        let Self { facts, key, config, tally, outlook, options } = *self;
+        let Self { facts, key, config, tally, census, outlook, options } = *self;
         Some(Progress {
             facts,
             key,
             config,
             rollout: config.rollout.as_ref()?,
             tally,
+            census,
             outlook,
             freedom: options.rollouts,
         })

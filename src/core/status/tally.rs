@@ -52,6 +52,14 @@ impl Tally {
         self.failures.get(place).into_iter().chain(self.warnings.get(place)).flatten()
     }
 
+    /// One subject's failures, and then its warnings.
+    pub fn of_subject<'a>(&'a self, subject: &'a Name) -> impl Iterator<Item = (&'a Place, &'a Problem)> {
+        let places = [&self.failures, &self.warnings].into_iter().flat_map(move |problems| {
+            problems.range((subject.clone(), None)..).take_while(move |((other, _), _)| other == subject)
+        });
+        flatten(places)
+    }
+
     pub fn failing_subjects(&self) -> impl ExactSizeIterator<Item = &Name> {
         self.failing_subjects.0.keys()
     }
@@ -107,6 +115,8 @@ fn store(map: &mut BTreeMap<Place, Vec<Problem>>, place: &Place, mut problems: V
     }
 }
 
-fn flatten(map: &BTreeMap<Place, Vec<Problem>>) -> impl Iterator<Item = (&Place, &Problem)> {
-    map.iter().flat_map(|(place, problems)| problems.iter().map(move |problem| (place, problem)))
+fn flatten<'a>(
+    places: impl IntoIterator<Item = (&'a Place, &'a Vec<Problem>)>,
+) -> impl Iterator<Item = (&'a Place, &'a Problem)> {
+    places.into_iter().flat_map(|(place, problems)| problems.iter().map(move |problem| (place, problem)))
 }
