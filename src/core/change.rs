@@ -86,8 +86,10 @@ pub enum Change {
     Kinds(ConfigKey),
     /// An object has to be planned again, with this urgency.
     Object(ObjectKey, Lane),
-    /// Someone else has changed, created or deleted an object, or its marks have just been recovered after a start.
+    /// Someone else has changed, created or deleted an object.
     Drift(ObjectKey),
+    /// After a start, a quota's marks have shown which grants it holds.
+    GrantsRecovered(ObjectKey),
     /// An object's step has ended, or there was no step to send.
     Progress(ObjectKey),
     /// An object's last claim has gone.

@@ -67,7 +67,10 @@ impl Known {
             }
             Change::LookupDropped(id) => return self.cluster.drop_lookup(id),
             Change::Swept(config) => self.objects.mark_config_pending(config),
-            Change::Object(key, _) | Change::Drift(key) | Change::Progress(key) => self.count_holdings(key),
+            Change::Object(key, _)
+            | Change::Drift(key)
+            | Change::Progress(key)
+            | Change::GrantsRecovered(key) => self.count_holdings(key),
             _ => {}
         }
         Vec::new()

@@ -214,12 +214,15 @@ impl Objects {
                 is_ours = true;
                 changes.extend(self.recover_claim(&key, stored, recovery));
             }
+            let record = self.index.get_or_insert(&key);
             if !is_ours {
-                self.index.get_or_insert(&key).written = None;
+                record.written = None;
+            }
+            // Budgets must count these grants before they allocate, and planning comes too late for that.
+            if record.has_marked_grants() {
+                changes.push(Change::GrantsRecovered(key));
             }
         }
-        // Budgets must count the grants that quotas record before they allocate, and planning comes too late for that.
-        changes.extend(self.index.keys_where(kind, Record::has_marked_grants).into_iter().map(Change::Drift));
         changes
     }
 
