@@ -86,7 +86,6 @@ impl Known {
     }
 
     fn forget_config(&mut self, config: &ConfigKey) -> Vec<Change> {
-        self.configs.outdate_guards();
         self.budgets.set_budgets(config, &[]);
         [self.renders.forget_config(config), self.objects.forget_config(config)].concat()
     }

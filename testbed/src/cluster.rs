@@ -38,8 +38,18 @@ impl Cluster {
     /// Takes an idle control plane, or starts one.
     pub fn lease() -> Self {
         let idle = IDLE.lock().expect("no holder panics").pop();
-        let plane = Some(idle.unwrap_or_else(Plane::start));
-        let lease = Arc::new(Lease { plane, operators: 0.into(), discard: false.into() });
+        Self::on(idle.unwrap_or_else(|| Plane::start(&[])))
+    }
+
+    /// Starts a control plane of its own, whose API server has these further flags.
+    pub fn with_server_flags(flags: &[&str]) -> Self {
+        let cluster = Self::on(Plane::start(flags));
+        cluster.discard();
+        cluster
+    }
+
+    fn on(plane: Plane) -> Self {
+        let lease = Arc::new(Lease { plane: Some(plane), operators: 0.into(), discard: false.into() });
         let mut cluster = Self { lease, start: Mark(0) };
         cluster.start = cluster.mark();
         cluster

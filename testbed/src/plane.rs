@@ -60,11 +60,11 @@ pub struct Plane {
 }
 
 impl Plane {
-    pub fn start() -> Self {
+    pub fn start(server_flags: &[&str]) -> Self {
         let folder = folder();
         let etcd = Etcd::start(folder.path());
         let secret = random_secret();
-        let (api_server, admin, certificate) = start_api_server(folder.path(), &etcd, &secret);
+        let (api_server, admin, certificate) = start_api_server(folder.path(), &etcd, &secret, server_flags);
         admin.apply(OPERATOR_RIGHTS);
         // The garbage collector looks for new kinds only twice a minute, so these come before it starts.
         for file in fs::read_dir(project_path("crds")).expect("list crds/") {
@@ -132,7 +132,7 @@ fn random_secret() -> String {
     HEXLOWER.encode(&bytes)
 }
 
-fn start_api_server(folder: &Path, etcd: &Etcd, secret: &str) -> (Process, Api, String) {
+fn start_api_server(folder: &Path, etcd: &Etcd, secret: &str, flags: &[&str]) -> (Process, Api, String) {
     let mut tokens = format!("admin-{secret},admin,admin,system:masters\n");
     tokens.extend((0..OPERATORS).map(|n| format!("operator-{n}-{secret},operator-{n},{n},operators\n")));
     fs::write(folder.join("tokens.csv"), tokens).expect("write the tokens");
@@ -159,6 +159,7 @@ fn start_api_server(folder: &Path, etcd: &Etcd, secret: &str) -> (Process, Api, 
         // Marks are offsets into the log, so it must never rotate.
         "--audit-log-maxsize=1000000",
     ]);
+    command.args(flags);
     let mut process = Process::spawn(command, &folder.join("kube-apiserver.log"));
     let (admin, certificate) = eventually_within(Duration::from_secs(180), "the API server is ready", || {
         process.assert_running();

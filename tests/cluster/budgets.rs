@@ -195,3 +195,18 @@ fn a_usage_that_no_quota_limits_is_a_warning() {
 
     assert_mentions(&wait_for_finding(&cluster, "quota", "InvalidParameter"), "`usage` is `pod`");
 }
+
+#[test]
+fn namespaces_without_the_label_form_one_team() {
+    let (cluster, _operator) = tenants(&["api", "web"]);
+    join(&cluster, "zoo", "retail");
+    budgeted_quota(10).serve(&cluster);
+    ask_for_pods(&cluster, "api", 7);
+    wait_for_pods(&cluster, "api", 7);
+
+    ask_for_pods(&cluster, "web", 6);
+    ask_for_pods(&cluster, "zoo", 6);
+
+    wait_for_pods(&cluster, "zoo", 6);
+    assert_eq!(grants(&cluster), [7, 3, 6]);
+}

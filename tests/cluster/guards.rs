@@ -186,3 +186,84 @@ fn without_the_rights_a_config_says_so_and_all_else_works() {
     delete_config(&cluster, "fences");
     assert_eq!(cluster.managed("NetworkPolicy"), [""; 0]);
 }
+
+#[test]
+fn a_config_that_is_replaced_unseen_has_its_policies_kept_in_place() {
+    let cluster = Cluster::lease();
+    cluster.discard();
+    let proxy = cluster.proxy();
+    let _operator = cluster.launch().via(&proxy).start();
+    fences(&["Objects", "Inputs"]).serve(&cluster);
+    cluster.quiet();
+    proxy.set_down(true);
+    cluster.patch(CONFIG, "fences", json!({"metadata": {"finalizers": null}}));
+    delete_config(&cluster, "fences");
+    fences(&["Objects", "Inputs"]).apply(&cluster);
+    proxy.set_down(false);
+    cluster.ready(CONFIG, "fences");
+
+    for name in ["nsconfig-guard-inputs", "nsconfig-guard-objects"] {
+        cluster.delete(POLICY, name);
+        cluster.wait_for(POLICY, name);
+    }
+}
+
+#[test]
+fn the_policies_are_never_paused_held_or_retained() {
+    let (cluster, _operator, _) = guarded_shop(&fences(&ALL));
+    let frozen = |guards| fences(guards).with("pausedSelector", json!({})).with("maxDeletions", 0);
+    frozen(&ALL).serve(&cluster);
+
+    cluster.delete(POLICY, "nsconfig-guard-inputs");
+    cluster.wait_for(POLICY, "nsconfig-guard-inputs");
+
+    frozen(&ALL[1..]).serve(&cluster);
+    cluster.wait_gone(POLICY, "nsconfig-guard-objects");
+
+    delete_config(&cluster, "fences");
+    assert_eq!([policies(&cluster, POLICY), policies(&cluster, BINDING)].concat(), [""; 0]);
+    assert_retained(&cluster, "NetworkPolicy", "shop/deny");
+}
+
+#[test]
+fn in_a_rollout_the_keys_of_both_revisions_are_guarded() {
+    let reading = |key: &str| {
+        fences(&ALL).with("parameters", json!([{"name": "size", "annotation": key, "default": "small"}]))
+    };
+    let (cluster, _operator, ann) = guarded_shop(&reading("old"));
+    cluster.apply(LABELS_NAMESPACES);
+    cluster.namespace("canary", &[("tenant", "true"), ("ring", "canary")]);
+
+    reading("new")
+        .with("rollout", json!({"label": "ring", "rings": ["canary"], "upTo": "canary"}))
+        .serve(&cluster);
+
+    let dry_run = cluster.path("Namespace", "shop") + "?dryRun=All";
+    for key in ["new", "old"] {
+        eventually(&format!("{key} is guarded"), || {
+            let attempt =
+                ann.request("PATCH", &dry_run, &json!({"metadata": {"annotations": {key: "large"}}}));
+            attempt.is_err_and(|refusal| refusal.message.contains(&format!("reads the annotation {key}")))
+        });
+    }
+}
+
+#[test]
+fn on_a_server_without_admission_policies_a_config_says_so_and_all_else_works() {
+    // Before 1.30 the group's version v1 has only the kinds of webhooks.
+    let cluster = Cluster::with_server_flags(&[
+        "--runtime-config=admissionregistration.k8s.io/v1/validatingadmissionpolicies=false",
+        "--runtime-config=admissionregistration.k8s.io/v1/validatingadmissionpolicybindings=false",
+        "--disable-admission-plugins=ValidatingAdmissionPolicy",
+    ]);
+    cluster.namespace("shop", &[("tenant", "true")]);
+    let _operator = cluster.operator();
+
+    fences(&ALL).serve(&cluster);
+
+    assert_mentions(&wait_for_finding(&cluster, "fences", "GuardUnavailable"), POLICY);
+    cluster.delete("NetworkPolicy", "shop/deny");
+    cluster.wait_for("NetworkPolicy", "shop/deny");
+    delete_config(&cluster, "fences");
+    assert_eq!(cluster.managed("NetworkPolicy"), [""; 0]);
+}

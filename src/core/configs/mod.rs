@@ -187,7 +187,12 @@ impl Configs {
 
     fn remove(&mut self, is_gone: impl Fn(&ConfigKey, &Config) -> bool) -> Vec<Change> {
         let gone = self.entries.extract_if(.., |key, entry| is_gone(key, &entry.config));
-        gone.map(|(key, _)| Change::ConfigGone(key)).collect()
+        let mut changes = Vec::new();
+        for (key, _) in gone {
+            self.guards.forget_config(&key);
+            changes.push(Change::ConfigGone(key));
+        }
+        changes
     }
 
     fn store(

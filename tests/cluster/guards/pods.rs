@@ -224,3 +224,18 @@ fn the_policy_selects_the_same_namespaces_as_the_operator() {
     assert_eq!(Vec::from_iter(refused.clone()), cluster.managed("ConfigMap"));
     assert!((50..450).contains(&refused.len()), "{} of 500 pairs match", refused.len());
 }
+
+#[test]
+fn a_namespace_whose_ring_is_held_keeps_its_pods_out() {
+    let (cluster, mut operator) = tenants(&[]);
+    cluster.namespace("canary", &[("tenant", "true"), ("ring", "canary")]);
+    close(&cluster, &mut operator, &fences(&["Pods"]));
+    let rollout = json!({"label": "ring", "rings": ["canary"], "upTo": "canary"});
+    fences(&["Pods"]).with("rollout", rollout).apply(&cluster);
+
+    operator.restart();
+
+    assert_eq!(wait_for_finding(&cluster, "fences", "Held")["subject"], "closed");
+    cluster.quiet();
+    wait_for_refusal(&cluster, "closed");
+}

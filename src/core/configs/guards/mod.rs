@@ -41,7 +41,8 @@ pub struct Guards {
 struct Served {
     name: Name,
     revision: Rc<Revision>,
-    content: Digest,
+    /// `None` once its config has gone, so that a successor of the same name has its policies rendered.
+    content: Option<Digest>,
 }
 
 /// What differs between the policies.
@@ -97,6 +98,15 @@ impl Guards {
 
     pub(super) fn outdate(&mut self) {
         self.is_outdated = true;
+    }
+
+    pub(super) fn forget_config(&mut self, config: &ConfigKey) {
+        for pair in guard_pairs(config) {
+            if let Some(served) = self.by_pair.get_mut(&pair) {
+                served.content = None;
+            }
+        }
+        self.outdate();
     }
 
     /// Says whether that is news.
@@ -165,7 +175,7 @@ impl Guards {
                 .push(Problem::failure(Reason::InvalidSelector, "it is unknown whom the config selects"));
         }
         let served =
-            Served { name: policy.name.into(), revision: revision.into(), content: digest(&objects) };
+            Served { name: policy.name.into(), revision: revision.into(), content: Some(digest(&objects)) };
         self.by_pair.extend(configs.iter().map(|(key, _)| (pair_of(key, guard), served.clone())));
     }
 }
