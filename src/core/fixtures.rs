@@ -23,13 +23,15 @@ pub const NOTE: &str =
 pub const QUOTA: &str = "{apiVersion: v1, kind: ResourceQuota, metadata: {name: compute}}";
 
 /// Each with its `apiVersion`, and whether it is namespaced.
-const KINDS: [(&str, &str, bool); 8] = [
+const KINDS: [(&str, &str, bool); 10] = [
     ("v1", "Namespace", false),
     ("v1", "ConfigMap", true),
     ("v1", "ResourceQuota", true),
     ("v1", "PersistentVolumeClaim", true),
     ("rbac.authorization.k8s.io/v1", "ClusterRole", false),
     ("rbac.authorization.k8s.io/v1", "RoleBinding", true),
+    ("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicy", false),
+    ("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicyBinding", false),
     ("nsconfig.io/v1alpha1", "NamespaceSettings", true),
     ("redhatcop.redhat.io/v1alpha1", "NamespaceConfig", false),
 ];

@@ -7,11 +7,12 @@
 //! |---|---|
 //! | `server` | The stored objects, and the watches on them |
 //! | `world` | The operator, and what goes wrong between it and the server |
-//! | `teams`, `rings` | The stories of budgets and of rollouts |
+//! | `teams`, `guards`, `rings` | The stories of budgets, of guards and of rollouts |
 //! | `people` | What admins and tenants do in the story of enforcement |
 //! | `templates`, `wishes` | What its configs ask for, worked out with none of the operator's code |
 //! | `safety`, `rest` | What must hold in it at every step, and once the cluster has been left alone |
 
+mod guards;
 mod people;
 mod rest;
 mod rings;
@@ -41,7 +42,7 @@ trait Story {
     fn note_restart(&mut self, _: &Server) {}
     /// The core has just asked for this step.
     fn check_step(&self, _: &Step, _: &Server) {}
-    /// The cluster may have changed.
+    /// The cluster may have changed, or time has passed.
     fn check_cluster(&mut self, _: &Server, _: Time) {}
     /// The cluster has been left alone.
     fn check_rest(&mut self, server: &mut Server);
@@ -92,6 +93,11 @@ fn enforcement_is_safe_and_comes_to_rest() {
 #[test]
 fn no_raise_passes_a_teams_total_and_no_grant_is_lowered_for_another() {
     run_seeds::<teams::Teams>();
+}
+
+#[test]
+fn a_namespace_opens_only_behind_its_fence_and_the_policies_follow_the_guards() {
+    run_seeds::<guards::Guards>();
 }
 
 #[test]

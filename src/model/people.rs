@@ -77,7 +77,7 @@ fn apply_config(server: &mut Server, rng: &mut Rng, name: &str) {
     server.apply(&json!({"apiVersion": api_version, "kind": "NamespaceConfig", "metadata": {"name": name}, "spec": spec}));
 }
 
-fn delete_config(server: &mut Server, name: &str) {
+pub fn delete_config(server: &mut Server, name: &str) {
     // A config that is deleted while it is paused retains its objects, which the checks do not expect.
     if server.patch(&config_key(name), &json!({"spec": {"pausedSelector": null}})).is_ok() {
         server.delete(&config_key(name), &Value::Null).unwrap();

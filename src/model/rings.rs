@@ -1,8 +1,10 @@
-//! The story of rollouts: a config is edited, well or badly, while namespaces change rings and lose their objects.
+//! The story of rollouts: a config is edited, well or badly, while namespaces change rings, lose their objects
+//! and get exceptions.
 
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::Story;
@@ -13,7 +15,10 @@ use crate::key::{Kind, ObjectKey, is_terminating, text};
 /// The first three stay in the ring of their index, and the others move.
 const NAMESPACES: [&str; 5] = ["n0", "n1", "n2", "n3", "n4"];
 const RINGS: [&str; 3] = ["canary", "early", "(others)"];
+const NOTE: &str = "{apiVersion: v1, kind: ConfigMap, metadata: {name: NAME}, data: {revision: '{{ params.revision }}', size: '{{ params.size }}'}}";
 const SOAK: Time = 30_000;
+/// Each has either ended or is far from it by the time that the cluster has come to rest.
+const EXCEPTION_TERMS: [Time; 4] = [-1000, 1000, 50_000, 86_400_000];
 
 /// A revision is known by a number. The server refuses an object of each odd one.
 pub struct Rings {
@@ -28,6 +33,7 @@ pub struct Rings {
     /// The revision of each namespace's object, as it was last seen.
     served: BTreeMap<&'static str, u32>,
     edits: u32,
+    now: Time,
 }
 
 impl Story for Rings {
@@ -49,11 +55,12 @@ impl Story for Rings {
             earliest_rings,
             served: BTreeMap::new(),
             edits: 0,
+            now: 0,
         }
     }
 
     fn change_something(&mut self, server: &mut Server, rng: &mut Rng) {
-        match rng.u8(..10) {
+        match rng.u8(..12) {
             0 | 1 => {
                 self.edits += 1;
                 edit(server, 2 * self.edits + u32::from(rng.u8(..3) == 0));
@@ -68,11 +75,17 @@ impl Story for Rings {
                 move_to(server, namespace, ring);
                 self.earliest_rings.entry(namespace).and_modify(|earliest| *earliest = ring.min(*earliest));
             }
+            7 | 8 => make_an_exception(
+                server,
+                rng.choice(NAMESPACES).unwrap(),
+                self.now + rng.choice(EXCEPTION_TERMS).unwrap(),
+            ),
             _ => drop(server.delete(&note_key(rng.choice(NAMESPACES).unwrap()), &Value::Null)),
         }
     }
 
     fn check_cluster(&mut self, server: &Server, now: Time) {
+        self.now = now;
         let Some(config) = server.objects.get(&config_key("c0")) else { return };
         if *config != self.config {
             self.check_progress(config, now);
@@ -101,6 +114,8 @@ impl Story for Rings {
             let ring = RINGS.iter().position(|ring| *ring == label).unwrap_or(2);
             let expected = if ring < reached(config) { latest(config) } else { stable(config) };
             assert_eq!(self.served[namespace], expected, "{namespace} of {config}");
+            let is_excepted = server.objects[&note_key(namespace)]["data"]["size"] == "large";
+            assert_eq!(is_excepted, has_exception(config, namespace, self.now), "{namespace} of {config}");
             self.earliest_rings.insert(namespace, ring);
         }
         let is_bad = latest(config) % 2 == 1;
@@ -148,14 +163,27 @@ fn move_to(server: &mut Server, namespace: &str, ring: usize) {
     server.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}));
 }
 
+/// The exception takes the place of any other.
+fn make_an_exception(server: &mut Server, namespace: &str, until: Time) {
+    let until = Timestamp::from_millisecond(until).unwrap();
+    let exception = json!({"subject": namespace, "parameters": {"size": "large"}, "until": until});
+    server.patch(&config_key("c0"), &json!({"spec": {"exceptions": [exception]}})).unwrap();
+}
+
+fn has_exception(config: &Value, namespace: &str, now: Time) -> bool {
+    let exception = &config["spec"]["exceptions"][0];
+    exception["subject"] == namespace
+        && now < text(exception, "/until").parse::<Timestamp>().unwrap().as_millisecond()
+}
+
 fn edit(server: &mut Server, revision: u32) {
-    let note = |name: &str| json!({"objectTemplate": format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}}}, data: {{revision: '{{{{ params.revision }}}}'}}}}")});
+    let note = |name: &str| json!({"objectTemplate": NOTE.replace("NAME", name)});
     let templates =
         if revision % 2 == 1 { vec![note("note"), note("note-refused")] } else { vec![note("note")] };
     let spec = json!({
         "templateEngine": "Jinja",
         "rollout": {"label": "ring", "rings": RINGS[..2], "soak": "30s"},
-        "parameters": [{"name": "revision", "type": "Integer", "default": revision}],
+        "parameters": [{"name": "revision", "type": "Integer", "default": revision}, {"name": "size", "default": "small"}],
         "templates": templates,
     });
     server.apply(&json!({"apiVersion": "redhatcop.redhat.io/v1alpha1", "kind": "NamespaceConfig", "metadata": {"name": "c0"}, "spec": spec}));

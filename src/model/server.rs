@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use serde_json::{Value, json};
 
+use crate::api::GUARD_LABEL;
 use crate::core::{Scope, WatchEvent, WatchKey};
 use crate::drift::is_managed;
 use crate::key::{ConfigKind, Kind, ObjectKey, is_terminating, text};
@@ -214,7 +215,8 @@ impl Server {
             *key.name != "switch" || before["data"] == after["data"],
             "{key} was overwritten with an older copy"
         );
-        if verb == Verb::Delete {
+        // The label of guards is itself a request to delete a policy that no config needs.
+        if verb == Verb::Delete && !is_of_a_guard(before) {
             assert!(
                 self.operators_uids.contains(text(before, "/metadata/uid")),
                 "{key} was neither made nor adopted"
@@ -235,7 +237,15 @@ impl Server {
 }
 
 fn shows(watch: &WatchKey, object: &Value) -> bool {
-    watch.scope != Scope::Managed || is_managed(object)
+    match watch.scope {
+        Scope::Managed => is_managed(object),
+        Scope::Guards => is_of_a_guard(object),
+        Scope::All | Scope::Metadata => true,
+    }
+}
+
+pub fn is_of_a_guard(object: &Value) -> bool {
+    !object["metadata"]["labels"][GUARD_LABEL].is_null()
 }
 
 fn meets(object: &Value, preconditions: &Value) -> bool {

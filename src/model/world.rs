@@ -78,6 +78,7 @@ impl<S: Story> World<S> {
 
     /// Lets the story's people do one thing.
     pub fn change_something(&mut self) {
+        self.story.check_cluster(&self.network.server.borrow(), self.now);
         self.story.change_something(&mut self.network.server.borrow_mut(), &mut self.rng);
         self.story.check_cluster(&self.network.server.borrow(), self.now);
     }
@@ -128,6 +129,7 @@ impl<S: Story> World<S> {
         let mut server = self.network.server.borrow_mut();
         let unexpected = Vec::from_iter(server.calls.iter().filter(|(_, key)| !server.refuses(key)));
         assert!(unexpected.is_empty(), "requests at rest: {unexpected:?}");
+        self.story.check_cluster(&server, self.now);
         self.story.check_rest(&mut server);
         self.network.is_flaky.set(true);
     }
