@@ -46,7 +46,7 @@ pub use inspect::{Claimed, Inspector, RolloutStanding, Standing, TemplateUse};
 pub use messages::*;
 pub use offline::{Contestant, Placing, contest, terms_of_all};
 pub use problem::{Problem, Reason};
-pub use renders::Renderer;
+pub use renders::{Output, Renderer};
 pub use status::Counts;
 pub use subject::{Identity, Subject};
 pub use time::{Time, creation_time};

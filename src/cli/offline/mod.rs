@@ -13,12 +13,12 @@ pub use messages::{Message, Messages, Severity};
 use super::fields;
 use super::files::Document;
 use crate::core::{
-    Contestant, Placing, Problem, Reason, Renderer, Revision, Subject, Terms, Time, contest, creation_time,
-    parse_time, rollout_mistake, terms_of_all,
+    Contestant, Output, Placing, Problem, Reason, Renderer, Revision, Subject, Terms, Time, contest,
+    creation_time, parse_time, rollout_mistake, terms_of_all,
 };
 use crate::key::{ConfigKey, Kind};
 use crate::process::Selection;
-use crate::render::{Budget, Context, Lookups};
+use crate::render::Budget;
 use inputs::Inputs;
 
 /// The flags of the commands that need no cluster.
@@ -117,11 +117,7 @@ impl Offline {
         let mut text = String::new();
         for config in &self.configs {
             for (subject, terms) in self.select(config, messages) {
-                let (rendered, problems) = self.render_text(config, &subject.to_json(), &terms);
-                text += &rendered;
-                for problem in &problems {
-                    messages.add_problem(&config.location, Some(&subject.name), problem);
-                }
+                text += &self.render(config, subject, &terms, messages, |renderer| renderer.text());
             }
         }
         text
@@ -157,22 +153,10 @@ impl Offline {
         terms: &Terms,
         messages: &mut Messages,
     ) -> Vec<Contestant> {
-        let output = self.inputs.answering(|answers| {
-            let renderer = Renderer {
-                revision: &config.revision,
-                subject: &subject.to_json(),
-                terms,
-                answers,
-                is_served: false,
-                budget: Budget::Full,
-                is_namespaced: &|kind: &Kind, _: &str| Ok(self.inputs.is_namespaced(kind)),
-            };
-            let output = renderer.render_all();
-            (output.asked.clone(), output)
+        let objects = self.render(config, subject, terms, messages, |renderer| {
+            let mut output = renderer.render_all();
+            (std::mem::take(&mut output.objects), output)
         });
-        for problem in &output.problems {
-            messages.add_problem(&config.location, Some(&subject.name), problem);
-        }
         let pair = config.key.with(&subject.name);
         let contestant = |object| Contestant {
             pair: pair.clone(),
@@ -180,36 +164,34 @@ impl Offline {
             subject_created: subject.created,
             object,
         };
-        output.objects.into_iter().map(contestant).collect()
+        objects.into_iter().map(contestant).collect()
     }
 
-    fn render_text(&self, config: &Config, subject: &Value, terms: &Terms) -> (String, Vec<Problem>) {
-        let Some(values) = config.revision.values(subject, terms) else { return Default::default() };
-        let (mut all, mut problems) = (String::new(), values.problems);
-        if problems.iter().any(|problem| problem.is_failure) {
-            return (all, problems);
-        }
-        for (index, template) in
-            config.revision.usable_templates().filter(|(index, _)| !values.skipped.contains(index))
-        {
-            let text = self.inputs.answering(|answers| {
-                let context = Context {
-                    subject,
-                    params: &values.params,
-                    lookups: Lookups::new(answers.clone()),
-                    budget: Budget::Full,
-                };
-                let text = template.template.text(&context);
-                (context.lookups.asked(), text)
+    /// Runs the core's renderer until each lookup has its answer, and passes on the problems that it finds.
+    fn render<T>(
+        &self,
+        config: &Config,
+        subject: &Subject,
+        terms: &Terms,
+        messages: &mut Messages,
+        run: impl Fn(Renderer) -> (T, Output),
+    ) -> T {
+        let (result, problems) = self.inputs.answering(|answers| {
+            let (result, output) = run(Renderer {
+                revision: &config.revision,
+                subject: &subject.to_json(),
+                terms,
+                answers,
+                is_served: false,
+                budget: Budget::Full,
+                is_namespaced: &|kind: &Kind, _: &str| Ok(self.inputs.is_namespaced(kind)),
             });
-            match text {
-                Ok(text) => all += &text,
-                Err(error) => problems.push(
-                    config.revision.blame(index, Problem::failure(Reason::RenderFailed, error.to_string())),
-                ),
-            }
+            (output.asked, (result, output.problems))
+        });
+        for problem in &problems {
+            messages.add_problem(&config.location, Some(&subject.name), problem);
         }
-        (all, problems)
+        result
     }
 }
 

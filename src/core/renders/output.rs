@@ -12,7 +12,7 @@ use crate::core::subject::{lookup_of_whole, whole};
 use crate::core::time::Time;
 use crate::drift::Content;
 use crate::key::{ConfigKind, Kind, ObjectKey, text};
-use crate::render::{self, Answers, Budget, Context, Lookups, Params, Query, quote};
+use crate::render::{self, Answers, Budget, Context, Lookups, Query, quote};
 
 /// Everything that a render reads.
 pub struct Renderer<'a> {
@@ -155,7 +155,30 @@ impl Renderer<'_> {
         output
     }
 
+    /// The text that the engines produce, before it is read as YAML. The output has no objects.
+    pub fn text(&self) -> (String, Output) {
+        let mut all = String::new();
+        let output = self.run_templates(None, |index, template, context, output| {
+            match template.template.text(context) {
+                Ok(text) => all += &text,
+                Err(error) => self.note_error(index, error, output),
+            }
+        });
+        (all, output)
+    }
+
     fn render_as_given(&self, only: Option<usize>) -> Output {
+        self.run_templates(only, |index, template, context, output| {
+            self.render_template(index, template, context, output)
+        })
+    }
+
+    /// Settles the parameters, and calls `run` for each template that is to run with them.
+    fn run_templates(
+        &self,
+        only: Option<usize>,
+        mut run: impl FnMut(usize, &ObjectTemplate, &Context, &mut Output),
+    ) -> Output {
         let mut output = Output::default();
         if self.revision.parameters.as_ref().is_some_and(|parameters| parameters.need_omitted(self.subject)) {
             return Output { lacks: Some(Lack::Annotation), incomplete: TemplateSet::ALL, ..output };
@@ -171,7 +194,11 @@ impl Renderer<'_> {
         if failures.is_empty() || self.is_served {
             let is_meant = |index: &usize| only.is_none_or(|only| only == *index) && !skipped.contains(index);
             for (index, template) in self.revision.usable_templates().filter(|(index, _)| is_meant(index)) {
-                self.render_template(index, template, &params, &mut output);
+                let lookups = Lookups::new(self.answers.clone());
+                let context =
+                    Context { subject: self.subject, params: &params, lookups, budget: self.budget };
+                run(index, template, &context, &mut output);
+                output.asked.extend(context.lookups.asked());
             }
         } else {
             output.incomplete = TemplateSet::ALL;
@@ -185,33 +212,41 @@ impl Renderer<'_> {
         output
     }
 
-    fn render_template(&self, index: usize, template: &ObjectTemplate, params: &Params, output: &mut Output) {
-        let lookups = Lookups::new(self.answers.clone());
-        let context = Context { subject: self.subject, params, lookups, budget: self.budget };
-        let result = template.template.objects(&context);
+    fn render_template(
+        &self,
+        index: usize,
+        template: &ObjectTemplate,
+        context: &Context,
+        output: &mut Output,
+    ) {
+        let objects = match template.template.objects(context) {
+            Ok(objects) => objects,
+            Err(error) => return self.note_error(index, error, output),
+        };
         let asked = context.lookups.asked();
-        let failure = |reason, cause: &str| self.revision.blame(index, Problem::failure(reason, cause));
-        match result {
-            Ok(objects) => {
-                for object in objects {
-                    output.kinds.push(Kind::of(&object));
-                    match self.prepare(index, template, object, &asked) {
-                        Ok(rendered) => self.add_object(rendered, output),
-                        Err((reason, cause)) => {
-                            output.fail(failure(reason, &context.lookups.secrets().hide(&cause)))
-                        }
-                    }
+        for object in objects {
+            output.kinds.push(Kind::of(&object));
+            match self.prepare(index, template, object, &asked) {
+                Ok(rendered) => self.add_object(rendered, output),
+                Err((reason, cause)) => {
+                    let problem = Problem::failure(reason, context.lookups.secrets().hide(&cause));
+                    output.fail(self.revision.blame(index, problem));
                 }
             }
-            Err(render::Error::Unanswered) => output.note_lack(index, Lack::Answer),
-            Err(render::Error::Omitted) => output.note_lack(index, Lack::Annotation),
-            Err(render::Error::OverBudget) => output.note_lack(index, Lack::FullBudget),
-            Err(render::Error::UnusableParameter { message, .. }) => {
+        }
+    }
+
+    fn note_error(&self, index: usize, error: render::Error, output: &mut Output) {
+        let failure = |reason, cause: &str| self.revision.blame(index, Problem::failure(reason, cause));
+        match error {
+            render::Error::Unanswered => output.note_lack(index, Lack::Answer),
+            render::Error::Omitted => output.note_lack(index, Lack::Annotation),
+            render::Error::OverBudget => output.note_lack(index, Lack::FullBudget),
+            render::Error::UnusableParameter { message, .. } => {
                 output.fail(failure(Reason::InvalidParameter, &message))
             }
-            Err(error) => output.fail(failure(Reason::RenderFailed, &error.to_string())),
+            error => output.fail(failure(Reason::RenderFailed, &error.to_string())),
         }
-        output.asked.extend(asked);
     }
 
     fn add_object(&self, object: Rendered, output: &mut Output) {
