@@ -54,11 +54,12 @@ trait Story {
 fn run<S: Story>(seed: u64) {
     let mut world = World::<S>::new(seed);
     for _ in 0..CHANGES {
-        match world.rng().u8(..13) {
+        match world.rng().u8(..14) {
             0 => world.restart(),
             1 => world.expire_a_watch(),
             2 => world.leave_alone(),
             3 => world.run_for(20_000),
+            4 => world.refuse_lists(),
             _ => world.change_something(),
         }
         for _ in 0..world.rng().choice([0, 10, 100, 400]).unwrap() {

@@ -20,6 +20,8 @@ pub struct Server {
     pub tampered_with: BTreeSet<String>,
     /// The namespaces in which the server refuses to write quotas.
     pub closed_namespaces: BTreeSet<String>,
+    /// The kind whose lists fail for now.
+    pub unlistable: Option<Kind>,
     watches: BTreeMap<WatchKey, Watch>,
     /// The uids of the objects that the operator has made or adopted.
     operators_uids: BTreeSet<String>,
@@ -31,6 +33,8 @@ pub struct Server {
 enum Watch {
     Starting,
     Listing,
+    /// The list has failed, and the informer keeps trying.
+    Failing,
     Streaming(VecDeque<WatchEvent>),
 }
 
@@ -67,8 +71,12 @@ impl Server {
     }
 
     pub fn watches_with_news(&self) -> Vec<WatchKey> {
-        let is_idle = |watch: &Watch| matches!(watch, Watch::Streaming(events) if events.is_empty());
-        self.watches.iter().filter(|(_, watch)| !is_idle(watch)).map(|(key, _)| key.clone()).collect()
+        let has_news = |(key, watch): &(&WatchKey, &Watch)| match watch {
+            Watch::Starting | Watch::Listing => true,
+            Watch::Failing => self.unlistable.as_ref() != Some(&key.kind),
+            Watch::Streaming(events) => !events.is_empty(),
+        };
+        self.watches.iter().filter(has_news).map(|(key, _)| key.clone()).collect()
     }
 
     pub fn next_event(&mut self, key: &WatchKey) -> Option<WatchEvent> {
@@ -78,7 +86,11 @@ impl Server {
                 *watch = Watch::Listing;
                 Some(WatchEvent::Listing)
             }
-            Watch::Listing => {
+            Watch::Listing if self.unlistable.as_ref() == Some(&key.kind) => {
+                *watch = Watch::Failing;
+                Some(WatchEvent::ListFailed("refused".into()))
+            }
+            Watch::Listing | Watch::Failing => {
                 let of_kind = self.objects.iter().filter(|(object, _)| object.kind == key.kind);
                 let shown = of_kind.map(|(_, object)| object).filter(|object| shows(key, object));
                 let events = shown.cloned().map(WatchEvent::Applied).chain([WatchEvent::Listed]);

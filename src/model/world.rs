@@ -110,6 +110,14 @@ impl<S: Story> World<S> {
         }
     }
 
+    /// Has the lists of one kind fail until the cluster is left alone, or another kind's do.
+    pub fn refuse_lists(&mut self) {
+        let watches = self.server().watches();
+        let Some(watch) = self.rng.choice(watches) else { return };
+        self.server().start_watch(&watch);
+        self.server().unlistable = Some(watch.kind);
+    }
+
     /// Does one thing of any sort.
     pub fn tick(&mut self) {
         self.now += self.rng.i64(0..20);
@@ -123,6 +131,7 @@ impl<S: Story> World<S> {
     /// Lets the operator come to rest on a network that works, and checks where it has got to.
     pub fn leave_alone(&mut self) {
         self.network.is_flaky.set(false);
+        self.server().unlistable = None;
         self.run_for(QUIET_TIME);
         self.server().calls.clear();
         self.run_for(QUIET_TIME);

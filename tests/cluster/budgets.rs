@@ -3,7 +3,7 @@
 use std::thread;
 
 use serde_json::{Value, json};
-use testbed::{Cluster, Operator, Verdict, eventually};
+use testbed::{Cluster, Fault, Operator, Verdict, eventually};
 
 use crate::story::*;
 
@@ -209,4 +209,50 @@ fn namespaces_without_the_label_form_one_team() {
 
     wait_for_pods(&cluster, "zoo", 6);
     assert_eq!(grants(&cluster), [7, 3, 6]);
+}
+
+#[test]
+fn settings_that_cannot_be_listed_at_first_move_no_grant() {
+    assert_a_late_list_moves_no_grant("/namespacesettings");
+}
+
+#[test]
+fn quotas_that_cannot_be_listed_at_first_move_no_grant() {
+    assert_a_late_list_moves_no_grant("/resourcequotas");
+}
+
+fn assert_a_late_list_moves_no_grant(resource: &'static str) {
+    let (cluster, mut operator) = retail();
+    // Were the quotas not on record, `api` would come first and get all of this.
+    ask_for_pods(&cluster, "api", 9);
+    wait_for_pods(&cluster, "api", 8);
+    cluster.quiet();
+    operator.terminate();
+    let (proxy, mark) = (cluster.proxy(), cluster.quiet());
+    proxy.rule(move |request| if request.path.contains(resource) { Fault::Reply(403) } else { Fault::Pass });
+    let _operator = cluster.launch().via(&proxy).start();
+    cluster.wait_until(CONFIG, "quota", |config| config["status"]["failures"].is_array());
+
+    proxy.heal();
+
+    cluster.wait_until(CONFIG, "quota", |config| config["status"]["failures"].is_null());
+    assert!(steps(&cluster, mark).iter().all(|step| !step.contains("resourcequotas")));
+    assert_eq!(grants(&cluster), [8, 2]);
+}
+
+#[test]
+fn a_quota_that_needs_no_grant_follows_an_edit_made_while_the_operator_was_down() {
+    let optional = json!({"name": "pods", "type": "Integer", "annotation": "pods", "optional": true, "budget": {"groupBy": "team", "total": 10}});
+    let config = |fallback: u32| {
+        let template = quota("compute", &format!("{{{{ params.pods | default({fallback}) }}}}"));
+        Config::new("quota").with("parameters", json!([optional])).template(template)
+    };
+    let (cluster, mut operator) = tenants(&["shop"]);
+    config(1).serve(&cluster);
+    operator.terminate();
+    config(0).apply(&cluster);
+
+    operator.restart();
+
+    wait_for_pods(&cluster, "shop", 0);
 }

@@ -1,5 +1,6 @@
 //! Holding steps back. Every step passes [`Holds::gate`], and each kind of hold has a file here.
 
+mod guessed_grants;
 mod max_deletions;
 mod pause;
 mod takeover;
@@ -80,6 +81,7 @@ impl Holds {
     pub fn gate(&mut self, case: Case, plan: Plan) -> Plan {
         let plan = pause::gate(case, plan);
         let plan = unknown_settings::gate(case, plan);
+        let plan = guessed_grants::gate(case, plan);
         let plan = max_deletions::gate(case, plan, &mut self.0);
         takeover::gate(case, plan, |config| self.takeover(config))
     }

@@ -5,7 +5,7 @@ use crate::core::change::Change;
 use crate::core::cluster::Listing;
 use crate::core::messages::Action;
 use crate::core::objects::Claim;
-use crate::core::plan::{Case, Plan};
+use crate::core::plan::{Case, Plan, RestState};
 use crate::core::problem::{Problem, Reason};
 use crate::key::Kind;
 
@@ -25,6 +25,8 @@ pub fn gate(Case { facts, record, .. }: Case, plan: Plan) -> Plan {
     }
     let until = Change::Watch(Kind::parse(Kind::SETTINGS));
     match facts.cluster.settings_listing() {
+        // The render that follows the list may be unfinished or failing, so that the earlier claim is still in force.
+        Listing::Done if record.guesses().any(|guesses| guesses.asks) => Plan::at_rest(RestState::Blocked),
         Listing::Done => plan,
         Listing::Pending => Plan::Wait(until),
         Listing::Failed(_) => Plan::blocked_until(

@@ -25,6 +25,14 @@ pub struct Inputs {
     pub terms: Terms,
     pub answers: Box<[(LookupId, Answer)]>,
     pub budget: Budget,
+    pub guesses: Guesses,
+}
+
+/// Which of a render's terms were made up, because what they come from could not be listed.
+#[derive(Clone, Copy)]
+pub struct Guesses {
+    pub asks: bool,
+    pub grants: bool,
 }
 
 /// One rendered object, without its body.

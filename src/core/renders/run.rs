@@ -5,14 +5,14 @@ use std::rc::Rc;
 use super::doubt::TemplateSet;
 use super::output::Lack;
 use super::policy::covers;
-use super::{Inputs, Job, Output, Renderer};
+use super::{Guesses, Inputs, Job, Output, Renderer};
 use crate::core::budgets::Budgets;
 use crate::core::change::LookupId;
-use crate::core::cluster::Cluster;
+use crate::core::cluster::{Cluster, Listing};
 use crate::core::configs::{Configs, Revision, Terms};
 use crate::core::subject::Subject;
 use crate::core::time::Time;
-use crate::key::{ObjectKey, Pair};
+use crate::key::{Kind, ObjectKey, Pair};
 use crate::render::Budget;
 
 /// All that a render can read.
@@ -64,8 +64,18 @@ impl<'a> Given<'a> {
             terms: self.terms(pair).without_ignored_asks(&output.problems),
             answers: answered.map(|(query, answer)| (LookupId::new(query.clone()), answer.clone())).collect(),
             budget: *budget,
+            guesses: self.guesses(pair, revision),
         };
         Some((Some(inputs.into()), output))
+    }
+
+    fn guesses(self, pair: &Pair, revision: &Revision) -> Guesses {
+        let lacks_quotas =
+            self.configs.unsearched_kinds(&pair.config).any(|kind| kind.as_str() == Kind::QUOTA);
+        Guesses {
+            asks: revision.has_self_service() && self.cluster.settings_listing() != Listing::Done,
+            grants: lacks_quotas && !self.budgets.grants(pair).is_empty(),
+        }
     }
 
     /// What another revision would render for the pair. Nothing is recorded, and no further lookup is read.
