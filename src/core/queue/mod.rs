@@ -132,7 +132,7 @@ impl Queue {
                     self.retries.set_timer(key, next_write);
                     return Plan::Rest(Rest { problem: self.fights.problem(key), ..Rest::default() });
                 }
-                self.retries.cancel_timer(key);
+                self.retries.end_wait(key);
                 Plan::Send(proposal)
             }
             Plan::Rest(rest) if rest.state == RestState::InPlace => {

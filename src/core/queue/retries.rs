@@ -66,8 +66,10 @@ impl Retries {
         self.timers.set(key, at);
     }
 
-    pub fn cancel_timer(&mut self, key: &ObjectKey) {
+    /// Ends the wait, since another step is due. That one may yet be parked, and give way to the one that failed.
+    pub fn end_wait(&mut self, key: &ObjectKey) {
         self.timers.cancel(key);
+        self.allow_retry(key);
     }
 
     pub fn forget(&mut self, key: &ObjectKey) {

@@ -1,8 +1,8 @@
 use super::*;
-use crate::core::fixtures::{NOW, in_shop, outline};
+use crate::core::fixtures::{NOW, in_shop, outline, pair};
 use crate::core::plan::Proposal;
 use crate::core::time::SECOND;
-use crate::drift::digest;
+use crate::drift::{Fate, Owner, digest};
 use crate::key::name;
 use crate::refusal::Refusal;
 
@@ -62,4 +62,20 @@ fn a_failed_step_is_held_back_until_its_time() {
         assert!(queue.next_bulk(NOW + SECOND, &Objects::default()).is_some());
         assert_eq!(outline(&queue.pace(NOW + SECOND, &note("a"), step("a"))), "check");
     }
+}
+
+#[test]
+fn a_failed_step_is_sent_again_after_another_that_was_planned_in_its_place_is_not() {
+    let mut queue = Queue::default();
+    let delete = || {
+        let owner = Owner { pair: pair("base", "shop"), fate: Fate::Delete };
+        let action = Action::Delete { uid: String::new(), resource_version: None, owner };
+        Plan::Send(Proposal { action, aim: digest("delete") })
+    };
+    let failure = StepResult::Failed(Refusal::new(500, "no"));
+    queue.end_step(NOW, &note("a"), &StepEnd { aim: digest("repair"), result: failure, deed: None });
+
+    assert_eq!(outline(&queue.pace(NOW, &note("a"), delete())), "delete");
+
+    assert_eq!(outline(&queue.pace(NOW + 60 * SECOND, &note("a"), step("repair"))), "check");
 }
