@@ -160,15 +160,14 @@ fn status_patch(config: &Config, mut status: Status) -> Value {
     let stored = &config.stored_status;
     let rollout = status.rollout.take();
     let has_lost_pod_guard = status.pod_guard.is_none() && stored.pod_guard.is_some();
-    // The uid keeps this status off a new config of the same name.
-    let mut patch = json!({"metadata": {"uid": config.uid}, "status": status});
+    // The version keeps this status off a new config of the same name, and a ring that one revision has earned from
+    // an edit that the watch has yet to bring. The status of a custom resource ignores a uid.
+    let mut patch = json!({"metadata": {"resourceVersion": config.version.to_string()}, "status": status});
     if has_lost_pod_guard {
         patch["status"]["podGuard"] = Value::Null;
     }
     if rollout != stored.rollout {
         patch["status"]["rollout"] = merge_patch(&json!(stored.rollout), &json!(rollout));
-        // A ring that one revision has earned must not go to an edit that the watch has yet to bring.
-        patch["metadata"]["resourceVersion"] = config.version.to_string().into();
     }
     patch
 }
