@@ -46,7 +46,8 @@ impl Story for Guards {
             3 => delete_config(server, FICKLE),
             4 => plant_a_policy(server, rng),
             5 | 6 => meddle_with_a_policy(server, rng),
-            7 | 8 => delete_namespace(server, namespace),
+            7 => delete_namespace(server, namespace),
+            8 => replace_namespace(server, namespace),
             9 if server.closed_namespaces.remove(namespace) => {}
             9 => drop(server.closed_namespaces.insert(namespace.into())),
             _ => annotate(server, namespace, (rng.u8(..3) > 0).then_some("1")),
@@ -116,6 +117,11 @@ fn edit_fickle_config(server: &mut Server, rng: &mut Rng) {
 fn annotate(server: &mut Server, name: &str, value: Option<&str>) {
     let metadata = json!({"name": name, "labels": {"tenant": "true"}, "annotations": {"value": value}});
     server.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}));
+}
+
+fn replace_namespace(server: &mut Server, name: &str) {
+    delete_namespace(server, name);
+    annotate(server, name, Some("1"));
 }
 
 /// Leaves a policy or a binding as an earlier installation might have, under a name that may be needed.

@@ -16,9 +16,9 @@ use crate::refusal::Refusal;
 #[derive(Default)]
 pub struct Flights {
     flights: BTreeMap<ObjectKey, Flight>,
-    /// The marks of each write of which it is unknown whether its object now exists with them. Nothing else is
-    /// done with such an object until it has been read, or a claim could go and leave an orphan behind.
-    unconfirmed: BTreeMap<ObjectKey, Marks>,
+    /// The objects with which nothing is done until they have been read. Most have the marks of a write that may have
+    /// taken effect unseen, so that a claim could go and leave an orphan behind.
+    unconfirmed: BTreeMap<ObjectKey, Option<Marks>>,
 }
 
 struct Flight {
@@ -94,7 +94,12 @@ impl Flights {
     /// Marks with a grant that the object may bear, although its record does not show them.
     pub fn marks_on_their_way(&self, key: &ObjectKey) -> impl Iterator<Item = &Marks> {
         let in_flight = self.flights.get(key).and_then(|flight| flight.granting.as_ref());
-        in_flight.into_iter().chain(self.unconfirmed.get(key))
+        in_flight.into_iter().chain(self.unconfirmed.get(key).and_then(Option::as_ref))
+    }
+
+    /// Has the object read before it is believed to exist.
+    pub fn distrust(&mut self, key: &ObjectKey) {
+        self.unconfirmed.entry(key.clone()).or_default();
     }
 
     pub fn forget_unconfirmed(&mut self, key: &ObjectKey) {
@@ -186,7 +191,7 @@ impl Flights {
             )),
             Outcome::Lingering(finalizers) => StepResult::Lingering(finalizers),
             Outcome::Failed { refusal, unsure } => {
-                self.unconfirmed.extend(unsure.map(|marks| (key.clone(), marks)));
+                self.unconfirmed.extend(unsure.map(|marks| (key.clone(), Some(marks))));
                 StepResult::Failed(refusal)
             }
         })
@@ -203,7 +208,7 @@ impl Flights {
         if !flight.is_overtaken {
             take_reply(index, key, object, flight.purpose.leaves_marks().then_some(live));
         } else if let Some(written) = &record.written {
-            self.unconfirmed.insert(key.clone(), written.marks.clone());
+            self.unconfirmed.insert(key.clone(), Some(written.marks.clone()));
         }
         Some(())
     }
@@ -218,7 +223,10 @@ impl Flights {
         if flight.is_overtaken {
             return StepResult::Checked;
         }
-        let sent = self.unconfirmed.remove(key);
+        let sent = self.unconfirmed.remove(key).flatten();
+        if object.is_none() && !flight.is_outdated {
+            index.set_live(key, None);
+        }
         if let Some(object) = object.filter(|object| is_managed(object)) {
             take_reply(index, key, object, Some(Live::of(key, object)));
             let written = Written::read(key, object).filter(|written| Some(&written.marks) == sent.as_ref());

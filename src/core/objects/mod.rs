@@ -102,7 +102,7 @@ impl Objects {
         claims.map(|claim| claim.pair.clone()).collect()
     }
 
-    /// Whether a write may have taken effect unseen, so that the object has to be read.
+    /// Whether the object has to be read, for example since a write may have taken effect unseen.
     pub fn is_unconfirmed(&self, key: &ObjectKey) -> bool {
         self.flights.is_unconfirmed(key)
     }
@@ -158,6 +158,14 @@ impl Objects {
             let claimed: Vec<&Claim> =
                 self.get(&key).into_iter().flat_map(|record| record.claims_of(pair)).collect();
             let claims = replacement.new_claims(&key.kind, &rendered, &claimed);
+            let is_new_claim = claimed.iter().all(|old| old.age != replacement.age);
+            // The namespace may be new too, while the fence's watch has yet to tell that it went with the old one.
+            if is_new_claim
+                && key.kind.is_fence()
+                && self.get(&key).is_some_and(|record| record.live.is_some())
+            {
+                self.flights.distrust(&key);
+            }
             changes.extend(self.set_claims(pair, &key, claims));
             if let Some(object) = rendered.first() {
                 self.inventory_mut(pair)

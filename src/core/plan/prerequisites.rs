@@ -13,7 +13,7 @@ use crate::key::{ConfigKind, Kind, ObjectKey, Pair};
 pub fn unmet(case: Case) -> Option<Plan> {
     kind_is_listed(case)
         .or_else(|| namespace_exists(case))
-        .or_else(|| last_write_is_confirmed(case))
+        .or_else(|| is_confirmed(case))
         .or_else(|| earlier_tiers_are_made(case))
         .or_else(|| successors_are_known(case))
 }
@@ -64,7 +64,7 @@ fn namespace_exists(Case { facts, key, record }: Case) -> Option<Plan> {
     absent(Some(Problem::failure(Reason::NamespaceMissing, "its namespace does not exist")))
 }
 
-fn last_write_is_confirmed(Case { facts, key, .. }: Case) -> Option<Plan> {
+fn is_confirmed(Case { facts, key, .. }: Case) -> Option<Plan> {
     facts
         .objects
         .is_unconfirmed(key)

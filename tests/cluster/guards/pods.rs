@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::thread;
+use std::time::Duration;
 
 use fastrand::Rng;
 use serde_json::{Map, Value, json};
@@ -238,4 +239,52 @@ fn a_namespace_whose_ring_is_held_keeps_its_pods_out() {
     assert_eq!(wait_for_finding(&cluster, "fences", "Held")["subject"], "closed");
     cluster.quiet();
     wait_for_refusal(&cluster, "closed");
+}
+
+#[test]
+fn a_late_status_does_not_give_its_time_to_a_new_config_of_the_same_name() {
+    let cluster = Cluster::lease();
+    cluster.discard();
+    let proxy = cluster.proxy();
+    let mut delays = [Fault::Delay(Duration::from_secs(6))].into_iter();
+    proxy.rule(move |request| match request.path.contains("/fences/status") {
+        true => delays.next().unwrap_or(Fault::Pass),
+        false => Fault::Pass,
+    });
+    let _operator = cluster.launch().via(&proxy).start();
+    fences(&["Pods"]).apply(&cluster);
+    let mark = cluster.quiet();
+
+    delete_config(&cluster, "fences");
+    let successor = fences(&["Pods"]).serve(&cluster);
+
+    eventually("the late status is refused", || cluster.work(mark).iter().any(|request| request.code == 409));
+    assert_eq!(field(&cluster, CONFIG, "fences", "/status/podGuard"), successor["status"]["podGuard"]);
+}
+
+#[test]
+fn a_namespace_that_is_made_again_is_not_opened_for_its_predecessors_fences() {
+    let cluster = Cluster::lease();
+    cluster.discard();
+    let proxy = cluster.proxy();
+    let _operator = cluster.launch().via(&proxy).start();
+    Config::new("fences").with("guards", ["Pods"]).template(quota("compute", "10")).serve(&cluster);
+    // Without `bank`, the watch on quotas would stop with `shop`.
+    cluster.namespace("bank", &[("tenant", "true")]);
+    cluster.namespace("shop", &[("tenant", "true")]);
+    let is_open = |shop: &Value| shop["status"].to_string().contains("nsconfig.io/Ready");
+    cluster.wait_until("Namespace", "shop", is_open);
+    // The watch on quotas stalls, so that the operator does not see the quota go with its namespace.
+    proxy.rule(|request| match request.watch && request.path.ends_with("/resourcequotas") {
+        true => Fault::Delay(Duration::from_secs(50)),
+        false => Fault::Pass,
+    });
+    proxy.cut_watches();
+    cluster.delete("Namespace", "shop");
+    cluster.wait_gone("Namespace", "shop");
+
+    cluster.namespace("shop", &[("tenant", "true")]);
+
+    cluster.wait_until("Namespace", "shop", is_open);
+    assert!(cluster.get("ResourceQuota", "shop/compute").is_some());
 }
