@@ -82,9 +82,10 @@ impl Pacer {
                 return Some(*held);
             }
         }
-        if self.ticks.is_empty() {
-            // This frees the room that a burst has needed.
-            *self = Self::default();
+        // This frees the room that a burst has needed.
+        if 4 * self.ticks.len() < self.ticks.capacity() {
+            self.ticks.shrink_to_fit();
+            self.recent.shrink_to_fit();
         }
         None
     }

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::core::change::Dependency;
 use crate::core::time::Time;
-use crate::key::{ConfigKey, Pair};
+use crate::key::{ConfigKey, Kind, Pair};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reader {
@@ -32,8 +32,14 @@ impl Dependencies {
         self.read.get(reader).map_or(&[], Vec::as_slice)
     }
 
-    pub fn all(&self) -> impl Iterator<Item = &Dependency> {
-        self.readers.keys()
+    /// The kinds that a render depends on.
+    pub fn kinds(&self) -> impl Iterator<Item = &Kind> {
+        self.readers.range(Dependency::Kind(Kind::parse(""))..).map_while(
+            |(dependency, _)| match dependency {
+                Dependency::Kind(kind) => Some(kind),
+                _ => None,
+            },
+        )
     }
 
     /// The earliest time that a render depends on.

@@ -116,10 +116,7 @@ impl Renders {
 
     /// The kinds that any config selects, renders or looks up.
     pub fn kinds(&self) -> impl Iterator<Item = &Kind> {
-        self.dependencies.all().filter_map(|dependency| match dependency {
-            Dependency::Kind(kind) => Some(kind),
-            _ => None,
-        })
+        self.dependencies.kinds()
     }
 
     /// Whether the config selects, renders or looks up objects of `kind`.

@@ -19,7 +19,7 @@ pub struct Census {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Seat {
     pub ring: usize,
-    /// By either revision. A subject that is not may still have objects whose deletion fails or is held.
+    /// Whether either revision selects it. An unselected subject may still have objects whose deletion fails or is held.
     pub is_selected: bool,
     pub is_paused: bool,
     pub has_held_steps: bool,

@@ -99,11 +99,11 @@ impl Statuses {
     pub fn record_render(&mut self, facts: Facts, render: &Render) -> Vec<Change> {
         self.expiries.note_render(facts, &render.pair);
         let mut changes = self.set_problems(facts, &render.pair, None, render.output.problems.clone());
+        // A subject that only the other revision selects gets no claims, but it may fill a ring that was empty.
         changes.extend(self.update_census(facts, &render.pair));
         changes
     }
 
-    /// A subject that only the other revision selects has no render to show for it, and still fills a ring.
     fn update_census(&mut self, facts: Facts, pair: &Pair) -> Option<Change> {
         let census = self.censuses.get_mut(&pair.config)?;
         let tally = self.tallies.entry(pair.config.clone()).or_default();
@@ -133,8 +133,9 @@ impl Statuses {
         for problem in &new {
             self.announce(facts, pair, object, problem);
         }
-        self.update_census(facts, pair);
-        vec![Change::Subject(pair.subject.clone()), Change::Tally(pair.config.clone())]
+        let mut changes = vec![Change::Subject(pair.subject.clone()), Change::Tally(pair.config.clone())];
+        changes.extend(self.update_census(facts, pair));
+        changes
     }
 
     /// Takes in what planning an object has found for each of its pairs.

@@ -153,7 +153,8 @@ impl Progress<'_> {
         self.census.groups().map(|(seat, _)| seat).filter(|seat| seat.is_selected)
     }
 
-    /// The groups of subjects that the latest revision serves, each with its first subject.
+    /// The groups of subjects that the latest revision serves, each with its first subject. That one can stand for
+    /// its group, since only a subject's ring and pause decide which revision serves it.
     fn reached_groups(&self) -> impl Iterator<Item = (Seat, &Name)> {
         self.census.groups().filter(|(_, subject)| {
             let subject = self.facts.cluster.subject(&self.key.with(subject));
