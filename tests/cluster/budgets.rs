@@ -240,19 +240,45 @@ fn assert_a_late_list_moves_no_grant(resource: &'static str) {
     assert_eq!(grants(&cluster), [8, 2]);
 }
 
+/// The config `quota`, under which a namespace without the annotation `pods` wishes nothing of the budget.
+fn optional_quota(fallback: u32) -> Config {
+    let budget = json!({"groupBy": "team", "total": 10});
+    let pods =
+        json!({"name": "pods", "type": "Integer", "annotation": "pods", "optional": true, "budget": budget});
+    let template = quota("compute", &format!("{{{{ params.pods | default({fallback}) }}}}"));
+    Config::new("quota").with("parameters", json!([pods])).template(template)
+}
+
 #[test]
 fn a_quota_that_needs_no_grant_follows_an_edit_made_while_the_operator_was_down() {
-    let optional = json!({"name": "pods", "type": "Integer", "annotation": "pods", "optional": true, "budget": {"groupBy": "team", "total": 10}});
-    let config = |fallback: u32| {
-        let template = quota("compute", &format!("{{{{ params.pods | default({fallback}) }}}}"));
-        Config::new("quota").with("parameters", json!([optional])).template(template)
-    };
     let (cluster, mut operator) = tenants(&["shop"]);
-    config(1).serve(&cluster);
+    optional_quota(1).serve(&cluster);
     operator.terminate();
-    config(0).apply(&cluster);
+    optional_quota(0).apply(&cluster);
 
     operator.restart();
 
     wait_for_pods(&cluster, "shop", 0);
+}
+
+#[test]
+fn what_a_namespace_stopped_wishing_while_the_operator_was_down_is_free_only_once_its_quota_is_lowered() {
+    let (cluster, mut operator) = tenants(&["api", "web"]);
+    cluster.annotate("Namespace", "api", "pods", "7");
+    cluster.annotate("Namespace", "web", "pods", "2");
+    optional_quota(0).serve(&cluster);
+    operator.terminate();
+    cluster.annotate("Namespace", "api", "pods", None);
+    cluster.annotate("Namespace", "web", "pods", "9");
+    let webhook = cluster.webhook("resourcequotas", |quota| match quota["metadata"]["namespace"] == "api" {
+        true => Verdict::Deny("not now".into()),
+        false => Verdict::Allow,
+    });
+
+    operator.restart();
+
+    wait_for_finding(&cluster, "quota", "WriteFailed");
+    assert_eq!(grants(&cluster), [7, 3]);
+    drop(webhook);
+    wait_for_pods(&cluster, "web", 9);
 }
