@@ -223,6 +223,8 @@ fn quotas_that_cannot_be_listed_at_first_move_no_grant() {
 
 fn assert_a_late_list_moves_no_grant(resource: &'static str) {
     let (cluster, mut operator) = retail();
+    let if_any = format!("{{% if params.pods > 1 %}}\n{}{{% endif %}}", note("spare", "x"));
+    budgeted_quota(10).template(note("size", "of {{ params.pods }}")).template(if_any).serve(&cluster);
     // Were the quotas not on record, `api` would come first and get all of this.
     ask_for_pods(&cluster, "api", 9);
     wait_for_pods(&cluster, "api", 8);
@@ -231,13 +233,39 @@ fn assert_a_late_list_moves_no_grant(resource: &'static str) {
     let (proxy, mark) = (cluster.proxy(), cluster.quiet());
     proxy.rule(move |request| if request.path.contains(resource) { Fault::Reply(403) } else { Fault::Pass });
     let _operator = cluster.launch().via(&proxy).start();
-    cluster.wait_until(CONFIG, "quota", |config| config["status"]["failures"].is_array());
+    wait_for_finding(&cluster, "quota", "Held");
 
     proxy.heal();
 
     cluster.wait_until(CONFIG, "quota", |config| config["status"]["failures"].is_null());
-    assert!(steps(&cluster, mark).iter().all(|step| !step.contains("resourcequotas")));
+    assert!(steps(&cluster, mark).iter().all(|step| step.contains("namespacesettings")));
     assert_eq!(grants(&cluster), [8, 2]);
+}
+
+#[test]
+fn a_guess_that_a_failing_template_keeps_in_force_changes_nothing_and_is_reported() {
+    let (cluster, mut operator) = tenants(&["shop"]);
+    let pods = json!({"name": "pods", "type": "Integer", "default": 2, "selfService": true});
+    let template = format!("{UNLESS_BAD}{}", quota("compute", "{{ params.pods }}"));
+    Config::new("quota").with("parameters", json!([pods])).template(template).serve(&cluster);
+    ask_for_pods(&cluster, "shop", 8);
+    wait_for_pods(&cluster, "shop", 8);
+    operator.terminate();
+    let proxy = cluster.proxy();
+    proxy.rule(
+        |request| if request.path.contains("/namespacesettings") { Fault::Reply(403) } else { Fault::Pass },
+    );
+    let _operator = cluster.launch().via(&proxy).start();
+    wait_for_finding(&cluster, "quota", "Held");
+    cluster.label("Namespace", "shop", "bad", "");
+    wait_for_finding(&cluster, "quota", "RenderFailed");
+
+    proxy.heal();
+
+    cluster
+        .wait_until(CONFIG, "quota", |config| !config["status"].to_string().contains("SettingsUnavailable"));
+    assert_eq!(grants(&cluster), [8]);
+    assert_mentions(&wait_for_finding(&cluster, "quota", "Held"), SETTINGS);
 }
 
 /// The config `quota`, under which a namespace without the annotation `pods` wishes nothing of the budget.

@@ -1,12 +1,11 @@
 //! Holding steps back. Every step passes [`Holds::gate`], and each kind of hold has a file here.
 
-mod guessed_grants;
+mod guesses;
 mod max_deletions;
 mod pause;
 mod takeover;
 #[cfg(test)]
 mod tests;
-mod unknown_settings;
 
 use std::collections::BTreeMap;
 
@@ -80,8 +79,7 @@ impl Holds {
     /// what those before it have left of the step.
     pub fn gate(&mut self, case: Case, plan: Plan) -> Plan {
         let plan = pause::gate(case, plan);
-        let plan = unknown_settings::gate(case, plan);
-        let plan = guessed_grants::gate(case, plan);
+        let plan = guesses::gate(case, plan);
         let plan = max_deletions::gate(case, plan, &mut self.0);
         takeover::gate(case, plan, |config| self.takeover(config))
     }

@@ -5,7 +5,6 @@ use smallvec::SmallVec;
 
 use super::{Claim, Verdict};
 use crate::core::budgets::Usage;
-use crate::core::renders::Guesses;
 use crate::drift::{Digest, Fate, Marks, Origin, Written, digest, view};
 use crate::key::{ConfigKey, Kind, OPAQUE_VERSION, ObjectKey, Pair, is_terminating, text};
 
@@ -120,11 +119,6 @@ impl Record {
             return None;
         }
         self.owning_claims().find(|claim| claim.pair == owner.pair)
-    }
-
-    /// What had to be guessed for each of the claims that are in force.
-    pub fn guesses(&self) -> impl Iterator<Item = Guesses> {
-        self.wanted_claims().filter_map(|claim| claim.source.as_ref()).map(|source| source.inputs.guesses)
     }
 
     pub fn has_marked_grants(&self) -> bool {

@@ -25,14 +25,25 @@ pub struct Inputs {
     pub terms: Terms,
     pub answers: Box<[(LookupId, Answer)]>,
     pub budget: Budget,
-    pub guesses: Guesses,
+    pub guess: Option<Guess>,
 }
 
-/// Which of a render's terms were made up, because what they come from could not be listed.
-#[derive(Clone, Copy)]
-pub struct Guesses {
-    pub asks: bool,
-    pub grants: bool,
+/// Which of a render's terms are made up, because what they come from cannot be listed. The graver is the greater.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Guess {
+    /// The tenant counts as asking for nothing.
+    Asks,
+    /// Every namespace counts as new to its team.
+    Grants,
+}
+
+impl Guess {
+    pub fn unlisted_kind(self) -> Kind {
+        Kind::parse(match self {
+            Self::Asks => Kind::SETTINGS,
+            Self::Grants => Kind::QUOTA,
+        })
+    }
 }
 
 /// One rendered object, without its body.

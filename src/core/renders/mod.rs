@@ -18,7 +18,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 pub use doubt::Doubt;
-pub use inputs::{Guesses, Inputs, Source};
+pub use inputs::{Guess, Inputs, Source};
 pub use output::{Output, Rendered, Renderer};
 pub use pairs::PairState;
 pub use policy::{Policy, Retention};

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::doubt::TemplateSet;
 use super::output::Lack;
 use super::policy::covers;
-use super::{Guesses, Inputs, Job, Output, Renderer};
+use super::{Guess, Inputs, Job, Output, Renderer};
 use crate::core::budgets::Budgets;
 use crate::core::change::LookupId;
 use crate::core::cluster::{Cluster, Listing};
@@ -64,18 +64,21 @@ impl<'a> Given<'a> {
             terms: self.terms(pair).without_ignored_asks(&output.problems),
             answers: answered.map(|(query, answer)| (LookupId::new(query.clone()), answer.clone())).collect(),
             budget: *budget,
-            guesses: self.guesses(pair, revision),
+            guess: self.guess(pair),
         };
         Some((Some(inputs.into()), output))
     }
 
-    fn guesses(self, pair: &Pair, revision: &Revision) -> Guesses {
+    /// What a render of the pair has to guess now.
+    pub fn guess(self, pair: &Pair) -> Option<Guess> {
         let lacks_quotas =
             self.configs.unsearched_kinds(&pair.config).any(|kind| kind.as_str() == Kind::QUOTA);
-        Guesses {
-            asks: revision.has_self_service() && self.cluster.settings_listing() != Listing::Done,
-            grants: lacks_quotas && !self.budgets.grants(pair).is_empty(),
+        if lacks_quotas && !self.budgets.grants(pair).is_empty() {
+            return Some(Guess::Grants);
         }
+        let lacks_settings =
+            self.revision(pair)?.has_self_service() && self.cluster.settings_listing() != Listing::Done;
+        lacks_settings.then_some(Guess::Asks)
     }
 
     /// What another revision would render for the pair. Nothing is recorded, and no further lookup is read.
