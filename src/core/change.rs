@@ -86,7 +86,7 @@ pub enum Change {
     Kinds(ConfigKey),
     /// An object has to be planned again, with this urgency.
     Object(ObjectKey, Lane),
-    /// Someone else has changed, created or deleted an object.
+    /// Someone else has changed, created or deleted an object, or may have.
     Drift(ObjectKey),
     /// After a start, a quota's marks have shown which grants it holds.
     GrantsRecovered(ObjectKey),

@@ -160,8 +160,8 @@ fn status_patch(config: &Config, mut status: Status) -> Value {
     let stored = &config.stored_status;
     let rollout = status.rollout.take();
     let has_lost_pod_guard = status.pod_guard.is_none() && stored.pod_guard.is_some();
-    // The version keeps this status off a new config of the same name, and a ring that one revision has earned from
-    // an edit that the watch has yet to bring. The status of a custom resource ignores a uid.
+    // This status must not go to a new config of the same name, nor its ring to an edit that the watch has yet to bring.
+    // Only the version ensures that, since the server ignores a uid in the status of a custom resource.
     let mut patch = json!({"metadata": {"resourceVersion": config.version.to_string()}, "status": status});
     if has_lost_pod_guard {
         patch["status"]["podGuard"] = Value::Null;

@@ -16,8 +16,8 @@ use crate::refusal::Refusal;
 #[derive(Default)]
 pub struct Flights {
     flights: BTreeMap<ObjectKey, Flight>,
-    /// The objects with which nothing is done until they have been read. Most have the marks of a write that may have
-    /// taken effect unseen, so that a claim could go and leave an orphan behind.
+    /// The objects with which nothing is done until they have been read. For most, a write with these marks may have
+    /// taken effect unseen. Without the read, its claim could go and leave an orphan behind.
     unconfirmed: BTreeMap<ObjectKey, Option<Marks>>,
 }
 
@@ -61,7 +61,7 @@ pub enum StepResult {
     /// The object is as the step wanted, with no write or by its deletion.
     Done,
     Wrote(WriteCause),
-    /// The read after an unconfirmed write has been made.
+    /// An unconfirmed object has been read.
     Checked,
     /// The step can do nothing until the object changes, which it may have done already.
     Waiting {
@@ -220,19 +220,21 @@ impl Flights {
         flight: &Flight,
         object: Option<&Value>,
     ) -> StepResult {
-        if flight.is_overtaken {
+        let found = object.filter(|object| is_managed(object));
+        let seems_to_exist = index.get(key).is_some_and(|record| record.live.is_some());
+        // It is then unknown whether the watch or the reply shows the later state, so the object is read once more.
+        if flight.is_overtaken || (flight.is_outdated && seems_to_exist && found.is_none()) {
             return StepResult::Checked;
         }
         let sent = self.unconfirmed.remove(key).flatten();
-        if object.is_none() && !flight.is_outdated {
+        let Some(object) = found else {
             index.set_live(key, None);
-        }
-        if let Some(object) = object.filter(|object| is_managed(object)) {
-            take_reply(index, key, object, Some(Live::of(key, object)));
-            let written = Written::read(key, object).filter(|written| Some(&written.marks) == sent.as_ref());
-            if let (Some(written), Some(record)) = (written, index.get_mut(key)) {
-                record.written = Some(written);
-            }
+            return StepResult::Checked;
+        };
+        take_reply(index, key, object, Some(Live::of(key, object)));
+        let written = Written::read(key, object).filter(|written| Some(&written.marks) == sent.as_ref());
+        if let (Some(written), Some(record)) = (written, index.get_mut(key)) {
+            record.written = Some(written);
         }
         StepResult::Checked
     }

@@ -158,13 +158,9 @@ impl Objects {
             let claimed: Vec<&Claim> =
                 self.get(&key).into_iter().flat_map(|record| record.claims_of(pair)).collect();
             let claims = replacement.new_claims(&key.kind, &rendered, &claimed);
-            let is_new_claim = claimed.iter().all(|old| old.age != replacement.age);
-            // The namespace may be new too, while the fence's watch has yet to tell that it went with the old one.
-            if is_new_claim
-                && key.kind.is_fence()
-                && self.get(&key).is_some_and(|record| record.live.is_some())
-            {
-                self.flights.distrust(&key);
+            let is_new_claim = !rendered.is_empty() && claimed.iter().all(|old| old.age != replacement.age);
+            if is_new_claim {
+                changes.extend(self.distrust_fence(&key));
             }
             changes.extend(self.set_claims(pair, &key, claims));
             if let Some(object) = rendered.first() {
@@ -174,6 +170,17 @@ impl Objects {
         }
         changes.extend(self.of_pair(pair).iter().map(|key| Change::Object(key.clone(), render.lane)));
         changes
+    }
+
+    /// Has a fence that seems to exist read again. It may have gone with an earlier namespace of the same name, and
+    /// its watch may have yet to say so.
+    fn distrust_fence(&mut self, key: &ObjectKey) -> Option<Change> {
+        let seems_to_exist = self.get(key).is_some_and(|record| record.live.is_some());
+        if !key.kind.is_fence() || !seems_to_exist || !self.is_recovered(&key.kind) {
+            return None;
+        }
+        self.flights.distrust(key);
+        Some(Change::Drift(key.clone()))
     }
 
     fn inventory_mut(&mut self, pair: &Pair) -> &mut Inventory {

@@ -66,7 +66,8 @@ impl Retries {
         self.timers.set(key, at);
     }
 
-    /// Ends the wait, since another step is due. That one may yet be parked, and give way to the one that failed.
+    /// Ends the wait, since another step is due. If that step is parked and then withdrawn, no timer is left to
+    /// release the failed one, so it is released now.
     pub fn end_wait(&mut self, key: &ObjectKey) {
         self.timers.cancel(key);
         self.allow_retry(key);
