@@ -1,7 +1,7 @@
 //! `pausedSelector` and `maxDeletions`.
 
 use serde_json::{Value, json};
-use testbed::{Cluster, Fault, condition};
+use testbed::{Cluster, Fault, Verdict, condition};
 
 use crate::story::*;
 
@@ -261,4 +261,26 @@ fn a_stored_hold_stands_while_its_objects_cannot_be_listed() {
 
     proxy.heal();
     assert_eq!(wait_for_hold(&cluster, 1), id);
+}
+
+#[test]
+fn a_patch_beside_a_paused_one_is_applied_once_its_config_gets_its_finalizer() {
+    let (cluster, _operator) = tenants(&["shop"]);
+    let labelling = |name: &str| {
+        let labels = format!("  labels: {{{name}: patched}}");
+        Config::new(name).template(object("v1", "Namespace", "shop", &labels))
+    };
+    labelling("paused").pausing("tenant", "true").serve(&cluster);
+    let webhook =
+        cluster.webhook("namespaceconfigs", |config| match config["metadata"]["finalizers"].is_null() {
+            true => Verdict::Allow,
+            false => Verdict::Deny("no finalizers here".into()),
+        });
+    labelling("late").apply(&cluster);
+    wait_for_finding(&cluster, "late", "WriteFailed");
+    cluster.quiet();
+
+    drop(webhook);
+
+    wait_for_field(&cluster, "Namespace", "shop", "/metadata/labels/late", "patched");
 }

@@ -69,15 +69,13 @@ fn removing_pairs(case: Case, action: &Action) -> Vec<Pair> {
 /// The other claims on the object still have their way, and so do the fields that the held ones still set.
 fn without_taking_back(case: Case, held: &[Pair]) -> Plan {
     let restraint = Restraint { is_frozen: &|claim| case.facts.is_frozen(&claim.pair), keeping_fields: held };
-    plan::restrained_step(case, restraint).unwrap_or_else(|| {
-        let problem = Problem::warning(
-            Reason::Held,
-            "maxDeletions holds back the step that would take fields back from it",
-        );
-        let pairs = case.record.wanted_claims().map(|claim| claim.pair.clone());
-        let unaffected = pairs.filter(|pair| !held.contains(pair) && !case.facts.is_frozen(pair)).collect();
-        Plan::Rest(Rest { problem: Some(problem), unaffected, ..Rest::default() })
-    })
+    let problem = Problem::warning(
+        Reason::Held,
+        "maxDeletions holds back the step that would take fields back from it",
+    );
+    let pairs = case.record.wanted_claims().map(|claim| claim.pair.clone());
+    let unaffected = pairs.filter(|pair| !held.contains(pair) && !case.facts.is_frozen(pair)).collect();
+    plan::restrained_step(case, restraint, Rest { problem: Some(problem), unaffected, ..Rest::default() })
 }
 
 fn limit(facts: Facts, config: &ConfigKey) -> Option<usize> {

@@ -16,11 +16,10 @@ pub fn gate(case: Case, plan: Plan) -> Plan {
         // The claims that are not frozen still have their way.
         Action::Apply(apply) if case.record.claims.iter().any(is_frozen) => {
             let restraint = Restraint { is_frozen: &is_frozen, ..Restraint::NONE };
-            plan::restrained_step(case, restraint).unwrap_or_else(|| {
-                let served = case.record.claims.iter().filter(|claim| claim.is_patch() && !is_frozen(claim));
-                let unaffected = served.map(|claim| claim.pair.clone()).collect();
-                Plan::Rest(Rest { problem: Some(held(case, verb(apply))), unaffected, ..Rest::default() })
-            })
+            let served = case.record.claims.iter().filter(|claim| claim.is_patch() && !is_frozen(claim));
+            let unaffected = served.map(|claim| claim.pair.clone()).collect();
+            let held = Rest { problem: Some(held(case, verb(apply))), unaffected, ..Rest::default() };
+            plan::restrained_step(case, restraint, held)
         }
         _ => plan,
     }

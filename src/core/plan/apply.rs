@@ -15,19 +15,23 @@ pub fn plan(case: Case) -> (Plan, ClaimProblems) {
         Ok(sum) => sum,
         Err(problem) => return (Plan::blocked(problem), ClaimProblems::new()),
     };
-    let Some(mut rest) = rest(case, &desired) else { return (step(case, desired), problems) };
-    let refused = case.record.wanted_claims().find(|claim| registration_refusal(case, claim).is_some());
-    rest.until = refused.map(|claim| Change::Config(claim.pair.config.clone()));
-    (Plan::Rest(rest), problems)
+    let Some(rest) = rest(case, &desired) else { return (step(case, desired), problems) };
+    (rest_until_registered(case, rest), problems)
 }
 
-/// What is left to do under a restraint. `None` if that is nothing.
-pub fn restrained_step(case: Case, restraint: Restraint) -> Option<Plan> {
+/// What is left to do under a restraint. If that is nothing, the object stands as `held` says.
+pub fn restrained_step(case: Case, restraint: Restraint, held: Rest) -> Plan {
     match desired(case, restraint) {
-        Ok((desired, _)) if rest(case, &desired).is_some() => None,
-        Ok((desired, _)) => Some(step(case, desired)),
-        Err(problem) => Some(Plan::blocked(problem)),
+        Ok((desired, _)) if rest(case, &desired).is_some() => rest_until_registered(case, held),
+        Ok((desired, _)) => step(case, desired),
+        Err(problem) => Plan::blocked(problem),
     }
+}
+
+/// A claim whose config cannot be written to has been left out, and gets its way once that config can be.
+fn rest_until_registered(case: Case, rest: Rest) -> Plan {
+    let refused = case.record.wanted_claims().find(|claim| registration_refusal(case, claim).is_some());
+    Plan::Rest(Rest { until: refused.map(|claim| Change::Config(claim.pair.config.clone())), ..rest })
 }
 
 /// `Some` if the object is as `desired` already.
