@@ -28,7 +28,7 @@ struct Flight {
     granting: Option<Marks>,
     /// The object has changed since the step was sent.
     is_outdated: bool,
-    /// A list of its kind has begun since, and it is unknown whether that or the reply shows the later state.
+    /// The reply may be out of date, because a list of its kind has begun since, or the object has been distrusted.
     is_overtaken: bool,
 }
 
@@ -97,9 +97,13 @@ impl Flights {
         in_flight.into_iter().chain(self.unconfirmed.get(key).and_then(Option::as_ref))
     }
 
-    /// Has the object read before it is believed to exist.
+    /// Has the object read before it is believed to exist. The reply to a step that is already on its way does not count.
     pub fn distrust(&mut self, key: &ObjectKey) {
         self.unconfirmed.entry(key.clone()).or_default();
+        if let Some(flight) = self.flights.get_mut(key) {
+            flight.is_outdated = true;
+            flight.is_overtaken = true;
+        }
     }
 
     pub fn forget_unconfirmed(&mut self, key: &ObjectKey) {
@@ -222,8 +226,9 @@ impl Flights {
     ) -> StepResult {
         let found = object.filter(|object| is_managed(object));
         let seems_to_exist = index.get(key).is_some_and(|record| record.live.is_some());
-        // It is then unknown whether the watch or the reply shows the later state, so the object is read once more.
-        if flight.is_overtaken || (flight.is_outdated && seems_to_exist && found.is_none()) {
+        let may_have_come_since = flight.is_outdated && seems_to_exist && found.is_none();
+        // A reply that may be older than what the watch shows settles nothing, so the object is read once more.
+        if flight.is_overtaken || may_have_come_since {
             return StepResult::Checked;
         }
         let sent = self.unconfirmed.remove(key).flatten();

@@ -173,7 +173,7 @@ impl Objects {
     }
 
     /// Has a fence that seems to exist read again. It may have gone with an earlier namespace of the same name, and
-    /// its watch may have yet to say so.
+    /// its watch may have yet to say so. What the first list brings is trusted, or a start would read every fence.
     fn distrust_fence(&mut self, key: &ObjectKey) -> Option<Change> {
         let seems_to_exist = self.get(key).is_some_and(|record| record.live.is_some());
         if !key.kind.is_fence() || !seems_to_exist || !self.is_recovered(&key.kind) {

@@ -3,9 +3,10 @@ use serde_json::{Value, json};
 use super::*;
 use crate::core::change::ChangeId;
 use crate::core::fixtures::{
-    NOTE, Scene, bodies, config, given, in_shop, job, listed_cluster, namespace, pair, stored_configs,
+    NOTE, QUOTA, Scene, bodies, config, given, in_shop, job, listed_cluster, namespace, pair, stored_configs,
 };
 use crate::core::messages::Write;
+use crate::core::plan::Plan;
 use crate::core::renders::Renders;
 use crate::drift::Mode;
 
@@ -105,4 +106,36 @@ fn a_create_that_a_list_overtakes_stays_unconfirmed_until_the_object_is_read() {
     objects.begin_step(&note(), &Action::Check, crate::drift::digest("check"));
     objects.end_step(&note(), Outcome::Stored { object, write: None });
     assert!(objects.get(&note()).unwrap().holder().is_some());
+}
+
+#[test]
+fn a_read_that_was_sent_before_a_new_claim_does_not_confirm_its_fence() {
+    let quota = in_shop("ResourceQuota", "compute");
+    let mut scene = Scene::new(&[config("base", &[QUOTA])], labels());
+    let object = scene.create(&quota);
+    let objects = &mut scene.objects;
+    objects.begin_step(&quota, &Action::Check, crate::drift::digest("check"));
+
+    replace(objects, &render("late", &[QUOTA]), Age::default());
+    objects.end_step(&quota, Outcome::Stored { object, write: None });
+
+    assert!(objects.is_unconfirmed(&quota));
+}
+
+#[test]
+fn a_patch_that_misses_a_fence_does_not_wait_once_a_new_claim_has_come() {
+    let quota = in_shop("ResourceQuota", "compute");
+    let mut base = config("base", &[QUOTA]);
+    base["spec"]["templates"][0]["enforcement"] = "Patch".into();
+    let mut scene = Scene::new(&[base], labels());
+    let Plan::Send(patch) = scene.plan(&quota) else { panic!("no patch is planned") };
+    let objects = &mut scene.objects;
+    let found = Scene::new(&[config("base", &[QUOTA])], labels()).create(&quota);
+    objects.observe(&bodies("ResourceQuota"), &WatchEvent::Applied(found));
+    objects.begin_step(&quota, &patch.action, patch.aim);
+
+    replace(objects, &render("late", &[QUOTA]), Age::default());
+    let (end, _) = objects.end_step(&quota, Outcome::Gone).unwrap();
+
+    assert!(matches!(end.result, StepResult::Waiting { is_outdated: true, .. }));
 }
