@@ -3,7 +3,7 @@
 use std::thread;
 
 use serde_json::{Value, json};
-use testbed::{Cluster, Fault, Operator, Verdict, eventually};
+use testbed::{Cluster, Operator, Verdict, eventually};
 
 use crate::story::*;
 
@@ -12,7 +12,7 @@ fn join(cluster: &Cluster, namespace: &str, team: &str) {
 }
 
 /// The namespaces `api` and `web` of the team `retail`, which has 10 pods. `api` holds 7, and `web` 2.
-fn retail() -> (Cluster, Operator) {
+pub fn retail() -> (Cluster, Operator) {
     let (cluster, operator) = tenants(&[]);
     join(&cluster, "api", "retail");
     join(&cluster, "web", "retail");
@@ -23,7 +23,7 @@ fn retail() -> (Cluster, Operator) {
 }
 
 /// The size of each quota, once the operator is quiet.
-fn grants(cluster: &Cluster) -> Vec<u32> {
+pub fn grants(cluster: &Cluster) -> Vec<u32> {
     cluster.quiet();
     let pods = |quota: &Value| quota["spec"]["hard"]["pods"].as_str().unwrap().parse().unwrap();
     cluster.list("ResourceQuota", "").iter().map(pods).collect()
@@ -209,63 +209,6 @@ fn namespaces_without_the_label_form_one_team() {
 
     wait_for_pods(&cluster, "zoo", 6);
     assert_eq!(grants(&cluster), [7, 3, 6]);
-}
-
-#[test]
-fn settings_that_cannot_be_listed_at_first_move_no_grant() {
-    assert_a_late_list_moves_no_grant("/namespacesettings");
-}
-
-#[test]
-fn quotas_that_cannot_be_listed_at_first_move_no_grant() {
-    assert_a_late_list_moves_no_grant("/resourcequotas");
-}
-
-fn assert_a_late_list_moves_no_grant(resource: &'static str) {
-    let (cluster, mut operator) = retail();
-    let if_any = format!("{{% if params.pods > 1 %}}\n{}{{% endif %}}", note("spare", "x"));
-    budgeted_quota(10).template(note("size", "of {{ params.pods }}")).template(if_any).serve(&cluster);
-    // Were the quotas not on record, `api` would come first and get all of this.
-    ask_for_pods(&cluster, "api", 9);
-    wait_for_pods(&cluster, "api", 8);
-    cluster.quiet();
-    operator.terminate();
-    let (proxy, mark) = (cluster.proxy(), cluster.quiet());
-    proxy.rule(move |request| if request.path.contains(resource) { Fault::Reply(403) } else { Fault::Pass });
-    let _operator = cluster.launch().via(&proxy).start();
-    wait_for_finding(&cluster, "quota", "Held");
-
-    proxy.heal();
-
-    cluster.wait_until(CONFIG, "quota", |config| config["status"]["failures"].is_null());
-    assert!(steps(&cluster, mark).iter().all(|step| step.contains("namespacesettings")));
-    assert_eq!(grants(&cluster), [8, 2]);
-}
-
-#[test]
-fn a_guess_that_a_failing_template_keeps_in_force_changes_nothing_and_is_reported() {
-    let (cluster, mut operator) = tenants(&["shop"]);
-    let pods = json!({"name": "pods", "type": "Integer", "default": 2, "selfService": true});
-    let template = format!("{UNLESS_BAD}{}", quota("compute", "{{ params.pods }}"));
-    Config::new("quota").with("parameters", json!([pods])).template(template).serve(&cluster);
-    ask_for_pods(&cluster, "shop", 8);
-    wait_for_pods(&cluster, "shop", 8);
-    operator.terminate();
-    let proxy = cluster.proxy();
-    proxy.rule(
-        |request| if request.path.contains("/namespacesettings") { Fault::Reply(403) } else { Fault::Pass },
-    );
-    let _operator = cluster.launch().via(&proxy).start();
-    wait_for_finding(&cluster, "quota", "Held");
-    cluster.label("Namespace", "shop", "bad", "");
-    wait_for_finding(&cluster, "quota", "RenderFailed");
-
-    proxy.heal();
-
-    cluster
-        .wait_until(CONFIG, "quota", |config| !config["status"].to_string().contains("SettingsUnavailable"));
-    assert_eq!(grants(&cluster), [8]);
-    assert_mentions(&wait_for_finding(&cluster, "quota", "Held"), SETTINGS);
 }
 
 /// The config `quota`, under which a namespace without the annotation `pods` wishes nothing of the budget.

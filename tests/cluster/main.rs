@@ -14,6 +14,7 @@ mod failing;
 mod faults;
 mod groups;
 mod guards;
+mod guesses;
 mod history;
 mod holds;
 mod install;

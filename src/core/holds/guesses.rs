@@ -1,11 +1,12 @@
 //! While NamespaceSettings or a config's quotas cannot be listed, renders have to guess what tenants have asked for
-//! and been granted. Objects then stay as they are. They are still repaired, and missing ones are still made.
+//! and been granted. Such a render changes no object, unless that is missing or was seen to be as the render wants.
 
+use super::{is_suspended, step_without};
 use crate::core::change::Change;
 use crate::core::cluster::Listing;
 use crate::core::messages::{Action, WatchKey};
 use crate::core::objects::Claim;
-use crate::core::plan::{Case, Facts, Plan, Proposal};
+use crate::core::plan::{Case, Facts, Plan, Proposal, Rest};
 use crate::core::problem::{Problem, Reason};
 use crate::core::renders::Guess;
 use crate::key::Kind;
@@ -13,34 +14,48 @@ use crate::key::Kind;
 pub fn gate(case: Case, plan: Plan) -> Plan {
     let Case { facts, record, .. } = case;
     let Plan::Send(proposal) = &plan else { return plan };
-    let guesses = record.claims.iter().filter_map(|claim| guess_behind(facts, claim));
-    let Some(guess) = guesses.max() else { return plan };
+    let is_deletion = matches!(proposal.action, Action::Delete { .. });
+    // A patch never keeps its object from deletion, whatever it was rendered from.
+    let claims = record.claims.iter().filter(|claim| !(is_deletion && claim.is_patch()));
+    let Some(guess) = claims.filter_map(|claim| guess_behind(facts, claim)).max() else { return plan };
     if is_harmless(case, proposal, guess) {
         return plan;
     }
     let kind = guess.unlisted_kind();
     let until = Change::Watch(kind.clone());
-    if facts.cluster.first_listing(&WatchKey::bodies(&kind)) == Listing::Pending {
-        return Plan::Wait(until);
+    let cause = match facts.cluster.first_listing(&WatchKey::bodies(&kind)) {
+        Listing::Pending => return Plan::Wait(until),
+        Listing::Failed(_) => format!("it stays as it is while the kind {} cannot be listed", kind.short()),
+        Listing::Done => format!(
+            "it was rendered while the kind {} could not be listed, and stays as it is until its template renders again",
+            kind.short()
+        ),
+    };
+    let held =
+        Rest { problem: Some(Problem::warning(Reason::Held, cause)), until: Some(until), ..Rest::default() };
+    if is_deletion {
+        return Plan::Rest(held);
     }
-    let cause =
-        format!("it stays as it is until it can be rendered with a list of the kind {}", kind.short());
-    Plan::blocked_until(until, Problem::warning(Reason::Held, cause))
+    step_without(case, &|claim| is_suspended(facts, claim), held)
 }
 
-/// A guess outlasts the list that it lacked, since its claim stays in force while later renders are unfinished or fail.
-fn guess_behind(facts: Facts, claim: &Claim) -> Option<Guess> {
-    facts.renders.state(&claim.pair)?;
+/// The guess that a claim rests on, if any.
+pub fn guess_behind(facts: Facts, claim: &Claim) -> Option<Guess> {
+    // A claim stays in force while later renders fail or its selector is malformed, so its guess outlasts the outage.
     let source = claim.source.as_ref().filter(|_| claim.is_wanted());
     let recorded = source.and_then(|source| source.inputs.guess);
-    facts.given().guess(&claim.pair).max(recorded)
+    // A subject that is not selected loses its objects whatever it has asked for.
+    let is_selected = facts.renders.state(&claim.pair).is_some();
+    let current = if is_selected { facts.given().guess(&claim.pair) } else { None };
+    current.max(recorded)
 }
 
 fn is_harmless(Case { key, record, .. }: Case, proposal: &Proposal, guess: Guess) -> bool {
+    let is_missing = record.written.is_none() || record.live.is_none();
     // A new quota from a guessed grant could take its team past the total.
     let may_be_made = guess == Guess::Asks || key.kind.as_str() != Kind::QUOTA;
     match proposal.action {
-        Action::Apply(_) => record.has_settled_on(proposal.aim) || (record.written.is_none() && may_be_made),
+        Action::Apply(_) => record.has_settled_on(proposal.aim) || (is_missing && may_be_made),
         Action::Check => true,
         Action::Delete { .. } => false,
     }

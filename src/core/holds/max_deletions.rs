@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{ConfigHolds, new_hold};
+use super::{ConfigHolds, is_suspended, new_hold};
 use crate::api::{Hold, HoldReason};
 use crate::core::change::Change;
 use crate::core::messages::Action;
@@ -68,13 +68,13 @@ fn removing_pairs(case: Case, action: &Action) -> Vec<Pair> {
 
 /// The other claims on the object still have their way, and so do the fields that the held ones still set.
 fn without_taking_back(case: Case, held: &[Pair]) -> Plan {
-    let restraint = Restraint { is_frozen: &|claim| case.facts.is_frozen(&claim.pair), keeping_fields: held };
+    let restraint = Restraint { is_frozen: &|claim| is_suspended(case.facts, claim), keeping_fields: held };
     let problem = Problem::warning(
         Reason::Held,
         "maxDeletions holds back the step that would take fields back from it",
     );
-    let pairs = case.record.wanted_claims().map(|claim| claim.pair.clone());
-    let unaffected = pairs.filter(|pair| !held.contains(pair) && !case.facts.is_frozen(pair)).collect();
+    let is_served = |claim: &&Claim| !held.contains(&claim.pair) && !is_suspended(case.facts, claim);
+    let unaffected = case.record.wanted_claims().filter(is_served).map(|claim| claim.pair.clone()).collect();
     plan::restrained_step(case, restraint, Rest { problem: Some(problem), unaffected, ..Rest::default() })
 }
 
@@ -162,7 +162,9 @@ fn is_due(facts: Facts, pair: &Pair, key: &ObjectKey) -> bool {
     match doomed_holder(case) {
         Some(holder) => holder.pair == *pair,
         None => {
-            let restraint = Restraint { is_frozen: &|claim| facts.is_frozen(&claim.pair), ..Restraint::NONE };
+            // The pair's own guess hides nothing from the count, or a restart during an outage would end its hold.
+            let is_frozen = |claim: &Claim| claim.pair != *pair && is_suspended(facts, claim);
+            let restraint = Restraint { is_frozen: &is_frozen, ..Restraint::NONE };
             pairs_losing_fields(case, restraint).contains(pair)
         }
     }

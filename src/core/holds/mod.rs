@@ -12,7 +12,8 @@ use std::collections::BTreeMap;
 use crate::api::{Hold, HoldReason};
 use crate::core::change::Change;
 use crate::core::configs::Config;
-use crate::core::plan::{Case, Facts, Plan};
+use crate::core::objects::Claim;
+use crate::core::plan::{self, Case, Facts, Plan, Rest, Restraint};
 use crate::core::problem::Problem;
 use crate::core::time::{SECOND, Time, timestamp};
 use crate::drift::digest;
@@ -124,6 +125,20 @@ impl Holds {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
+}
+
+/// Whether a pause, a ring or a guess keeps the claim from having any effect for now.
+fn is_suspended(facts: Facts, claim: &Claim) -> bool {
+    facts.is_frozen(&claim.pair) || guesses::guess_behind(facts, claim).is_some()
+}
+
+/// Plans an object again without its held claims, so that the others still have their way. If they need no step,
+/// the object stands as `held` says.
+fn step_without(case: Case, is_held: &dyn Fn(&Claim) -> bool, held: Rest) -> Plan {
+    let served = case.record.claims.iter().filter(|claim| claim.is_patch() && !is_held(claim));
+    let unaffected = served.map(|claim| claim.pair.clone()).collect();
+    let restraint = Restraint { is_frozen: is_held, ..Restraint::NONE };
+    plan::restrained_step(case, restraint, Rest { unaffected, ..held })
 }
 
 fn new_hold(reason: HoldReason, since: Time) -> Hold {

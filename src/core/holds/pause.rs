@@ -1,9 +1,10 @@
 //! For a frozen subject, a config creates, changes, repairs and deletes nothing. A subject is frozen by
 //! `pausedSelector`, or while it waits for a ring with no stable revision to serve it.
 
+use super::step_without;
 use crate::core::messages::{Action, Apply};
 use crate::core::objects::Claim;
-use crate::core::plan::{self, Case, Plan, Rest, Restraint};
+use crate::core::plan::{Case, Plan, Rest};
 use crate::core::problem::{Problem, Reason};
 
 pub fn gate(case: Case, plan: Plan) -> Plan {
@@ -13,13 +14,9 @@ pub fn gate(case: Case, plan: Plan) -> Plan {
         Action::Delete { .. } if case.record.owning_claims().any(is_frozen) => {
             Plan::blocked(held(case, "delete"))
         }
-        // The claims that are not frozen still have their way.
         Action::Apply(apply) if case.record.claims.iter().any(is_frozen) => {
-            let restraint = Restraint { is_frozen: &is_frozen, ..Restraint::NONE };
-            let served = case.record.claims.iter().filter(|claim| claim.is_patch() && !is_frozen(claim));
-            let unaffected = served.map(|claim| claim.pair.clone()).collect();
-            let held = Rest { problem: Some(held(case, verb(apply))), unaffected, ..Rest::default() };
-            plan::restrained_step(case, restraint, held)
+            let held = Rest { problem: Some(held(case, verb(apply))), ..Rest::default() };
+            step_without(case, &is_frozen, held)
         }
         _ => plan,
     }

@@ -28,10 +28,11 @@ pub fn restrained_step(case: Case, restraint: Restraint, held: Rest) -> Plan {
     }
 }
 
-/// A claim whose config cannot be written to has been left out, and gets its way once that config can be.
+/// If a claim was left out because its config cannot be written to, the object is planned again once that has passed.
 fn rest_until_registered(case: Case, rest: Rest) -> Plan {
     let refused = case.record.wanted_claims().find(|claim| registration_refusal(case, claim).is_some());
-    Plan::Rest(Rest { until: refused.map(|claim| Change::Config(claim.pair.config.clone())), ..rest })
+    let Some(refused) = refused else { return Plan::Rest(rest) };
+    Plan::Rest(Rest { until: Some(Change::Config(refused.pair.config.clone())), ..rest })
 }
 
 /// `Some` if the object is as `desired` already.

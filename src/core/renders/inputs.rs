@@ -28,7 +28,8 @@ pub struct Inputs {
     pub guess: Option<Guess>,
 }
 
-/// Which of a render's terms are made up, because what they come from cannot be listed. The graver is the greater.
+/// Which of a render's terms are made up, because what they come from cannot be listed.
+/// `Grants` sorts last because it holds back more.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Guess {
     /// The tenant counts as asking for nothing.

@@ -1,0 +1,160 @@
+//! A start at which settings or quotas cannot be listed, so that renders have to guess what is asked or granted.
+
+use serde_json::json;
+use testbed::{Cluster, Fault, Operator, Proxy};
+
+use crate::budgets::{grants, retail};
+use crate::story::*;
+
+const ASKS: &str = "/namespacesettings";
+const GRANTS: &str = "/resourcequotas";
+
+/// Starts an operator that is refused this resource, and waits until the config `quota` reports a hold.
+fn start_without(cluster: &Cluster, resource: &'static str) -> (Proxy, Operator) {
+    let proxy = cluster.proxy();
+    proxy.rule(move |request| if request.path.contains(resource) { Fault::Reply(403) } else { Fault::Pass });
+    let operator = cluster.launch().via(&proxy).start();
+    wait_for_finding(cluster, "quota", "Held");
+    (proxy, operator)
+}
+
+/// A cluster with no operator, in which `shop` has asked this config for 8 pods and got them.
+fn shop_with_8_pods(config: &Config) -> Cluster {
+    let (cluster, mut operator) = tenants(&["shop"]);
+    config.serve(&cluster);
+    ask_for_pods(&cluster, "shop", 8);
+    wait_for_pods(&cluster, "shop", 8);
+    cluster.quiet();
+    operator.terminate();
+    cluster
+}
+
+/// A config with a budget, whose other objects depend on the grant too.
+fn quota_and_notes() -> Config {
+    let if_any = format!("{{% if params.pods > 1 %}}\n{}{{% endif %}}", note("spare", "x"));
+    budgeted_quota(10).template(note("size", "of {{ params.pods }}")).template(if_any)
+}
+
+/// A cluster with no operator, in which `api` holds 8 of its team's 10 pods, and `web` 2.
+fn full_team() -> Cluster {
+    let (cluster, mut operator) = retail();
+    quota_and_notes().serve(&cluster);
+    // Were the quotas not on record, `api` would come first and get all of this.
+    ask_for_pods(&cluster, "api", 9);
+    wait_for_pods(&cluster, "api", 8);
+    cluster.quiet();
+    operator.terminate();
+    cluster
+}
+
+#[test]
+fn settings_that_cannot_be_listed_at_first_move_no_grant() {
+    assert_a_late_list_moves_no_grant(ASKS);
+}
+
+#[test]
+fn quotas_that_cannot_be_listed_at_first_move_no_grant() {
+    assert_a_late_list_moves_no_grant(GRANTS);
+}
+
+fn assert_a_late_list_moves_no_grant(resource: &'static str) {
+    let cluster = full_team();
+    let mark = cluster.quiet();
+    let (proxy, _operator) = start_without(&cluster, resource);
+
+    proxy.heal();
+
+    cluster.wait_until(CONFIG, "quota", |config| config["status"]["failures"].is_null());
+    assert!(steps(&cluster, mark).iter().all(|step| step.contains("namespacesettings")));
+    assert_eq!(grants(&cluster), [8, 2]);
+}
+
+#[test]
+fn a_typo_in_the_selector_lets_no_guessed_ask_through() {
+    assert_a_typo_lets_no_guess_through(ASKS);
+}
+
+#[test]
+fn a_typo_in_the_selector_lets_no_guessed_grant_through() {
+    assert_a_typo_lets_no_guess_through(GRANTS);
+}
+
+fn assert_a_typo_lets_no_guess_through(resource: &'static str) {
+    let cluster = full_team();
+    let mark = cluster.quiet();
+    let (proxy, _operator) = start_without(&cluster, resource);
+
+    let typo = json!({"matchExpressions": [{"key": "tenant", "operator": "In"}]});
+    quota_and_notes().with("labelSelector", typo).apply(&cluster);
+    wait_for_finding(&cluster, "quota", "InvalidSelector");
+    cluster.quiet();
+    proxy.heal();
+    cluster.wait_until(CONFIG, "quota", |config| {
+        let status = config["status"].to_string();
+        !status.contains("CannotList") && !status.contains("SettingsUnavailable")
+    });
+    cluster.quiet();
+    quota_and_notes().serve(&cluster);
+
+    let steps = steps(&cluster, mark);
+    assert!(steps.iter().all(|step| step.contains("namespacesettings")), "{steps:?}");
+    assert_eq!(grants(&cluster), [8, 2]);
+}
+
+#[test]
+fn a_guess_that_a_failing_template_keeps_in_force_changes_nothing_and_is_reported() {
+    let pods = json!({"name": "pods", "type": "Integer", "default": 2, "selfService": true});
+    let template = format!("{UNLESS_BAD}{}", quota("compute", "{{ params.pods }}"));
+    let config = Config::new("quota").with("parameters", json!([pods])).template(template);
+    let cluster = shop_with_8_pods(&config);
+    let (proxy, _operator) = start_without(&cluster, ASKS);
+    cluster.label("Namespace", "shop", "bad", "");
+    wait_for_finding(&cluster, "quota", "RenderFailed");
+
+    proxy.heal();
+
+    cluster
+        .wait_until(CONFIG, "quota", |config| !config["status"].to_string().contains("SettingsUnavailable"));
+    assert_eq!(grants(&cluster), [8]);
+    let held = wait_for_finding(&cluster, "quota", "Held");
+    assert_mentions(&held, SETTINGS);
+    assert_mentions(&held, "until its template renders again");
+}
+
+#[test]
+fn a_held_quota_that_is_deleted_is_made_again_with_what_needs_no_settings() {
+    let cluster = shop_with_8_pods(&sized_quota(json!({})));
+    let (proxy, _operator) = start_without(&cluster, ASKS);
+
+    cluster.delete("ResourceQuota", "shop/compute");
+
+    wait_for_pods(&cluster, "shop", 2);
+    proxy.heal();
+    wait_for_pods(&cluster, "shop", 8);
+}
+
+#[test]
+fn another_config_edits_and_leaves_an_object_that_a_guess_holds() {
+    let labelling = |labels: &str| object("v1", "Namespace", "shop", &format!("  labels: {labels}"));
+    let other = |labels: &str| Config::new("other").with("maxDeletions", 5).template(labelling(labels));
+    let labels = |cluster: &Cluster| field(cluster, "Namespace", "shop", "/metadata/labels");
+    let cluster =
+        shop_with_8_pods(&sized_quota(json!({})).template(labelling("{pods: of-{{ params.pods }} }")));
+    let (_proxy, _operator) = start_without(&cluster, ASKS);
+
+    other("{tier: gold}").serve(&cluster);
+    assert_eq!([&labels(&cluster)["pods"], &labels(&cluster)["tier"]], ["of-8", "gold"]);
+
+    other("{zone: east}").with("maxDeletions", 0).apply(&cluster);
+    wait_for_finding(&cluster, "other", "Held");
+    wait_for_field(&cluster, "Namespace", "shop", "/metadata/labels/zone", "east");
+    assert_eq!([&labels(&cluster)["pods"], &labels(&cluster)["tier"]], ["of-8", "gold"]);
+
+    let hold = field(&cluster, CONFIG, "other", "/status/hold/id");
+    cluster.annotate(CONFIG, "other", "nsconfig.io/approve", hold.as_str());
+    cluster.ready(CONFIG, "other");
+    other("{zone: east}").serve(&cluster);
+    delete_config(&cluster, "other");
+    assert_eq!(labels(&cluster)["pods"], "of-8");
+    assert!(labels(&cluster)["tier"].is_null() && labels(&cluster)["zone"].is_null());
+}
