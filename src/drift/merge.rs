@@ -94,7 +94,7 @@ impl<'a> Merge<'a> {
     fn apply_patches(&self, object: &mut Value) {
         for (content, fields) in self.desired.patches.iter().zip(&self.new.patches).rev() {
             let wanted = match content {
-                Some(content) => content.beside(object),
+                Some(content) => self.without_kept_base(content.beside(object)),
                 None => tree::project("", self.live, &fields.keys),
             };
             overlay("", object, &wanted, self.desired.key.kind.is_built_in());
@@ -103,6 +103,15 @@ impl<'a> Merge<'a> {
                 self.sort(object, &wanted, self.overwritten.items());
             }
         }
+    }
+
+    /// A patch gives way to the owner's content. An owner that is held or in doubt has no rendered content to compare
+    /// with, so the patch leaves all of that owner's fields alone.
+    fn without_kept_base(&self, mut patch: Value) -> Value {
+        if let (None, Some(kept)) = (&self.desired.base, &self.new.base) {
+            tree::remove_covered("", &mut patch, &kept.keys);
+        }
+        patch
     }
 
     /// Another order restarts a workload's pods. So the order that the first release left is no reason to write.

@@ -382,3 +382,22 @@ fn the_first_releases_marks_are_no_drift_and_gain_the_new_fields_with_the_next_w
     assert_eq!(wanted("1").with_stored_provenance().merge(&stored), stored);
     assert_eq!(wanted("2").merge(&stored), created("Thing", content("Thing", body("2"), Declared, &[])));
 }
+
+#[test]
+fn removing_what_a_tree_covers_keeps_other_fields_and_the_names_of_items() {
+    let env = |name: &str, value: &str| json!({"name": name, "value": value});
+    let cases = [
+        (json!({"a": 1}), json!({"a": 2, "b": 3}), json!({"b": 3})),
+        (json!({"rules": [{"x": 1}]}), json!({"rules": [{"x": 1, "y": 2}]}), json!({})),
+        (json!({"finalizers": ["a"]}), json!({"finalizers": ["a", "b"]}), json!({"finalizers": ["a", "b"]})),
+        (
+            json!({"env": [env("A", "1")]}),
+            json!({"env": [env("A", "2"), env("B", "3")]}),
+            json!({"env": [{"name": "A"}, env("B", "3")]}),
+        ),
+    ];
+    for (owner, mut patch, expected) in cases {
+        super::tree::remove_covered("", &mut patch, &super::tree::keys("", &owner));
+        assert_eq!(patch, expected);
+    }
+}

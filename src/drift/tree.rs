@@ -86,6 +86,29 @@ pub fn covers(field: &str, outer: &Value, inner: &Value) -> bool {
     }
 }
 
+/// Removes from `value` every field that `tree` covers. The items of a named list keep their names, and any other
+/// list counts as one field. It says whether `value` is such a field itself, and is therefore for the caller to remove.
+pub fn remove_covered(field: &str, value: &mut Value, tree: &Value) -> bool {
+    let naming = Naming::of_list(field, value);
+    match (value, tree, naming) {
+        (Value::Object(map), Value::Object(tree), _) => map.retain(|key, child| match tree.get(key) {
+            Some(tree) => !remove_covered(key, child, tree),
+            None => true,
+        }),
+        (Value::Array(items), Value::Array(_), Some(naming)) => {
+            let trees = naming.index(tree);
+            for item in items {
+                let Some(tree) = trees.namesake(item) else { continue };
+                let whole = item.clone();
+                remove_covered("", item, tree);
+                naming.copy_name(&whole, item);
+            }
+        }
+        _ => return true,
+    }
+    false
+}
+
 /// The part of `value` that `tree` covers, placeholders aside.
 pub fn project(field: &str, value: &Value, tree: &Value) -> Value {
     match (value, tree, Naming::of_list(field, tree)) {

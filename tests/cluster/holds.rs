@@ -284,3 +284,42 @@ fn a_patch_beside_a_paused_one_is_applied_once_its_config_gets_its_finalizer() {
 
     wait_for_field(&cluster, "Namespace", "shop", "/metadata/labels/late", "patched");
 }
+
+#[test]
+fn a_patch_that_has_lost_a_conflict_does_not_win_it_while_the_owner_is_paused() {
+    let (cluster, _operator) = tenants(&["shop"]);
+    Config::new("owner").pausing("paused", "yes").template(quota("compute", "8")).serve(&cluster);
+    Config::new("other").template(quota("compute", "100")).option("enforcement", "Patch").apply(&cluster);
+    wait_for_finding(&cluster, "other", "Conflict");
+
+    cluster.label("Namespace", "shop", "paused", "yes");
+    Config::new("owner").pausing("paused", "yes").template(quota("compute", "9")).apply(&cluster);
+
+    wait_for_finding(&cluster, "owner", "Held");
+    cluster.quiet();
+    assert_eq!(field(&cluster, "ResourceQuota", "shop/compute", "/spec/hard/pods"), "8");
+}
+
+#[test]
+fn a_patch_that_has_lost_a_conflict_does_not_open_the_policy_of_a_paused_owner() {
+    let policy = |ingress: &str, mark: &str| {
+        let content = format!("  labels: {{{mark}: here}}\nspec: {{podSelector: {{}}, ingress: {ingress} }}");
+        object("networking.k8s.io/v1", "NetworkPolicy", "fence", &content)
+    };
+    let cases = [
+        ("[]", "[{}]"),
+        ("[{from: [{podSelector: {} }]}]", "[{from: [{podSelector: {}, namespaceSelector: {} }]}]"),
+    ];
+    for (closed, open) in cases {
+        let (cluster, _operator) = tenants(&["shop"]);
+        Config::new("owner").pausing("paused", "yes").template(policy(closed, "owner")).serve(&cluster);
+        let spec = field(&cluster, "NetworkPolicy", "shop/fence", "/spec");
+        cluster.label("Namespace", "shop", "paused", "yes");
+        cluster.quiet();
+
+        Config::new("other").template(policy(open, "other")).option("enforcement", "Patch").apply(&cluster);
+
+        wait_for_field(&cluster, "NetworkPolicy", "shop/fence", "/metadata/labels/other", "here");
+        assert_eq!(field(&cluster, "NetworkPolicy", "shop/fence", "/spec"), spec);
+    }
+}
