@@ -118,7 +118,7 @@ fn a_guess_that_a_failing_template_keeps_in_force_changes_nothing_and_is_reporte
     assert_eq!(grants(&cluster), [8]);
     let held = wait_for_finding(&cluster, "quota", "Held");
     assert_mentions(&held, SETTINGS);
-    assert_mentions(&held, "until its template renders again");
+    assert_mentions(&held, "until its config renders without a failure");
 }
 
 #[test]
@@ -157,4 +157,35 @@ fn another_config_edits_and_leaves_an_object_that_a_guess_holds() {
     delete_config(&cluster, "other");
     assert_eq!(labels(&cluster)["pods"], "of-8");
     assert!(labels(&cluster)["tier"].is_null() && labels(&cluster)["zone"].is_null());
+}
+
+#[test]
+fn a_held_quota_that_loses_its_label_lets_no_newcomer_take_the_team_past_its_total() {
+    let cluster = full_team();
+    let (_proxy, _operator) = start_without(&cluster, ASKS);
+
+    cluster.label("ResourceQuota", "api/compute", MANAGED, None);
+    cluster.quiet();
+    cluster.namespace("zoo", &[("team", "retail")]);
+    cluster.annotate("Namespace", "zoo", "pods", "6");
+    cluster.label("Namespace", "zoo", "tenant", "true");
+
+    cluster.wait_for("ResourceQuota", "zoo/compute");
+    assert_eq!(grants(&cluster), [2, 2, 6]);
+}
+
+#[test]
+fn a_patch_that_has_lost_a_conflict_does_not_win_it_while_the_owner_is_held() {
+    let cluster = shop_with_8_pods(&sized_quota(json!({})));
+    let (proxy, _operator) = start_without(&cluster, ASKS);
+    let patch = format!("{}    secrets: 3\n", quota("compute", "100"));
+
+    Config::new("other").template(patch).option("enforcement", "Patch").apply(&cluster);
+
+    wait_for_field(&cluster, "ResourceQuota", "shop/compute", "/spec/hard/secrets", "3");
+    assert_eq!(grants(&cluster), [8]);
+    proxy.heal();
+    cluster.ready(CONFIG, "quota");
+    delete_config(&cluster, "other");
+    assert_eq!(field(&cluster, "ResourceQuota", "shop/compute", "/spec/hard"), json!({"pods": "8"}));
 }

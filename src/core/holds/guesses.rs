@@ -1,5 +1,5 @@
 //! While NamespaceSettings or a config's quotas cannot be listed, renders have to guess what tenants have asked for
-//! and been granted. Such a render changes no object, unless that is missing or was seen to be as the render wants.
+//! and been granted. Such a render only makes missing objects, and repairs those that were seen to match it.
 
 use super::{is_suspended, step_without};
 use crate::core::change::Change;
@@ -27,7 +27,7 @@ pub fn gate(case: Case, plan: Plan) -> Plan {
         Listing::Pending => return Plan::Wait(until),
         Listing::Failed(_) => format!("it stays as it is while the kind {} cannot be listed", kind.short()),
         Listing::Done => format!(
-            "it was rendered while the kind {} could not be listed, and stays as it is until its template renders again",
+            "it was rendered while the kind {} could not be listed, and stays as it is until its config renders without a failure",
             kind.short()
         ),
     };
@@ -44,13 +44,14 @@ pub fn guess_behind(facts: Facts, claim: &Claim) -> Option<Guess> {
     // A claim stays in force while later renders fail or its selector is malformed, so its guess outlasts the outage.
     let source = claim.source.as_ref().filter(|_| claim.is_wanted());
     let recorded = source.and_then(|source| source.inputs.guess);
-    // A subject that is not selected loses its objects whatever it has asked for.
+    // Nothing is rendered for a subject that is not selected, so nothing new is guessed for it.
     let is_selected = facts.renders.state(&claim.pair).is_some();
     let current = if is_selected { facts.given().guess(&claim.pair) } else { None };
     current.max(recorded)
 }
 
 fn is_harmless(Case { key, record, .. }: Case, proposal: &Proposal, guess: Guess) -> bool {
+    // An object without our label counts as missing. Budgets no longer see its grant, so it must not keep its size.
     let is_missing = record.written.is_none() || record.live.is_none();
     // A new quota from a guessed grant could take its team past the total.
     let may_be_made = guess == Guess::Asks || key.kind.as_str() != Kind::QUOTA;

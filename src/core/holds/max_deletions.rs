@@ -162,7 +162,8 @@ fn is_due(facts: Facts, pair: &Pair, key: &ObjectKey) -> bool {
     match doomed_holder(case) {
         Some(holder) => holder.pair == *pair,
         None => {
-            // The pair's own guess hides nothing from the count, or a restart during an outage would end its hold.
+            // The pair's own claims count even if they are guessed. Otherwise nothing would seem due after a start
+            // without settings, and its stored hold would end with no approval.
             let is_frozen = |claim: &Claim| claim.pair != *pair && is_suspended(facts, claim);
             let restraint = Restraint { is_frozen: &is_frozen, ..Restraint::NONE };
             pairs_losing_fields(case, restraint).contains(pair)

@@ -28,7 +28,7 @@ pub fn restrained_step(case: Case, restraint: Restraint, held: Rest) -> Plan {
     }
 }
 
-/// If a claim was left out because its config cannot be written to, the object is planned again once that has passed.
+/// If a claim was left out because its config cannot be written to, the object is planned again when that config changes.
 fn rest_until_registered(case: Case, rest: Rest) -> Plan {
     let refused = case.record.wanted_claims().find(|claim| registration_refusal(case, claim).is_some());
     let Some(refused) = refused else { return Plan::Rest(rest) };
