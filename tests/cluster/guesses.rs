@@ -1,7 +1,7 @@
 //! A start at which settings or quotas cannot be listed, so that renders have to guess what is asked or granted.
 
 use serde_json::json;
-use testbed::{Cluster, Fault, Operator, Proxy};
+use testbed::{Cluster, Fault, Mark, Operator, Proxy};
 
 use crate::budgets::{grants, retail};
 use crate::story::*;
@@ -47,6 +47,13 @@ fn full_team() -> Cluster {
     cluster
 }
 
+#[track_caller]
+fn assert_full_team_is_untouched(cluster: &Cluster, since: Mark) {
+    let steps = steps(cluster, since);
+    assert!(steps.iter().all(|step| step.contains("namespacesettings")), "{steps:?}");
+    assert_eq!(grants(cluster), [8, 2]);
+}
+
 #[test]
 fn settings_that_cannot_be_listed_at_first_move_no_grant() {
     assert_a_late_list_moves_no_grant(ASKS);
@@ -65,8 +72,7 @@ fn assert_a_late_list_moves_no_grant(resource: &'static str) {
     proxy.heal();
 
     cluster.wait_until(CONFIG, "quota", |config| config["status"]["failures"].is_null());
-    assert!(steps(&cluster, mark).iter().all(|step| step.contains("namespacesettings")));
-    assert_eq!(grants(&cluster), [8, 2]);
+    assert_full_team_is_untouched(&cluster, mark);
 }
 
 #[test]
@@ -96,9 +102,7 @@ fn assert_a_typo_lets_no_guess_through(resource: &'static str) {
     cluster.quiet();
     quota_and_notes().serve(&cluster);
 
-    let steps = steps(&cluster, mark);
-    assert!(steps.iter().all(|step| step.contains("namespacesettings")), "{steps:?}");
-    assert_eq!(grants(&cluster), [8, 2]);
+    assert_full_team_is_untouched(&cluster, mark);
 }
 
 #[test]

@@ -15,8 +15,8 @@ pub fn gate(case: Case, plan: Plan) -> Plan {
             Plan::blocked(held(case, "delete"))
         }
         Action::Apply(apply) if case.record.claims.iter().any(is_frozen) => {
-            let held = Rest { problem: Some(held(case, verb(apply))), ..Rest::default() };
-            step_without(case, &is_frozen, held)
+            let rest = Rest { problem: Some(held(case, verb(apply))), ..Rest::default() };
+            step_without(case, &is_frozen, rest)
         }
         _ => plan,
     }
