@@ -115,8 +115,9 @@ impl Desired {
         }
     }
 
-    /// Leaves the owner and its fields as they were last written.
+    /// Leaves the owner and its fields as they were last written. Those marks must go to no other object of the name.
     pub fn keep_owner(&mut self) {
+        self.target = Target::OursOnly;
         if let Some(Written { marks, .. }) = &self.written {
             self.owner = Some(marks.owner.clone());
             self.provenance = marks.provenance.clone();

@@ -193,3 +193,39 @@ fn a_patch_that_has_lost_a_conflict_does_not_win_it_while_the_owner_is_held() {
     delete_config(&cluster, "other");
     assert_eq!(field(&cluster, "ResourceQuota", "shop/compute", "/spec/hard"), json!({"pods": "8"}));
 }
+
+#[test]
+fn a_guessed_patch_keeps_no_object_from_deletion() {
+    let patch = object("v1", "ConfigMap", "note", "data: {pods: of-{{ params.pods }} }");
+    let cluster = shop_with_8_pods(&sized_quota(json!({})).template(patch).option("enforcement", "Patch"));
+    let (_proxy, _operator) = start_without(&cluster, ASKS);
+    Config::new("other").template(note("note", "x")).serve(&cluster);
+
+    delete_config(&cluster, "other");
+
+    assert_eq!(cluster.get("ConfigMap", "shop/note"), None);
+}
+
+#[test]
+fn a_stored_hold_on_the_fields_of_a_patch_outlasts_a_start_without_settings() {
+    let labelling = |labels: &str| {
+        let namespace = object("v1", "Namespace", "shop", &format!("  labels: {labels}"));
+        sized_quota(json!({})).with("maxDeletions", 0).template(namespace)
+    };
+    let cluster = shop_with_8_pods(&labelling("{tier: gold, zone: east}"));
+    let mut operator = cluster.operator();
+    labelling("{zone: east}").apply(&cluster);
+    let held = cluster.wait_until(CONFIG, "quota", |config| !config["status"]["hold"].is_null());
+    operator.terminate();
+
+    let (proxy, _operator) = start_without(&cluster, ASKS);
+    wait_for_finding(&cluster, "quota", "SettingsUnavailable");
+    cluster.quiet();
+    assert_eq!(field(&cluster, CONFIG, "quota", "/status/hold"), held["status"]["hold"]);
+
+    proxy.heal();
+    cluster.wait_until(CONFIG, "quota", |config| config["status"]["failures"].is_null());
+    cluster.quiet();
+    assert_eq!(field(&cluster, CONFIG, "quota", "/status/hold"), held["status"]["hold"]);
+    assert_eq!(field(&cluster, "Namespace", "shop", "/metadata/labels/tier"), "gold");
+}

@@ -1,7 +1,7 @@
 //! `pausedSelector` and `maxDeletions`.
 
 use serde_json::{Value, json};
-use testbed::{Cluster, Fault, Verdict, condition};
+use testbed::{Cluster, Fault, Operator, Verdict, condition};
 
 use crate::story::*;
 
@@ -322,4 +322,62 @@ fn a_patch_that_has_lost_a_conflict_does_not_open_the_policy_of_a_paused_owner()
         wait_for_field(&cluster, "NetworkPolicy", "shop/fence", "/metadata/labels/other", "here");
         assert_eq!(field(&cluster, "NetworkPolicy", "shop/fence", "/spec"), spec);
     }
+}
+
+/// A cluster in which `shop` is paused for the owner of its quota, and a patch has lost a conflict over that quota.
+fn paused_owner_and_losing_patch() -> (Cluster, Operator) {
+    let (cluster, operator) = tenants(&["shop"]);
+    Config::new("owner").pausing("paused", "yes").template(quota("compute", "8")).serve(&cluster);
+    let patch = format!("{}    secrets: 3\n", quota("compute", "100"));
+    Config::new("other").template(patch).option("enforcement", "Patch").apply(&cluster);
+    wait_for_finding(&cluster, "other", "Conflict");
+    cluster.label("Namespace", "shop", "paused", "yes");
+    cluster.quiet();
+    (cluster, operator)
+}
+
+#[test]
+fn a_paused_owners_object_that_loses_its_label_stays_its_own() {
+    let (cluster, _operator) = paused_owner_and_losing_patch();
+    let owner = owner_mark(&cluster, "ResourceQuota", "shop/compute");
+
+    cluster.label("ResourceQuota", "shop/compute", MANAGED, None);
+
+    cluster
+        .wait_until("ResourceQuota", "shop/compute", |quota| quota["metadata"]["labels"][MANAGED] == "true");
+    assert_eq!(
+        field(&cluster, "ResourceQuota", "shop/compute", "/spec/hard"),
+        json!({"pods": "8", "secrets": "3"})
+    );
+    assert_eq!(owner_mark(&cluster, "ResourceQuota", "shop/compute"), owner);
+}
+
+#[test]
+fn an_object_that_takes_the_place_of_a_paused_owners_is_only_patched() {
+    let (cluster, _operator) = paused_owner_and_losing_patch();
+
+    cluster.delete("ResourceQuota", "shop/compute");
+    put_in_shop(&cluster, &quota("compute", "5"));
+
+    wait_for_field(&cluster, "ResourceQuota", "shop/compute", "/spec/hard/secrets", "3");
+    let mark = owner_mark(&cluster, "ResourceQuota", "shop/compute");
+    assert_eq!([&mark["config"]["name"], &mark["then"]], ["other", "Unpatch"]);
+}
+
+#[test]
+fn an_owner_does_not_report_the_pause_of_a_patch_on_its_object() {
+    let (cluster, _operator) = tenants(&["shop"]);
+    notes("x").serve(&cluster);
+    let patch = object("v1", "ConfigMap", "note", "data: {extra: x}");
+
+    Config::new("other")
+        .pausing("tenant", "true")
+        .template(patch)
+        .option("enforcement", "Patch")
+        .apply(&cluster);
+
+    wait_for_finding(&cluster, "other", "Held");
+    cluster.quiet();
+    let status = field(&cluster, CONFIG, "base", "/status");
+    assert_eq!([&status["held"], &status["objects"]], [0, 1]);
 }

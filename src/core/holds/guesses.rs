@@ -6,7 +6,7 @@ use crate::core::change::Change;
 use crate::core::cluster::Listing;
 use crate::core::messages::{Action, WatchKey};
 use crate::core::objects::Claim;
-use crate::core::plan::{Case, Facts, Plan, Proposal, Rest};
+use crate::core::plan::{Case, Facts, Plan, Proposal, Rest, Restraint};
 use crate::core::problem::{Problem, Reason};
 use crate::core::renders::Guess;
 use crate::key::Kind;
@@ -36,7 +36,8 @@ pub fn gate(case: Case, plan: Plan) -> Plan {
     if is_deletion {
         return Plan::Rest(held);
     }
-    step_without(case, &|claim| is_suspended(facts, claim), held)
+    let restraint = Restraint { is_frozen: &|claim| is_suspended(facts, claim), ..Restraint::NONE };
+    step_without(case, restraint, held)
 }
 
 /// The guess that a claim rests on, if any.

@@ -4,14 +4,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{ConfigHolds, is_suspended, new_hold};
+use super::{ConfigHolds, is_suspended, new_hold, step_without};
 use crate::api::{Hold, HoldReason};
 use crate::core::change::Change;
 use crate::core::messages::Action;
 use crate::core::objects::Claim;
-use crate::core::plan::{
-    self, Case, Facts, Plan, Proposal, Rest, Restraint, doomed_holder, pairs_losing_fields,
-};
+use crate::core::plan::{Case, Facts, Plan, Proposal, Rest, Restraint, doomed_holder, pairs_losing_fields};
 use crate::core::problem::{Problem, Reason};
 use crate::core::time::{SECOND, Time};
 use crate::key::{ConfigKey, ConfigKind, Name, ObjectKey, Pair};
@@ -73,9 +71,7 @@ fn without_taking_back(case: Case, held: &[Pair]) -> Plan {
         Reason::Held,
         "maxDeletions holds back the step that would take fields back from it",
     );
-    let is_served = |claim: &&Claim| !held.contains(&claim.pair) && !is_suspended(case.facts, claim);
-    let unaffected = case.record.wanted_claims().filter(is_served).map(|claim| claim.pair.clone()).collect();
-    plan::restrained_step(case, restraint, Rest { problem: Some(problem), unaffected, ..Rest::default() })
+    step_without(case, restraint, Rest { problem: Some(problem), ..Rest::default() })
 }
 
 fn limit(facts: Facts, config: &ConfigKey) -> Option<usize> {

@@ -132,12 +132,15 @@ fn is_suspended(facts: Facts, claim: &Claim) -> bool {
     facts.is_frozen(&claim.pair) || guesses::guess_behind(facts, claim).is_some()
 }
 
-/// Plans an object again without its held claims, so that the others still have their way. If they need no step,
-/// the object stands as `held` says.
-fn step_without(case: Case, is_held: &dyn Fn(&Claim) -> bool, held: Rest) -> Plan {
-    let served = case.record.claims.iter().filter(|claim| claim.is_patch() && !is_held(claim));
+/// Plans an object again under a restraint, so that the claims which are not held still have their way. If they
+/// need no step, the held claims stand as `held` says.
+fn step_without(case: Case, restraint: Restraint, held: Rest) -> Plan {
+    let is_held =
+        |claim: &Claim| (restraint.is_frozen)(claim) || restraint.keeping_fields.contains(&claim.pair);
+    let has_frozen_owner = case.record.owning_claims().any(restraint.is_frozen);
+    let is_served = |claim: &Claim| claim.is_patch() || (case.contends(claim) && !has_frozen_owner);
+    let served = case.record.claims.iter().filter(|claim| is_served(claim) && !is_held(claim));
     let unaffected = served.map(|claim| claim.pair.clone()).collect();
-    let restraint = Restraint { is_frozen: is_held, ..Restraint::NONE };
     plan::restrained_step(case, restraint, Rest { unaffected, ..held })
 }
 

@@ -4,7 +4,7 @@
 use super::step_without;
 use crate::core::messages::{Action, Apply};
 use crate::core::objects::Claim;
-use crate::core::plan::{Case, Plan, Rest};
+use crate::core::plan::{Case, Plan, Rest, Restraint};
 use crate::core::problem::{Problem, Reason};
 
 pub fn gate(case: Case, plan: Plan) -> Plan {
@@ -16,7 +16,7 @@ pub fn gate(case: Case, plan: Plan) -> Plan {
         }
         Action::Apply(apply) if case.record.claims.iter().any(is_frozen) => {
             let rest = Rest { problem: Some(held(case, verb(apply))), ..Rest::default() };
-            step_without(case, &is_frozen, rest)
+            step_without(case, Restraint { is_frozen: &is_frozen, ..Restraint::NONE }, rest)
         }
         _ => plan,
     }

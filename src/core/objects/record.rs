@@ -114,7 +114,19 @@ impl Record {
 
     /// The claim in whose name the object was made or adopted.
     pub fn holder(&self) -> Option<&Claim> {
-        let owner = &self.ours()?.marks.owner;
+        self.holder_in(self.ours()?)
+    }
+
+    /// The claim that held the object until it left the watch. The object may still exist, without our label.
+    pub fn holder_of_missing(&self) -> Option<&Claim> {
+        if self.live.is_some() {
+            return None;
+        }
+        self.holder_in(self.written.as_ref()?)
+    }
+
+    fn holder_in(&self, written: &Written) -> Option<&Claim> {
+        let owner = &written.marks.owner;
         if owner.fate == Fate::Unpatch {
             return None;
         }

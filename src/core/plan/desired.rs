@@ -95,7 +95,7 @@ impl<'a> Sum<'a> {
                 self.desired.keep_base();
             }
             _ if is_frozen => {
-                if record.holder().is_some() {
+                if record.holder().or(record.holder_of_missing()).is_some() {
                     self.desired.keep_owner();
                 }
             }

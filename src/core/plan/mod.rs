@@ -22,7 +22,7 @@ mod sharing;
 mod tests;
 mod verdicts;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub use apply::restrained_step;
 pub use case::{Case, Intent};
@@ -61,7 +61,7 @@ pub struct Rest {
     pub state: RestState,
     pub problem: Option<Problem>,
     /// Pairs whose fields are in place although the object has a problem.
-    pub unaffected: Vec<Pair>,
+    pub unaffected: BTreeSet<Pair>,
     /// What would change the verdict, other than a change to the object or its claims.
     pub until: Option<Change>,
     /// The marks that the live object has been found to bear rightly, with the aim that it meets.
