@@ -127,7 +127,8 @@ impl Statuses {
         }
         flag_regressions(facts, pair, object, &mut problems);
         let tally = self.tallies.entry(pair.config.clone()).or_default();
-        let Some(new) = tally.set(&(pair.subject.clone(), object.cloned()), problems) else {
+        let is_selected = facts.renders.state(pair).is_some();
+        let Some(new) = tally.set(&(pair.subject.clone(), object.cloned()), is_selected, problems) else {
             return Vec::new();
         };
         for problem in &new {

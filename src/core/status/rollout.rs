@@ -86,7 +86,7 @@ impl Progress<'_> {
         if self.freedom == RolloutFreedom::None || (has_no_stable && !self.outlook.is_settled) {
             return (status, Phase::Settling);
         }
-        let changes_nothing = self.tally.held_count() == 0 && self.tally.failing_subjects().len() == 0;
+        let changes_nothing = self.tally.held_count() == 0 && self.tally.failing().is_empty();
         if has_no_stable && changes_nothing { self.finish() } else { self.advance(status, 0) }
     }
 

@@ -13,7 +13,7 @@ use crate::core::objects::Inventory;
 use crate::core::plan::Facts;
 use crate::core::problem::{Problem, Reason};
 use crate::core::time::{Time, timestamp};
-use crate::key::{ConfigKey, Kind, Name};
+use crate::key::{ConfigKey, Kind};
 
 const MAX_FINDINGS: usize = 20;
 
@@ -207,18 +207,13 @@ impl Summary<'_> {
         finding(self.facts, &self.key.with(subject), object.as_ref(), problem)
     }
 
-    fn is_selected(&self, subject: &Name) -> bool {
-        self.facts.renders.state(&self.key.with(subject)).is_some()
-    }
-
     /// A mistake in the config fails every subject that it selects, unless a stable revision serves them.
     fn failed_count(&self) -> usize {
-        let failing = self.tally.failing_subjects();
-        if self.config.revision.mistakes.is_empty() || self.config.earlier_revision().is_some() {
-            return failing.len();
-        }
-        self.facts.renders.selected_count(self.key)
-            + failing.filter(|subject| !self.is_selected(subject)).count()
+        let failing = self.tally.failing();
+        let fails_all = !self.config.revision.mistakes.is_empty() && self.config.earlier_revision().is_none();
+        let selected =
+            if fails_all { self.facts.renders.selected_count(self.key) } else { failing.selected_count() };
+        selected + failing.unselected_count()
     }
 
     /// One tenant's mistake leaves the config Ready, since it must not stall a pipeline.
@@ -237,10 +232,7 @@ impl Summary<'_> {
 
     fn fails_for_every_subject(&self) -> bool {
         let selected = self.facts.renders.selected_count(self.key);
-        let failing = self.tally.subjects_failing_by_config();
-        selected > 0
-            && failing.len() >= selected
-            && failing.filter(|subject| self.is_selected(subject)).count() == selected
+        selected > 0 && self.tally.failing_by_config().selected_count() == selected
     }
 }
 

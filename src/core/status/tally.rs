@@ -1,8 +1,7 @@
 //! One config's problems, with the counts that its status shows. The counts follow each change, so writing a
 //! status takes no pass over the subjects.
 
-use std::collections::BTreeMap;
-use std::hash::Hash;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::core::problem::{Problem, Reason};
 use crate::key::{Name, ObjectKey, is_guard};
@@ -14,10 +13,39 @@ pub type Place = (Name, Option<ObjectKey>);
 pub struct Tally {
     failures: BTreeMap<Place, Vec<Problem>>,
     warnings: BTreeMap<Place, Vec<Problem>>,
-    failing_subjects: Counter<Name>,
+    failing: FailingSubjects,
     /// Leaves out the failures that others cause by fighting over an object or by keeping it from deletion.
-    subjects_failing_by_config: Counter<Name>,
+    failing_by_config: FailingSubjects,
     held_objects: Counter<ObjectKey>,
+}
+
+#[derive(Default)]
+pub struct FailingSubjects {
+    failures: Counter<Name>,
+    /// Those that the config no longer selects, and whose objects it fails to remove.
+    unselected: BTreeSet<Name>,
+}
+
+impl FailingSubjects {
+    pub fn is_empty(&self) -> bool {
+        self.failures.0.is_empty()
+    }
+
+    pub fn selected_count(&self) -> usize {
+        self.failures.0.len() - self.unselected.len()
+    }
+
+    pub fn unselected_count(&self) -> usize {
+        self.unselected.len()
+    }
+
+    fn note_selection(&mut self, subject: &Name, is_selected: bool) {
+        if !is_selected && self.failures.0.contains_key(subject) {
+            self.unselected.insert(subject.clone());
+        } else {
+            self.unselected.remove(subject);
+        }
+    }
 }
 
 /// How often each item has been added, and not removed.
@@ -29,7 +57,7 @@ impl<T> Default for Counter<T> {
     }
 }
 
-impl<T: Clone + Ord + Hash> Counter<T> {
+impl<T: Clone + Ord> Counter<T> {
     fn add(&mut self, item: &T, amount: i32) {
         let count = self.0.entry(item.clone()).or_default();
         *count = count.saturating_add_signed(amount);
@@ -60,12 +88,12 @@ impl Tally {
         flatten(places)
     }
 
-    pub fn failing_subjects(&self) -> impl ExactSizeIterator<Item = &Name> {
-        self.failing_subjects.0.keys()
+    pub fn failing(&self) -> &FailingSubjects {
+        &self.failing
     }
 
-    pub fn subjects_failing_by_config(&self) -> impl ExactSizeIterator<Item = &Name> {
-        self.subjects_failing_by_config.0.keys()
+    pub fn failing_by_config(&self) -> &FailingSubjects {
+        &self.failing_by_config
     }
 
     pub fn held_count(&self) -> usize {
@@ -73,7 +101,15 @@ impl Tally {
     }
 
     /// Replaces the problems at one place. If that is a change, it returns the problems that are new.
-    pub fn set(&mut self, place: &Place, problems: Vec<Problem>) -> Option<Vec<Problem>> {
+    pub fn set(&mut self, place: &Place, is_selected: bool, problems: Vec<Problem>) -> Option<Vec<Problem>> {
+        let new = self.replace_problems(place, problems);
+        let (subject, _) = place;
+        self.failing.note_selection(subject, is_selected);
+        self.failing_by_config.note_selection(subject, is_selected);
+        new
+    }
+
+    fn replace_problems(&mut self, place: &Place, problems: Vec<Problem>) -> Option<Vec<Problem>> {
         let old: Vec<Problem> = self.at(place).cloned().collect();
         let new: Vec<Problem> = problems.iter().filter(|problem| !old.contains(problem)).cloned().collect();
         if new.is_empty() && old.iter().all(|problem| problems.contains(problem)) {
@@ -94,10 +130,10 @@ impl Tally {
                 continue;
             }
             if problem.is_failure {
-                self.failing_subjects.add(subject, amount);
+                self.failing.failures.add(subject, amount);
             }
             if problem.is_failure && !matches!(problem.reason, Reason::Contested | Reason::DeletionBlocked) {
-                self.subjects_failing_by_config.add(subject, amount);
+                self.failing_by_config.failures.add(subject, amount);
             }
             if let (Reason::Held, Some(object)) = (problem.reason, object) {
                 self.held_objects.add(object, amount);

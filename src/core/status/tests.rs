@@ -2,6 +2,7 @@ use serde_json::json;
 
 use super::*;
 use crate::core::fixtures::{NOW, Scene, config, config_key, in_shop, pair};
+use crate::key::name;
 
 fn scene() -> Scene {
     Scene::new(&[config("base", &[])], json!({"tenant": ""}))
@@ -58,4 +59,24 @@ fn a_problem_is_announced_once_to_the_config_and_once_to_the_tenant() {
         Vec::from_iter(events.map(|event| event["metadata"]["namespace"].clone())),
         ["default", "shop"]
     );
+}
+
+#[test]
+fn a_failing_subject_counts_as_selected_for_as_long_as_it_is() {
+    let mut tally = Tally::default();
+    let (render, object) = ((name("shop"), None), (name("shop"), Some(in_shop("ConfigMap", "a"))));
+    let failure = Problem::failure(Reason::WriteFailed, "no");
+    for (place, is_selected, problems, counts) in [
+        (&object, true, vec![failure], (1, 0)),
+        (&render, false, vec![], (0, 1)),
+        (&render, true, vec![], (1, 0)),
+        (&render, false, vec![], (0, 1)),
+        (&object, false, vec![], (0, 0)),
+    ] {
+        tally.set(place, is_selected, problems);
+
+        for failing in [tally.failing(), tally.failing_by_config()] {
+            assert_eq!((failing.selected_count(), failing.unselected_count()), counts);
+        }
+    }
 }

@@ -44,13 +44,13 @@ fn a_subject_that_is_gone_counts_in_the_last_ring_while_it_has_a_problem() {
     let (scene, mut tally) = (scene(), Tally::default());
     let gone = pair("base", "bank");
     let place = (gone.subject.clone(), Some(in_shop("ConfigMap", "of-bank")));
-    tally.set(&place, vec![Problem::warning(Reason::Held, "wait")]);
+    tally.set(&place, true, vec![Problem::warning(Reason::Held, "wait")]);
 
     let mut census = Census::take(scene.facts(), &config_key("base"), &tally);
     let held = Seat { ring: 1, is_selected: false, has_held_steps: true, ..IN_CANARY };
     assert_eq!(seats(&census), [IN_CANARY, held]);
 
-    tally.set(&place, Vec::new());
+    tally.set(&place, true, Vec::new());
     census.update(scene.facts(), &gone, &tally);
     assert_eq!(seats(&census), [IN_CANARY]);
 }
