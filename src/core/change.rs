@@ -64,6 +64,8 @@ pub enum Change {
     ConfigAdded(ConfigKey),
     /// A config's metadata or status is different now, or a write to them has failed.
     Config(ConfigKey),
+    /// The cluster records other kinds for a config than before, or refuses to for another reason.
+    Registration(ConfigKey),
     /// Someone has asked for a config's deletion.
     ConfigDeleting(ConfigKey),
     ConfigGone(ConfigKey),

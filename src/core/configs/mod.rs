@@ -32,6 +32,7 @@ use crate::core::change::{Change, ChangeId, Dependency};
 use crate::core::cluster::Cluster;
 use crate::core::messages::WatchEvent;
 use crate::core::time::Time;
+use crate::drift::Digest;
 use crate::key::{ConfigKey, ConfigKind, Kind, Name, ObjectKey, Pair, name, resource_version, text};
 use crate::refusal::Refusal;
 use guards::Guards;
@@ -211,6 +212,7 @@ impl Configs {
             }
             _ => {}
         }
+        let registrations = self.registrations(key);
         let config = Config::read(key.kind, object, self.get(key));
         let is_deleting = config.is_deleting();
         let is_edit = self.get(key).is_none_or(|earlier| config.is_edit_of(earlier));
@@ -245,8 +247,21 @@ impl Configs {
         if is_edit && is_deleting {
             changes.push(Change::ConfigDeleting(key.clone()));
         }
-        changes.push(Change::Config(key.clone()));
+        changes.extend(self.changes_to_config(key, registrations));
         (edit, changes)
+    }
+
+    fn registrations(&self, key: &ConfigKey) -> Option<Digest> {
+        self.entries.get(key).map(|entry| entry.writes.registrations(&entry.config))
+    }
+
+    /// A whole fleet of objects may wait for a registration, so a write that leaves it as it was wakes none of them.
+    fn changes_to_config(&self, key: &ConfigKey, earlier_registrations: Option<Digest>) -> Vec<Change> {
+        let mut changes = vec![Change::Config(key.clone())];
+        if self.registrations(key) != earlier_registrations {
+            changes.push(Change::Registration(key.clone()));
+        }
+        changes
     }
 
     /// Configs that are applied together arrive one by one. So an edit is part of the same change as another that
@@ -295,6 +310,7 @@ impl Configs {
         catalog: &Catalog,
         id: ChangeId,
     ) -> (ChangeId, Vec<Change>) {
+        let registrations = self.registrations(key);
         let Some(entry) = self.entries.get_mut(key) else { return (id, Vec::new()) };
         let Entry { config, writes, .. } = entry.as_mut();
         writes.end(now, config, reply.as_ref().err());
@@ -305,7 +321,7 @@ impl Configs {
             }
             _ => (id, Vec::new()),
         };
-        changes.push(Change::Config(key.clone()));
+        changes.extend(self.changes_to_config(key, registrations));
         (id, changes)
     }
 }

@@ -82,3 +82,23 @@ fn a_refused_finalizer_does_not_keep_the_status_from_being_written() {
     assert_eq!(configs.registration(&key, &Kind::parse("ConfigMap")), Registration::Refused("denied"));
     assert_eq!(next_part(&mut configs, wanting_kinds(&["ConfigMap"])), Some(ConfigPart::Status));
 }
+
+#[test]
+fn only_a_write_that_changes_the_registration_wakes_the_objects_that_wait_for_it() {
+    let key = config_key("base");
+    let mut stored = without_finalizer(json!({"kinds": ["ConfigMap"]}));
+    let mut configs = stored_configs(&[stored.clone()]);
+    let mut wakes = |now: Time, reply: Result<Value, Refusal>| {
+        let mut wanted = wanting_kinds(&["ConfigMap"]);
+        wanted.status.failed = Some(1);
+        assert!(matches!(configs.next_write(now, &key, wanted), NextWrite::Now(..)));
+        let (_, changes) = configs.end_write(now, &key, &reply, &catalog(), ChangeId::START);
+        changes.contains(&Change::Registration(key.clone()))
+    };
+
+    assert!(wakes(NOW, Err(Refusal::new(403, "denied"))), "the finalizer is refused");
+    assert!(!wakes(NOW, Ok(stored.clone())), "the status is written");
+    assert!(!wakes(NOW + 60 * SECOND, Err(Refusal::new(403, "denied"))), "the finalizer is refused again");
+    stored["metadata"]["finalizers"] = json!(["namespaceconfig-controller"]);
+    assert!(wakes(NOW + 120 * SECOND, Ok(stored)), "the finalizer is added");
+}

@@ -9,7 +9,7 @@ use super::Config;
 use crate::api::{HoldReason, Status};
 use crate::core::messages::ConfigPart;
 use crate::core::time::{Delay, SECOND, Time};
-use crate::drift::merge_patch;
+use crate::drift::{Digest, digest, merge_patch};
 use crate::key::Kind;
 use crate::refusal::Refusal;
 
@@ -71,8 +71,18 @@ impl Writes {
         if is_stored && !is_being_removed && config.has_finalizer() {
             return Registration::Done;
         }
-        let refusal = self.finalizer_refusal().or(self.status.lasting_refusal.as_deref());
-        refusal.map_or(Registration::Pending, Registration::Refused)
+        self.refusal().map_or(Registration::Pending, Registration::Refused)
+    }
+
+    /// Stands for the registration of every kind.
+    pub fn registrations(&self, config: &Config) -> Digest {
+        let mut registered = config.stored_kinds();
+        registered.retain(|kind| self.registration(config, kind) == Registration::Done);
+        digest((registered, self.refusal()))
+    }
+
+    fn refusal(&self) -> Option<&str> {
+        self.finalizer_refusal().or(self.status.lasting_refusal.as_deref())
     }
 
     pub fn finalizer_refusal(&self) -> Option<&str> {

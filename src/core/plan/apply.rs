@@ -28,11 +28,11 @@ pub fn restrained_step(case: Case, restraint: Restraint, held: Rest) -> Plan {
     }
 }
 
-/// If a claim was left out because its config cannot be written to, the object is planned again when that config changes.
+/// If a claim was left out because its config cannot be written to, the object is planned again when that changes.
 fn rest_until_registered(case: Case, rest: Rest) -> Plan {
     let refused = case.record.wanted_claims().find(|claim| registration_refusal(case, claim).is_some());
     let Some(refused) = refused else { return Plan::Rest(rest) };
-    Plan::Rest(Rest { until: Some(Change::Config(refused.pair.config.clone())), ..rest })
+    Plan::Rest(Rest { until: Some(Change::Registration(refused.pair.config.clone())), ..rest })
 }
 
 /// `Some` if the object is as `desired` already.
@@ -98,13 +98,13 @@ fn step(case: Case, desired: Desired) -> Plan {
 fn unregistered_config(case: Case, desired: &Desired) -> Option<Plan> {
     let owner = &desired.owner.as_ref()?.pair;
     for claim in case.record.wanted_claims().filter(|claim| claim.is_patch() || claim.pair == *owner) {
-        let config_changes = Change::Config(claim.pair.config.clone());
+        let registration_changes = Change::Registration(claim.pair.config.clone());
         if case.facts.configs.registration(&claim.pair.config, &case.key.kind) == Registration::Pending {
-            return Some(Plan::Wait(config_changes));
+            return Some(Plan::Wait(registration_changes));
         }
         let brings_content = !claim.is_patch() && desired.base().is_some();
         if brings_content && let Some(refusal) = registration_refusal(case, claim) {
-            return Some(Plan::blocked_until(config_changes, refusal));
+            return Some(Plan::blocked_until(registration_changes, refusal));
         }
     }
     None

@@ -100,7 +100,7 @@ impl Queue {
             let lists = objects.claimed_kinds(config).cloned().map(Change::Watch);
             let others = [
                 Change::ClaimsKnown,
-                Change::Config(config.clone()),
+                Change::Registration(config.clone()),
                 Change::RenderCompleted(config.clone()),
             ];
             let mut shares = objects.claimed_kinds(config).cloned().map(Share::Kind);
