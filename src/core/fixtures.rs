@@ -11,11 +11,11 @@ use super::known::Known;
 use super::messages::{Action, Outcome, WatchEvent, WatchKey, Write};
 use super::objects::{Objects, Replacement};
 use super::plan::{self, Case, Facts, Plan};
-use super::renders::{BulkWork, Given, Job, Renders};
+use super::renders::{BulkWork, Job, RenderFacts, Renders};
 use super::time::Time;
 use crate::catalog::{Catalog, Resource};
 use crate::key::{ConfigKey, ConfigKind, Kind, ObjectKey, Pair, name};
-use crate::render::Budget;
+use crate::render::Effort;
 
 pub const NOW: Time = 1_800_000_000_000;
 pub const NOTE: &str =
@@ -116,12 +116,12 @@ pub fn stored_configs(objects: &[Value]) -> Configs {
 }
 
 pub fn job(pair: Pair, cause: ChangeId) -> Job {
-    Job { pair, cause, budget: Budget::Full, lane: Lane::Subject }
+    Job { pair, cause, effort: Effort::Full, lane: Lane::Subject }
 }
 
 /// What a render reads, with no budget.
-pub fn given<'a>(cluster: &'a Cluster, configs: &'a Configs) -> Given<'a> {
-    Given { now: NOW, cluster, configs, budgets: Box::leak(Box::<Budgets>::default()) }
+pub fn render_facts<'a>(cluster: &'a Cluster, configs: &'a Configs) -> RenderFacts<'a> {
+    RenderFacts { now: NOW, cluster, configs, budgets: Box::leak(Box::<Budgets>::default()) }
 }
 
 /// The parts that planning reads, with the namespace `shop`.
@@ -162,7 +162,14 @@ impl Scene {
 
     pub fn facts(&self) -> Facts<'_> {
         let Self { cluster, configs, renders, objects, .. } = self;
-        Facts { now: NOW, cluster, configs, budgets: given(cluster, configs).budgets, renders, objects }
+        Facts {
+            now: NOW,
+            cluster,
+            configs,
+            budgets: render_facts(cluster, configs).budgets,
+            renders,
+            objects,
+        }
     }
 
     pub fn case<'a>(&'a self, key: &'a ObjectKey) -> Case<'a> {
@@ -214,7 +221,8 @@ impl Scene {
 
     fn render(&mut self, job: Job) {
         let is_served = !self.objects.of_pair(&job.pair).is_empty();
-        let render = self.renders.render(job, given(&self.cluster, &self.configs), is_served, self.latest);
+        let render =
+            self.renders.render(job, render_facts(&self.cluster, &self.configs), is_served, self.latest);
         self.renders.record(&render);
         let (age, doubt) = (self.facts().age(&render.pair), self.facts().doubt(&render.pair));
         for change in self.objects.replace_claims(Replacement { render: &render, age, doubt: doubt.as_ref() })

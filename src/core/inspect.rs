@@ -108,7 +108,7 @@ impl<'a> Inspector<'a> {
         let mismatch = if config.is_deleting() {
             Some("the config is being deleted".into())
         } else {
-            facts.renders.mismatch(pair, facts.given())
+            facts.renders.mismatch(pair, facts.for_renders())
         };
         let is_selected = mismatch.is_none();
         // The mistakes of a revision that has reached no ring are no concern of this subject's.
@@ -131,7 +131,7 @@ impl<'a> Inspector<'a> {
     fn parameters(self, pair: &Pair) -> Option<Vec<Source>> {
         let subject = self.facts.cluster.subject(pair)?.to_whole_json(self.facts.cluster.answers());
         let terms =
-            self.facts.given().terms(pair).without_ignored_asks(&self.statuses.problems_at(pair, None));
+            self.facts.for_renders().terms(pair).without_ignored_asks(&self.statuses.problems_at(pair, None));
         let mut sources = self.facts.revision(pair)?.values(&subject, &terms)?.sources;
         for source in &mut sources {
             let totals = source

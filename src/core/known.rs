@@ -8,7 +8,7 @@ use super::configs::{Config, Configs};
 use super::messages::{Scope, WatchEvent, WatchKey};
 use super::objects::{Objects, Replacement};
 use super::plan::Facts;
-use super::renders::{Given, Job, Render, Renders};
+use super::renders::{Job, Render, RenderFacts, Renders};
 use super::time::Time;
 use crate::key::{ConfigKey, ConfigKind, Kind, ObjectKey};
 
@@ -152,14 +152,14 @@ impl Known {
     /// Renders a pair, and records what it read. Its claims stay as they are until [`Known::replace_claims`].
     pub fn render(&mut self, job: Job, latest: ChangeId) -> (Render, Vec<Change>) {
         if self.budgets.has_any(&job.pair.config) {
-            let wishes = self.renders.wishes(&job.pair, self.facts().given());
+            let wishes = self.renders.wishes(&job.pair, self.facts().for_renders());
             let created = self.cluster.subject(&job.pair).map_or(0, |subject| subject.created);
             self.budgets.set_wishes(&job.pair, created, &wishes);
         }
         let Self { now, cluster, configs, budgets, renders, objects } = self;
         let is_served = !objects.of_pair(&job.pair).is_empty();
         let mut render =
-            renders.render(job, Given { now: *now, cluster, configs, budgets }, is_served, latest);
+            renders.render(job, RenderFacts { now: *now, cluster, configs, budgets }, is_served, latest);
         objects.refuse_endless_namespaces(&mut render);
         let changes = renders.record(&render);
         (render, changes)

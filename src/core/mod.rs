@@ -44,7 +44,7 @@ pub use cluster::{as_templates_see, check_lookup};
 pub use configs::{Revision, Terms, amount_of, parse_time, rollout_mistake};
 pub use inspect::{Claimed, Inspector, RolloutStanding, Standing, TemplateUse};
 pub use messages::*;
-pub use offline::{Contestant, Placing, contest, terms_of_all};
+pub use offline::{ClaimOutcome, RenderedClaim, rank_claims, terms_of_all};
 pub use problem::{Problem, Reason};
 pub use renders::{Output, Renderer};
 pub use status::Counts;

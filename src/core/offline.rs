@@ -43,7 +43,7 @@ pub fn terms_of_all(
 }
 
 /// One rendered object, with what decides the strength of its claim.
-pub struct Contestant {
+pub struct RenderedClaim {
     pub pair: Pair,
     pub config_created: Time,
     pub subject_created: Time,
@@ -51,37 +51,37 @@ pub struct Contestant {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Placing {
+pub enum ClaimOutcome {
     Wins,
     SharesWithWinner,
     LosesTo(Pair),
     Patches,
 }
 
-/// The placing of each contestant among those that render the same object.
-pub fn contest(contestants: &[Contestant]) -> Vec<Placing> {
-    let claims: Vec<Claim> = contestants.iter().map(claim_of).collect();
+/// How each claim fares against the other claims on its object.
+pub fn rank_claims(rendered: &[RenderedClaim]) -> Vec<ClaimOutcome> {
+    let claims: Vec<Claim> = rendered.iter().map(claim_of).collect();
     let mut winners: HashMap<&ObjectKey, usize> = HashMap::new();
     for (index, claim) in claims.iter().enumerate().filter(|(_, claim)| !claim.is_patch()) {
-        let winner = winners.entry(&contestants[index].object.key).or_insert(index);
+        let winner = winners.entry(&rendered[index].object.key).or_insert(index);
         if claim.rank(&claims[*winner]).is_lt() {
             *winner = index;
         }
     }
-    let content = |index: usize| Some(contestants[index].object.content.digest());
-    let placing = |index: usize| match winners.get(&contestants[index].object.key) {
-        None => Placing::Patches,
-        Some(&winner) if winner == index => Placing::Wins,
+    let content = |index: usize| Some(rendered[index].object.content.digest());
+    let outcome = |index: usize| match winners.get(&rendered[index].object.key) {
+        None => ClaimOutcome::Patches,
+        Some(&winner) if winner == index => ClaimOutcome::Wins,
         Some(&winner) => match Relation::of(claims[index].mode, content(index), content(winner)) {
-            Relation::Shares => Placing::SharesWithWinner,
-            Relation::Conflicts => Placing::LosesTo(claims[winner].pair.clone()),
-            Relation::Patches => Placing::Patches,
+            Relation::Shares => ClaimOutcome::SharesWithWinner,
+            Relation::Conflicts => ClaimOutcome::LosesTo(claims[winner].pair.clone()),
+            Relation::Patches => ClaimOutcome::Patches,
         },
     };
-    (0..contestants.len()).map(placing).collect()
+    (0..rendered.len()).map(outcome).collect()
 }
 
-fn claim_of(contestant: &Contestant) -> Claim {
-    let age = Age::new(contestant.config_created, contestant.subject_created);
-    Claim::rendered(contestant.pair.clone(), age, &contestant.object, None, ChangeId::START)
+fn claim_of(rendered_claim: &RenderedClaim) -> Claim {
+    let age = Age::new(rendered_claim.config_created, rendered_claim.subject_created);
+    Claim::rendered(rendered_claim.pair.clone(), age, &rendered_claim.object, None, ChangeId::START)
 }

@@ -1,4 +1,4 @@
-//! The inputs of one render: the subject, its parameters, the lookups and the budget.
+//! The inputs of one render: the subject, its parameters, the lookups and how much work it may do.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -22,7 +22,7 @@ pub struct Params {
 
 /// How much work one render may do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Budget {
+pub enum Effort {
     /// Enough for ordinary templates. A render uses it up in about a millisecond.
     Quick,
     /// The limits that `docs/templates.md` lists.
@@ -35,5 +35,5 @@ pub struct Context<'a> {
     pub subject: &'a Value,
     pub params: &'a Params,
     pub lookups: Lookups,
-    pub budget: Budget,
+    pub effort: Effort,
 }

@@ -16,9 +16,9 @@ pub enum Error {
     /// The template read a large annotation that was left out, and can run again with the whole subject.
     #[error("an annotation has not been read yet")]
     Omitted,
-    /// The render used up [`Budget::Quick`](super::Budget::Quick), and can run again with the full budget.
-    #[error("the render needs the full budget")]
-    OverBudget,
+    /// The render used up [`Effort::Quick`](super::Effort::Quick), and can run again with full effort.
+    #[error("the render needs full effort")]
+    NeedsFullEffort,
 }
 
 impl Error {

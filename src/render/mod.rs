@@ -39,7 +39,7 @@ mod text;
 mod unusable;
 pub mod yaml;
 
-pub use context::{Budget, Context, Params};
+pub use context::{Context, Effort, Params};
 pub use error::Error;
 pub use go::to_yaml;
 pub use lookups::{Answer, Answers, Lookups, Query, retain_selected};

@@ -6,7 +6,7 @@ use super::printed_text::PrintedText;
 use super::text::excerpt;
 use super::yaml::{Cause, SizeBudget, YamlError};
 use super::{
-    Budget, Context, Error, Parameters, Secrets, engine_hint, go, go_output, jinja, jinja_output, objects,
+    Context, Effort, Error, Parameters, Secrets, engine_hint, go, go_output, jinja, jinja_output, objects,
     parameter_uses,
 };
 use crate::api::Engine;
@@ -98,25 +98,25 @@ impl Template {
         context: &Context,
     ) -> Result<Vec<Value>, Error> {
         let printed = template.render(context).map_err(|error| self.explain_engine_error(error, context))?;
-        let size_budget = yaml_size_budget(&printed, context.budget)?;
+        let size_budget = yaml_size_budget(&printed, context.effort)?;
         go_output::parse(&printed, context, trust_input, size_budget)
             .and_then(objects::collect)
-            .map_err(|error| self.explain_yaml_error(error, &printed, context.budget))
+            .map_err(|error| self.explain_yaml_error(error, &printed, context.effort))
     }
 
     fn jinja_objects(&self, template: &jinja::Template, context: &Context) -> Result<Vec<Value>, Error> {
         let output = template.render(context).map_err(|error| self.explain_engine_error(error, context))?;
-        let mut size_budget = yaml_size_budget(&output.printed, context.budget)?;
+        let mut size_budget = yaml_size_budget(&output.printed, context.effort)?;
         jinja_output::parse(&output, &mut size_budget)
             .and_then(objects::collect)
-            .map_err(|error| self.explain_yaml_error(error, &output.printed, context.budget))
+            .map_err(|error| self.explain_yaml_error(error, &output.printed, context.effort))
     }
 
     /// Gives a YAML error its template line. YAML errors quote no text, so they have no Secret to hide.
-    fn explain_yaml_error(&self, error: YamlError, printed: &PrintedText, budget: Budget) -> Error {
+    fn explain_yaml_error(&self, error: YamlError, printed: &PrintedText, effort: Effort) -> Error {
         let YamlError { offset, cause } = error;
         let message = match cause {
-            Cause::TooLarge if budget == Budget::Quick => return Error::OverBudget,
+            Cause::TooLarge if effort == Effort::Quick => return Error::NeedsFullEffort,
             Cause::TooLarge => {
                 format!("{cause} ({} nodes, {} MiB)", FULL_YAML_SIZE.nodes, FULL_YAML_SIZE.bytes >> 20)
             }
@@ -165,10 +165,10 @@ fn mentions_secret_kind(source: &str) -> bool {
 }
 
 /// How large the YAML in `printed` may be. Text that is too long for a quick render is not even parsed.
-fn yaml_size_budget(printed: &PrintedText, budget: Budget) -> Result<SizeBudget, Error> {
-    match budget {
-        Budget::Quick if printed.text.len() > QUICK_YAML_SIZE.bytes => Err(Error::OverBudget),
-        Budget::Quick => Ok(QUICK_YAML_SIZE),
-        Budget::Full => Ok(FULL_YAML_SIZE),
+fn yaml_size_budget(printed: &PrintedText, effort: Effort) -> Result<SizeBudget, Error> {
+    match effort {
+        Effort::Quick if printed.text.len() > QUICK_YAML_SIZE.bytes => Err(Error::NeedsFullEffort),
+        Effort::Quick => Ok(QUICK_YAML_SIZE),
+        Effort::Full => Ok(FULL_YAML_SIZE),
     }
 }

@@ -13,12 +13,12 @@ pub use messages::{Message, Messages, Severity};
 use super::fields;
 use super::files::Document;
 use crate::core::{
-    Contestant, Output, Placing, Problem, Reason, Renderer, Revision, Subject, Terms, Time, contest,
-    creation_time, parse_time, rollout_mistake, terms_of_all,
+    ClaimOutcome, Output, Problem, Reason, RenderedClaim, Renderer, Revision, Subject, Terms, Time,
+    creation_time, parse_time, rank_claims, rollout_mistake, terms_of_all,
 };
 use crate::key::{ConfigKey, Kind};
 use crate::process::Selection;
-use crate::render::Budget;
+use crate::render::Effort;
 use inputs::Inputs;
 
 /// The flags of the commands that need no cluster.
@@ -82,15 +82,16 @@ impl Offline {
     /// The objects in the order in which they were rendered. One that several subjects or configs render identically
     /// appears once. If they render it differently, there is a warning.
     pub fn objects(&self, losers: Losers, messages: &mut Messages) -> Vec<Value> {
-        let mut contestants = Vec::new();
+        let mut rendered = Vec::new();
         for config in &self.configs {
             for (subject, terms) in self.select(config, messages) {
-                contestants.extend(self.render_objects(config, subject, &terms, messages));
+                rendered.extend(self.render_objects(config, subject, &terms, messages));
             }
         }
         let mut bodies = Vec::new();
-        for (placing, Contestant { pair, object, .. }) in contest(&contestants).into_iter().zip(contestants) {
-            if let Placing::LosesTo(winner) = &placing
+        for (outcome, RenderedClaim { pair, object, .. }) in rank_claims(&rendered).into_iter().zip(rendered)
+        {
+            if let ClaimOutcome::LosesTo(winner) = &outcome
                 && let Some(config) = self.configs.iter().find(|config| config.key == pair.config)
             {
                 let cause = format!(
@@ -102,8 +103,8 @@ impl Offline {
                 messages.add_problem(&config.location, Some(&pair.subject), &conflict);
             }
             let is_left_out = matches!(
-                (placing, losers),
-                (Placing::SharesWithWinner, _) | (Placing::LosesTo(_), Losers::LeftOut)
+                (outcome, losers),
+                (ClaimOutcome::SharesWithWinner, _) | (ClaimOutcome::LosesTo(_), Losers::LeftOut)
             );
             if !is_left_out {
                 bodies.push(object.content.body);
@@ -152,19 +153,19 @@ impl Offline {
         subject: &Subject,
         terms: &Terms,
         messages: &mut Messages,
-    ) -> Vec<Contestant> {
+    ) -> Vec<RenderedClaim> {
         let objects = self.render(config, subject, terms, messages, |renderer| {
             let mut output = renderer.render_all();
             (std::mem::take(&mut output.objects), output)
         });
         let pair = config.key.with(&subject.name);
-        let contestant = |object| Contestant {
+        let rendered_claim = |object| RenderedClaim {
             pair: pair.clone(),
             config_created: config.created,
             subject_created: subject.created,
             object,
         };
-        objects.into_iter().map(contestant).collect()
+        objects.into_iter().map(rendered_claim).collect()
     }
 
     /// Runs the core's renderer until each lookup has its answer, and passes on the problems that it finds.
@@ -183,7 +184,7 @@ impl Offline {
                 terms,
                 answers,
                 is_served: false,
-                budget: Budget::Full,
+                effort: Effort::Full,
                 is_namespaced: &|kind: &Kind, _: &str| Ok(self.inputs.is_namespaced(kind)),
             });
             (output.asked, (result, output.problems))

@@ -35,7 +35,7 @@ fn is_fenced(facts: Facts, namespace: &Name) -> bool {
         {
             return false;
         }
-        if facts.renders.select(&pair, facts.given()).is_none() || facts.is_paused(&pair) {
+        if facts.renders.select(&pair, facts.for_renders()).is_none() || facts.is_paused(&pair) {
             continue;
         }
         if !has_fences_in_place(facts, &pair) {

@@ -47,7 +47,7 @@ pub fn guess_behind(facts: Facts, claim: &Claim) -> Option<Guess> {
     let recorded = source.and_then(|source| source.inputs.guess);
     // Nothing is rendered for a subject that is not selected, so nothing new is guessed for it.
     let is_selected = facts.renders.state(&claim.pair).is_some();
-    let current = if is_selected { facts.given().guess(&claim.pair) } else { None };
+    let current = if is_selected { facts.for_renders().guess(&claim.pair) } else { None };
     current.max(recorded)
 }
 

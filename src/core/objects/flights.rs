@@ -28,7 +28,7 @@ struct Flight {
     granting: Option<Marks>,
     /// The object has changed since the step was sent.
     is_outdated: bool,
-    /// The reply may be out of date, because a list of its kind has begun since, or the object has been distrusted.
+    /// The reply may be out of date, because a list of its kind has begun since, or a new read has been required.
     is_overtaken: bool,
 }
 
@@ -98,7 +98,7 @@ impl Flights {
     }
 
     /// Has the object read before it is believed to exist. The reply to a step that is already on its way does not count.
-    pub fn distrust(&mut self, key: &ObjectKey) {
+    pub fn require_read(&mut self, key: &ObjectKey) {
         self.unconfirmed.entry(key.clone()).or_default();
         if let Some(flight) = self.flights.get_mut(key) {
             flight.is_outdated = true;

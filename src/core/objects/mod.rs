@@ -160,7 +160,7 @@ impl Objects {
             let claims = replacement.new_claims(&key.kind, &rendered, &claimed);
             let is_new_claim = !rendered.is_empty() && claimed.iter().all(|old| old.age != replacement.age);
             if is_new_claim {
-                changes.extend(self.distrust_fence(&key));
+                changes.extend(self.recheck_fence(&key));
             }
             changes.extend(self.set_claims(pair, &key, claims));
             if let Some(object) = rendered.first() {
@@ -172,14 +172,15 @@ impl Objects {
         changes
     }
 
-    /// Has a fence that seems to exist read again. It may have gone with an earlier namespace of the same name, and
-    /// its watch may have yet to say so. What the first list brings is trusted, or a start would read every fence.
-    fn distrust_fence(&mut self, key: &ObjectKey) -> Option<Change> {
+    /// Requires a read before a quota, limit range or NetworkPolicy is believed to exist. The object may have gone with
+    /// an earlier namespace of the same name, and its watch may have yet to say so. What the first list brings is
+    /// trusted, or a start would read all of them.
+    fn recheck_fence(&mut self, key: &ObjectKey) -> Option<Change> {
         let seems_to_exist = self.get(key).is_some_and(|record| record.live.is_some());
         if !key.kind.is_fence() || !seems_to_exist || !self.is_recovered(&key.kind) {
             return None;
         }
-        self.flights.distrust(key);
+        self.flights.require_read(key);
         Some(Change::Drift(key.clone()))
     }
 

@@ -3,7 +3,8 @@ use serde_json::{Value, json};
 use super::*;
 use crate::core::change::ChangeId;
 use crate::core::fixtures::{
-    NOTE, QUOTA, Scene, bodies, config, given, in_shop, job, listed_cluster, namespace, pair, stored_configs,
+    NOTE, QUOTA, Scene, bodies, config, in_shop, job, listed_cluster, namespace, pair, render_facts,
+    stored_configs,
 };
 use crate::core::messages::Write;
 use crate::core::plan::Plan;
@@ -23,7 +24,7 @@ fn render(name: &str, templates: &[&str]) -> Render {
     let (cluster, configs) =
         (listed_cluster(&[namespace("shop", labels())]), stored_configs(&[config(name, templates)]));
     let job = job(pair(name, "shop"), ChangeId::START);
-    Renders::default().render(job, given(&cluster, &configs), false, ChangeId::START)
+    Renders::default().render(job, render_facts(&cluster, &configs), false, ChangeId::START)
 }
 
 fn replace(objects: &mut Objects, render: &Render, age: Age) -> Vec<Change> {

@@ -33,7 +33,8 @@ impl Case<'_> {
         }
     }
 
-    /// Any failing template may hold an object's successor. But access has to end, so only its own keeps a binding.
+    /// Any failing template keeps a dropped object, since it might render the replacement. A binding grants access,
+    /// so only a failure of the binding's own template keeps it.
     fn is_in_doubt(self, claim: &Claim) -> bool {
         let Some(doubt) = self.facts.doubt(&claim.pair) else { return false };
         if !self.key.kind.is_binding() || claim.is_patch() {

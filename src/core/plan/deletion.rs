@@ -20,7 +20,7 @@ pub fn doomed_holder<'a>(case: Case<'a>) -> Option<&'a Claim> {
     let holder = record.holder()?;
     let config = &holder.pair.config;
     let is_a_subject_of_its_config = key.kind == config.kind.subject_kind()
-        && facts.renders.select(&config.with(&key.name), facts.given()).is_some();
+        && facts.renders.select(&config.with(&key.name), facts.for_renders()).is_some();
     if is_a_subject_of_its_config || may_be_a_source(case, holder) {
         return None;
     }
@@ -31,7 +31,7 @@ pub fn doomed_holder<'a>(case: Case<'a>) -> Option<&'a Claim> {
 /// If the claim was dropped before this process rendered it, the templates have to be asked.
 fn may_be_a_source(Case { facts, key, record }: Case, holder: &Claim) -> bool {
     let has_first_marks = record.written.as_ref().is_some_and(|written| written.marks.provenance.is_none());
-    has_first_marks && holder.source.is_none() && facts.given().looks_up(&holder.pair, key)
+    has_first_marks && holder.source.is_none() && facts.for_renders().looks_up(&holder.pair, key)
 }
 
 pub fn plan(case: Case, holder: &Claim) -> Plan {

@@ -10,7 +10,7 @@ use crate::core::configs::{Configs, Life, Pause, Revision};
 use crate::core::messages::WatchKey;
 use crate::core::objects::{Age, Objects, Recovery};
 use crate::core::problem::{Problem, Reason};
-use crate::core::renders::{Doubt, Given, Renders};
+use crate::core::renders::{Doubt, RenderFacts, Renders};
 use crate::core::time::Time;
 use crate::key::{ConfigKey, ConfigKind, Kind, Pair};
 use crate::render::Secrets;
@@ -27,13 +27,13 @@ pub struct Facts<'a> {
 }
 
 impl<'a> Facts<'a> {
-    pub fn given(&self) -> Given<'a> {
-        Given { now: self.now, cluster: self.cluster, configs: self.configs, budgets: self.budgets }
+    pub fn for_renders(&self) -> RenderFacts<'a> {
+        RenderFacts { now: self.now, cluster: self.cluster, configs: self.configs, budgets: self.budgets }
     }
 
     /// The revision that serves the pair's subject.
     pub fn revision(&self, pair: &Pair) -> Option<&'a Rc<Revision>> {
-        self.given().revision(pair)
+        self.for_renders().revision(pair)
     }
 
     /// Whether the pair may want objects that its latest render lacks.

@@ -14,7 +14,7 @@ use crate::core::configs::{Revision, Terms};
 use crate::core::subject::Subject;
 use crate::drift::{Content, Digest};
 use crate::key::{Kind, ObjectKey};
-use crate::render::{Answer, Budget, Query, Secrets};
+use crate::render::{Answer, Effort, Query, Secrets};
 
 /// Enough that the objects of one template are planned from one render.
 const RECENT_OUTPUTS: usize = 4;
@@ -24,7 +24,7 @@ pub struct Inputs {
     pub subject: Rc<Subject>,
     pub terms: Terms,
     pub answers: Box<[(LookupId, Answer)]>,
-    pub budget: Budget,
+    pub effort: Effort,
     pub guess: Option<Guess>,
 }
 
@@ -78,7 +78,7 @@ impl Inputs {
             terms: &self.terms,
             answers: &answers,
             is_served: true,
-            budget: self.budget,
+            effort: self.effort,
             is_namespaced: &is_namespaced,
         };
         renderer.render(Some(template))

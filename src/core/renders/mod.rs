@@ -22,7 +22,7 @@ pub use inputs::{Guess, Inputs, Source};
 pub use output::{Output, Rendered, Renderer};
 pub use pairs::PairState;
 pub use policy::{Policy, Retention};
-pub use run::Given;
+pub use run::RenderFacts;
 pub use stale::Job;
 
 use crate::core::change::{Change, ChangeId, Dependency, Lane, LookupId};
@@ -33,7 +33,7 @@ use crate::core::subject::Subject;
 use crate::core::time::Time;
 use crate::drift::{Content, digest};
 use crate::key::{ConfigKey, ConfigKind, Kind, Name, ObjectKey, Pair};
-use crate::render::Budget;
+use crate::render::Effort;
 use dependencies::{Dependencies, Reader};
 use inputs::Bodies;
 use output::Lack;
@@ -130,21 +130,21 @@ impl Renders {
     }
 
     /// Why the config does not select the subject, if both exist and it does not.
-    pub fn mismatch(&self, pair: &Pair, given: Given) -> Option<String> {
-        let (revision, subject) = (given.revision(pair)?, given.cluster.subject(pair)?);
+    pub fn mismatch(&self, pair: &Pair, facts: RenderFacts) -> Option<String> {
+        let (revision, subject) = (facts.revision(pair)?, facts.cluster.subject(pair)?);
         let Some(selection) = &revision.selection else { return Some("its selector cannot be read".into()) };
         let mismatch =
-            selection.mismatch(subject, &given.cluster.identities(subject), self.allow_system_namespaces);
+            selection.mismatch(subject, &facts.cluster.identities(subject), self.allow_system_namespaces);
         mismatch.map(|mismatch| mismatch.to_string())
     }
 
     /// The pair's subject, if the config selects it as both are now.
-    pub fn select<'a>(&self, pair: &Pair, given: Given<'a>) -> Option<&'a Rc<Subject>> {
-        let revision = given.revision(pair)?;
+    pub fn select<'a>(&self, pair: &Pair, facts: RenderFacts<'a>) -> Option<&'a Rc<Subject>> {
+        let revision = facts.revision(pair)?;
         if pair.is_guard() {
-            return Some(given.configs.guards().nobody());
+            return Some(facts.configs.guards().nobody());
         }
-        given.cluster.subject(pair).filter(|subject| self.selects(revision, subject, given.cluster))
+        facts.cluster.subject(pair).filter(|subject| self.selects(revision, subject, facts.cluster))
     }
 
     pub fn selects(&self, revision: &Revision, subject: &Subject, cluster: &Cluster) -> bool {
@@ -153,10 +153,10 @@ impl Renders {
     }
 
     /// What the pair wishes of its config's budgets.
-    pub fn wishes(&self, pair: &Pair, given: Given) -> Vec<Wish> {
-        match (given.revision(pair), self.select(pair, given)) {
-            (Some(revision), Some(subject)) if !given.configs.is_deleting(&pair.config) => {
-                revision.wishes(&subject.to_whole_json(given.cluster.answers()), &given.terms(pair))
+    pub fn wishes(&self, pair: &Pair, facts: RenderFacts) -> Vec<Wish> {
+        match (facts.revision(pair), self.select(pair, facts)) {
+            (Some(revision), Some(subject)) if !facts.configs.is_deleting(&pair.config) => {
+                revision.wishes(&subject.to_whole_json(facts.cluster.answers()), &facts.terms(pair))
             }
             _ => Vec::new(),
         }
@@ -250,7 +250,7 @@ impl Renders {
         let job = |config: &ConfigKey| Job {
             pair: config.with(&subject),
             cause,
-            budget: Budget::Quick,
+            effort: Effort::Quick,
             lane: Lane::Subject,
         };
         Some(configs.of_kind(kind).map(job).collect())
@@ -291,21 +291,21 @@ impl Renders {
             ]));
         };
         let job =
-            Job { pair: config.with(subject), cause: sweep.cause, budget: Budget::Quick, lane: Lane::Sweep };
+            Job { pair: config.with(subject), cause: sweep.cause, effort: Effort::Quick, lane: Lane::Sweep };
         self.stale.advance_sweep(&job.pair);
         Some(BulkWork::Render(job))
     }
 
     pub fn next_slow(&mut self, now: Time, latest: ChangeId) -> Option<Job> {
         let pair = self.stale.next_slow(now)?;
-        Some(Job { pair, cause: latest, budget: Budget::Full, lane: Lane::Subject })
+        Some(Job { pair, cause: latest, effort: Effort::Full, lane: Lane::Subject })
     }
 
     /// The render that a selected pair has due, so that it can be done before one of its objects is planned.
     pub fn job_if_stale(&self, pair: &Pair, latest: ChangeId) -> Option<Job> {
         // Nothing records that a sweep has rendered an unselected pair, so that would be due again at once.
         self.state(pair)?;
-        let job = Job { pair: pair.clone(), cause: latest, budget: Budget::Quick, lane: Lane::Subject };
+        let job = Job { pair: pair.clone(), cause: latest, effort: Effort::Quick, lane: Lane::Subject };
         self.is_stale(pair).then_some(job)
     }
 
@@ -330,14 +330,14 @@ impl Renders {
 // One render.
 impl Renders {
     /// Renders a pair, which `is_served` if it has objects already. Nothing is recorded but that it is no longer due.
-    pub fn render(&mut self, job: Job, given: Given, is_served: bool, latest: ChangeId) -> Render {
+    pub fn render(&mut self, job: Job, facts: RenderFacts, is_served: bool, latest: ChangeId) -> Render {
         let queued = self.stale.take_pair(&job.pair).map(|(cause, _)| cause);
         let unfinished =
             self.state(&job.pair).and_then(|state| state.unfinished).map(|unfinished| unfinished.cause);
         let causes = [queued, unfinished, self.unswept_cause(&job.pair)];
         let cause = causes.into_iter().flatten().fold(job.cause, ChangeId::min);
-        let subject = self.select(&job.pair, given);
-        let ran = subject.and_then(|subject| given.run(&job, subject, is_served));
+        let subject = self.select(&job.pair, facts);
+        let ran = subject.and_then(|subject| facts.run(&job, subject, is_served));
         let (inputs, output) = ran.unwrap_or_default();
         Render { pair: job.pair, lane: job.lane, cause, as_of: latest, inputs, output }
     }
@@ -355,7 +355,7 @@ impl Renders {
         }
         changes.extend(self.record_kinds(&pair.config, output));
         changes.extend(self.record_reads(render));
-        if output.lacks == Some(Lack::FullBudget) {
+        if output.lacks == Some(Lack::FullEffort) {
             self.stale.add_slow(pair);
         }
         changes

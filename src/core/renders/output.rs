@@ -12,7 +12,7 @@ use crate::core::subject::{lookup_of_whole, whole};
 use crate::core::time::Time;
 use crate::drift::Content;
 use crate::key::{ConfigKind, Kind, ObjectKey, text};
-use crate::render::{self, Answers, Budget, Context, Lookups, Query, quote};
+use crate::render::{self, Answers, Context, Effort, Lookups, Query, quote};
 
 /// Everything that a render reads.
 pub struct Renderer<'a> {
@@ -22,7 +22,7 @@ pub struct Renderer<'a> {
     pub answers: &'a Answers,
     /// Whether the config has objects for the subject already.
     pub is_served: bool,
-    pub budget: Budget,
+    pub effort: Effort,
     /// Whether a kind, in an `apiVersion`, is namespaced, or why it is not served.
     pub is_namespaced: &'a dyn Fn(&Kind, &str) -> Result<bool, String>,
 }
@@ -58,7 +58,7 @@ pub struct Output {
 pub enum Lack {
     Grant,
     Answer,
-    FullBudget,
+    FullEffort,
     /// One of the subject's large annotations.
     Annotation,
 }
@@ -196,7 +196,7 @@ impl Renderer<'_> {
             for (index, template) in self.revision.usable_templates().filter(|(index, _)| is_meant(index)) {
                 let lookups = Lookups::new(self.answers.clone());
                 let context =
-                    Context { subject: self.subject, params: &params, lookups, budget: self.budget };
+                    Context { subject: self.subject, params: &params, lookups, effort: self.effort };
                 run(index, template, &context, &mut output);
                 output.asked.extend(context.lookups.asked());
             }
@@ -241,7 +241,7 @@ impl Renderer<'_> {
         match error {
             render::Error::Unanswered => output.note_lack(index, Lack::Answer),
             render::Error::Omitted => output.note_lack(index, Lack::Annotation),
-            render::Error::OverBudget => output.note_lack(index, Lack::FullBudget),
+            render::Error::NeedsFullEffort => output.note_lack(index, Lack::FullEffort),
             render::Error::UnusableParameter { message, .. } => {
                 output.fail(failure(Reason::InvalidParameter, &message))
             }

@@ -13,18 +13,18 @@ use crate::core::configs::{Configs, Revision, Terms};
 use crate::core::subject::Subject;
 use crate::core::time::Time;
 use crate::key::{Kind, ObjectKey, Pair};
-use crate::render::Budget;
+use crate::render::Effort;
 
 /// All that a render can read.
 #[derive(Clone, Copy)]
-pub struct Given<'a> {
+pub struct RenderFacts<'a> {
     pub now: Time,
     pub cluster: &'a Cluster,
     pub configs: &'a Configs,
     pub budgets: &'a Budgets,
 }
 
-impl<'a> Given<'a> {
+impl<'a> RenderFacts<'a> {
     /// The revision that serves the pair's subject.
     pub fn revision(self, pair: &Pair) -> Option<&'a Rc<Revision>> {
         self.configs.revision_for(pair, self.cluster)
@@ -41,13 +41,13 @@ impl<'a> Given<'a> {
         subject: &Rc<Subject>,
         is_served: bool,
     ) -> Option<(Option<Rc<Inputs>>, Output)> {
-        let Job { pair, budget, .. } = job;
+        let Job { pair, effort, .. } = job;
         let revision = self.revision(pair)?;
         let mut output = if self.budgets.is_awaited_by(pair) {
             Output { lacks: Some(Lack::Grant), incomplete: TemplateSet::ALL, ..Output::default() }
         } else {
             self.with_renderer(pair, revision, subject, |renderer| {
-                Renderer { is_served, budget: *budget, ..renderer }.render_all()
+                Renderer { is_served, effort: *effort, ..renderer }.render_all()
             })
         };
         // A config that is being deleted is rendered only to learn its latest deletion policies.
@@ -63,7 +63,7 @@ impl<'a> Given<'a> {
             subject: subject.clone(),
             terms: self.terms(pair).without_ignored_asks(&output.problems),
             answers: answered.map(|(query, answer)| (LookupId::new(query.clone()), answer.clone())).collect(),
-            budget: *budget,
+            effort: *effort,
             guess: self.guess(pair),
         };
         Some((Some(inputs.into()), output))
@@ -84,7 +84,7 @@ impl<'a> Given<'a> {
     /// What another revision would render for the pair. Nothing is recorded, and no further lookup is read.
     pub fn try_revision(self, pair: &Pair, revision: &Revision, subject: &Subject) -> Output {
         self.with_renderer(pair, revision, subject, |renderer| {
-            Renderer { budget: Budget::Full, ..renderer }.render_all()
+            Renderer { effort: Effort::Full, ..renderer }.render_all()
         })
     }
 
@@ -117,7 +117,7 @@ impl<'a> Given<'a> {
             terms: &self.terms(pair),
             answers: self.cluster.answers(),
             is_served: true,
-            budget: Budget::Quick,
+            effort: Effort::Quick,
             is_namespaced: &|kind, version| {
                 Ok(self.cluster.catalog().endpoint(kind, Some(version))?.namespaced)
             },

@@ -6,13 +6,13 @@ use crate::core::change::{ChangeId, Lane};
 use crate::core::containers::{Fifo, Turns};
 use crate::core::time::Time;
 use crate::key::{ConfigKey, ConfigKind, Name, Pair};
-use crate::render::Budget;
+use crate::render::Effort;
 
 /// One render to do.
 pub struct Job {
     pub pair: Pair,
     pub cause: ChangeId,
-    pub budget: Budget,
+    pub effort: Effort,
     /// How urgently its objects are then planned.
     pub lane: Lane,
 }
@@ -34,7 +34,7 @@ pub struct Stale {
     sweeps: BTreeMap<ConfigKey, Sweep>,
     /// The sweeps take turns. One whose subjects are not listed yet has left this queue.
     sweep_turns: Fifo<ConfigKey>,
-    /// Pairs that need the full budget.
+    /// Pairs that need full effort.
     slow: Turns<Pair>,
     slow_began: Option<Time>,
     slow_resumes: Time,
@@ -87,7 +87,7 @@ impl Stale {
         loop {
             let pair = self.pairs.pop()?;
             if let Some((cause, lane)) = self.take_pair(&pair) {
-                return Some(Job { pair, cause, budget: Budget::Quick, lane });
+                return Some(Job { pair, cause, effort: Effort::Quick, lane });
             }
         }
     }

@@ -2,7 +2,8 @@ use serde_json::json;
 
 use super::*;
 use crate::core::fixtures::{
-    NOTE, NOW, config, config_key, given, in_shop, job, listed_cluster, namespace, pair, stored_configs,
+    NOTE, NOW, config, config_key, in_shop, job, listed_cluster, namespace, pair, render_facts,
+    stored_configs,
 };
 use crate::core::messages::Lookup;
 
@@ -18,7 +19,7 @@ fn parts(templates: &[&str]) -> (Renders, Cluster, Configs) {
 }
 
 fn render_shop(renders: &mut Renders, cluster: &Cluster, configs: &Configs) -> Vec<Change> {
-    let render = renders.render(job(pair("base", "shop"), ID), given(cluster, configs), false, ID);
+    let render = renders.render(job(pair("base", "shop"), ID), render_facts(cluster, configs), false, ID);
     renders.record(&render)
 }
 
@@ -79,7 +80,7 @@ fn a_render_that_stops_early_forgets_nothing_that_was_read_before() {
 #[test]
 fn a_body_is_made_again_from_the_inputs_that_were_kept() {
     let (mut renders, cluster, configs) = parts(&[NOTE]);
-    let render = renders.render(job(pair("base", "shop"), ID), given(&cluster, &configs), false, ID);
+    let render = renders.render(job(pair("base", "shop"), ID), render_facts(&cluster, &configs), false, ID);
     let source = Source { inputs: render.inputs.unwrap(), digest: render.output.objects[0].content.digest() };
     drop((cluster, configs));
 

@@ -15,7 +15,7 @@ pub fn flag_regressions(facts: Facts, pair: &Pair, object: Option<&ObjectKey>, p
     let Some(stable) = facts.configs.replaced_revision(pair, facts.cluster) else { return };
     let output = match facts.cluster.subject(pair) {
         Some(subject) if facts.renders.selects(stable, subject, facts.cluster) => {
-            facts.given().try_revision(pair, stable, subject)
+            facts.for_renders().try_revision(pair, stable, subject)
         }
         _ => Output::default(),
     };

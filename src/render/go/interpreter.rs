@@ -21,7 +21,7 @@ const MAX_OUTPUT_BYTES: usize = 3 << 20;
 const MAX_SPANS: usize = 400_000;
 
 pub fn render(template: &Template, context: &Context) -> Result<PrintedText> {
-    let meter = Meter::new(context.budget);
+    let meter = Meter::new(context.effort);
     let unusable_reads = Rc::new(UnusableReads::new(context.params));
     let dot = subject::to_value(context, &unusable_reads, &meter).map_err(|error| with_line(1, error))?;
     let variables = vec![(ROOT, dot.clone())];

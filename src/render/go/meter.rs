@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use super::value::{ANY_LIST, Bytes, Dict, DictType, List, TEXT_LIST, Value};
 use super::{Result, fail};
-use crate::render::{Budget, Error};
+use crate::render::{Effort, Error};
 
 const FULL_STEPS: usize = 3_000_000;
 const QUICK_STEPS: usize = 25_000;
@@ -29,7 +29,7 @@ const VALUE_OVERHEAD_BYTES: usize = 80;
 const DICT_ENTRY_BYTES: usize = 80;
 
 pub struct Meter {
-    budget: Budget,
+    effort: Effort,
     steps_left: Cell<usize>,
     depth: Cell<usize>,
     /// Every value that has been created and not yet freed, oldest first.
@@ -48,13 +48,13 @@ impl Drop for DepthGuard<'_> {
 }
 
 impl Meter {
-    pub fn new(budget: Budget) -> Self {
-        let steps = match budget {
-            Budget::Quick => QUICK_STEPS,
-            Budget::Full => FULL_STEPS,
+    pub fn new(effort: Effort) -> Self {
+        let steps = match effort {
+            Effort::Quick => QUICK_STEPS,
+            Effort::Full => FULL_STEPS,
         };
         Self {
-            budget,
+            effort,
             steps_left: Cell::new(steps),
             depth: Cell::new(0),
             values: RefCell::new(Vec::with_capacity(32)),
@@ -65,7 +65,7 @@ impl Meter {
     pub fn charge_steps(&self, steps: usize) -> Result<()> {
         match self.steps_left.get().checked_sub(steps) {
             Some(left) => self.steps_left.set(left),
-            None if self.budget == Budget::Quick => return Err(Error::OverBudget),
+            None if self.effort == Effort::Quick => return Err(Error::NeedsFullEffort),
             None => return fail(format!("the render takes more than the limit of {FULL_STEPS} steps")),
         }
         Ok(())

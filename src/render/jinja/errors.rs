@@ -5,7 +5,7 @@ use std::error::Error as _;
 use minijinja::ErrorKind;
 
 use super::{FULL_STEPS, advice, habits, invalid_operation};
-use crate::render::{Budget, Context, Error};
+use crate::render::{Context, Effort, Error};
 
 pub fn from_parser(error: &minijinja::Error, source: &str) -> Error {
     let line = error.line().and_then(|line| source.lines().nth(line.saturating_sub(1)));
@@ -19,7 +19,9 @@ pub fn from_render(error: &minijinja::Error, context: &Context, locals: &[&str])
     match lookup_error {
         Some(Error::Failed { cause, .. }) => Error::new(error.line(), cause),
         Some(other) => other.clone(),
-        None if error.kind() == ErrorKind::OutOfFuel && context.budget == Budget::Quick => Error::OverBudget,
+        None if error.kind() == ErrorKind::OutOfFuel && context.effort == Effort::Quick => {
+            Error::NeedsFullEffort
+        }
         None => Error::new(error.line(), describe_cause(error) + &advice_for(error, context, locals)),
     }
 }

@@ -49,7 +49,7 @@ use serde_json::Value as Json;
 
 use super::parameter_uses::ParameterUse;
 use super::unusable::UnusableReads;
-use super::{Budget, Context, Error};
+use super::{Context, Effort, Error};
 use notes::{Note, Notes};
 pub use output::{Output, PrintedValue};
 use program::Program;
@@ -95,14 +95,14 @@ impl Template {
     }
 
     fn run(&self, context: &Context) -> Result<Output, Error> {
-        let environment = match context.budget {
-            Budget::Quick => &QUICK_ENVIRONMENT,
-            Budget::Full => &FULL_ENVIRONMENT,
+        let environment = match context.effort {
+            Effort::Quick => &QUICK_ENVIRONMENT,
+            Effort::Full => &FULL_ENVIRONMENT,
         };
         let program = self.borrow_dependent();
         // Every render copies all the instructions, which for a long program is itself too slow.
-        if context.budget == Budget::Quick && program.len() as u64 > QUICK_STEPS {
-            return Err(Error::OverBudget);
+        if context.effort == Effort::Quick && program.len() as u64 > QUICK_STEPS {
+            return Err(Error::NeedsFullEffort);
         }
         let instructions = program.instructions(self.borrow_owner());
         let blocks = BTreeMap::new();

@@ -268,7 +268,7 @@ fn arbitrary_templates_render_or_fail_with_a_line() {
     ];
     let mut random = fastrand::Rng::with_seed(4);
     let amounts = [("cpu", "500m"), ("huge", "-1e27")];
-    let scene = Scene { budget: Budget::Quick, ..Scene::with("").with_amounts(&amounts) };
+    let scene = Scene { effort: Effort::Quick, ..Scene::with("").with_amounts(&amounts) };
     for _ in 0..8000 {
         let mut expression = random.choice(operands).unwrap().to_owned();
         for _ in 0..random.usize(..3) {

@@ -145,15 +145,15 @@ fn jinja_steps_backwards_without_overflow() {
 }
 
 #[test]
-fn a_thousand_objects_need_the_full_budget_and_one_more_is_refused() {
+fn a_thousand_objects_need_full_effort_and_one_more_is_refused() {
     for (engine, start, end) in
         [(Go, "{{ range until N }}", "{{ end }}"), (Jinja, "{% for i in range(N) %}", "{% endfor %}")]
     {
         let source = |count: &str| format!("{}---\n{HEAD}{end}", start.replace('N', count));
-        let (quick, full) = (Scene { budget: Budget::Quick, ..Scene::with("") }, Scene::with(""));
+        let (quick, full) = (Scene { effort: Effort::Quick, ..Scene::with("") }, Scene::with(""));
         assert_eq!(quick.objects(engine, &source("20")).unwrap().len(), 20);
-        assert_eq!(quick.objects(engine, &source("1000")), Err(Error::OverBudget));
-        assert_eq!(quick.objects(engine, &source("90000")), Err(Error::OverBudget));
+        assert_eq!(quick.objects(engine, &source("1000")), Err(Error::NeedsFullEffort));
+        assert_eq!(quick.objects(engine, &source("90000")), Err(Error::NeedsFullEffort));
         assert_eq!(full.objects(engine, &source("1000")).unwrap().len(), 1000);
         assert_eq!(full.error(engine, &source("1001")), "line 2: more than the limit of 1000 objects");
     }

@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{Answer, Budget, Context, Error, Lookups, Params, Query, Template};
+use super::{Answer, Context, Effort, Error, Lookups, Params, Query, Template};
 use crate::api::Engine::{self, Go, Jinja};
 
 /// The first three lines of an object whose kind has no rules of its own.
@@ -26,7 +26,7 @@ struct Scene {
     subject: Value,
     params: Params,
     answers: BTreeMap<Query, Answer>,
-    budget: Budget,
+    effort: Effort,
     trust_input: bool,
 }
 
@@ -41,7 +41,7 @@ impl Scene {
             subject: json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}),
             params: Params { values: values.into(), ..Params::default() },
             answers: BTreeMap::new(),
-            budget: Budget::Full,
+            effort: Effort::Full,
             trust_input: false,
         }
     }
@@ -67,7 +67,7 @@ impl Scene {
 
     fn context(&self) -> Context<'_> {
         let lookups = Lookups::new(Arc::new(self.answers.clone()));
-        Context { subject: &self.subject, params: &self.params, lookups, budget: self.budget }
+        Context { subject: &self.subject, params: &self.params, lookups, effort: self.effort }
     }
 
     fn text(&self, engine: Engine, source: &str) -> Result<String, Error> {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::{MORE, SAMPLE, cases, function_names, render};
 use crate::render::go::meter::Meter;
 use crate::render::go::value::{DictType, Value};
-use crate::render::{Budget, Error};
+use crate::render::{Effort, Error};
 
 const STEPS: &str = "steps";
 const VALUE: &str = "limit of 4 MiB";
@@ -22,7 +22,7 @@ const LOOP: &str = r#"{{ $loop := dict }}{{ $_ := set $loop "a" $loop }}"#;
 
 fn assert_refused(prelude: &str, cases: &[(&str, &str)]) {
     for (source, limit) in cases {
-        let refusal = render(&format!("{prelude}{source}"), Budget::Full).map(|printed| printed.text.len());
+        let refusal = render(&format!("{prelude}{source}"), Effort::Full).map(|printed| printed.text.len());
         let named = matches!(&refusal, Err(Error::Failed { line: Some(_), cause }) if cause.contains(limit));
         assert!(named, "{source:.200}: {refusal:?}");
     }
@@ -48,7 +48,7 @@ fn long_loops_run_out_of_steps() {
 #[test]
 fn a_replacement_that_is_one_long_word_is_read_once() {
     let source = format!(r#"{BIG}{{{{ regexReplaceAll "x" "xx" (print "${{" $big " $0") | len }}}}"#);
-    assert_eq!(render(&source, Budget::Full).unwrap().text, "2000008");
+    assert_eq!(render(&source, Effort::Full).unwrap().text, "2000008");
 }
 
 #[test]
@@ -137,7 +137,7 @@ fn endless_recursion_reaches_the_limit_on_depth() {
 }
 
 #[test]
-fn large_but_sensible_templates_need_only_the_full_budget() {
+fn large_but_sensible_templates_need_only_full_effort() {
     for (source, length) in [
         ("{{ range 100000 }}a{{ end }}".into(), 100_000),
         (r#"{{ repeat 2000000 "a" | b64enc }}"#.into(), 2_666_668),
@@ -147,9 +147,9 @@ fn large_but_sensible_templates_need_only_the_full_budget() {
         (format!("{{{{ 1{} }}}}", "|not".repeat(60_000)), 4),
     ] as [(String, _); _]
     {
-        assert_eq!(render(&source, Budget::Quick).unwrap_err(), Error::OverBudget, "{source:.200}");
+        assert_eq!(render(&source, Effort::Quick).unwrap_err(), Error::NeedsFullEffort, "{source:.200}");
         assert_eq!(
-            render(&source, Budget::Full).map(|printed| printed.text.len()),
+            render(&source, Effort::Full).map(|printed| printed.text.len()),
             Ok(length),
             "{source:.200}"
         );
@@ -158,7 +158,7 @@ fn large_but_sensible_templates_need_only_the_full_budget() {
 
 #[test]
 fn a_dict_that_holds_itself_is_freed_with_the_render() {
-    let meter = Meter::new(Budget::Quick);
+    let meter = Meter::new(Effort::Quick);
     let dict = meter.new_empty_dict(DictType::Any).unwrap();
     meter.insert(&dict, meter.new_bytes("a").unwrap(), Value::Dict(dict.clone())).unwrap();
     let watcher = Rc::downgrade(&dict);
@@ -168,7 +168,7 @@ fn a_dict_that_holds_itself_is_freed_with_the_render() {
 
 /// Whatever `source` is, it ends in an error with a line, or in output that its spans cover.
 fn assert_ends_well(source: &str) {
-    match render(source, Budget::Quick) {
+    match render(source, Effort::Quick) {
         Ok(printed) => {
             let end = printed
                 .spans

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Template, functions, to_yaml};
 use crate::render::printed_text::{Origin, PrintedText};
-use crate::render::{Budget, Context, Error, Lookups, Params, Query};
+use crate::render::{Context, Effort, Error, Lookups, Params, Query};
 
 const SAMPLE: &str = include_str!("../../../../tests/data/go-templates.jsonl");
 const MORE: &str = include_str!("../../../../tests/data/go-templates-more.jsonl");
@@ -33,7 +33,7 @@ fn function_names() -> impl Iterator<Item = &'static str> {
     ])
 }
 
-fn render_for(source: &str, subject: &Value, budget: Budget) -> Result<PrintedText, Error> {
+fn render_for(source: &str, subject: &Value, effort: Effort) -> Result<PrintedText, Error> {
     let query = |name: &str| Query {
         api_version: "v1".into(),
         kind: "Secret".into(),
@@ -49,17 +49,17 @@ fn render_for(source: &str, subject: &Value, budget: Budget) -> Result<PrintedTe
     let values = [("count".into(), json!(2)), ("users".into(), json!(["ann", "bob"]))];
     let params = Params { values: values.into(), ..Params::default() };
     let context =
-        Context { subject, params: &params, lookups: Lookups::new(Arc::new(answers.into())), budget };
+        Context { subject, params: &params, lookups: Lookups::new(Arc::new(answers.into())), effort };
     Template::parse(source)?.render(&context)
 }
 
-fn render(source: &str, budget: Budget) -> Result<PrintedText, Error> {
-    render_for(source, &json!({"metadata": {"name": "web", "labels": {"b": "2", "a": "1"}}}), budget)
+fn render(source: &str, effort: Effort) -> Result<PrintedText, Error> {
+    render_for(source, &json!({"metadata": {"name": "web", "labels": {"b": "2", "a": "1"}}}), effort)
 }
 
 /// The output, or the error's text.
 fn outcome(source: &str) -> String {
-    render(source, Budget::Quick).map_or_else(|error| error.to_string(), |printed| printed.text)
+    render(source, Effort::Quick).map_or_else(|error| error.to_string(), |printed| printed.text)
 }
 
 fn assert_outcomes(cases: &[(&str, &str)]) {
@@ -74,7 +74,7 @@ fn assert_agrees_with_go(file: &str) {
     let mut wrong = Vec::new();
     for case in cases(file) {
         let (source, subject) = (case["template"].as_str().unwrap(), case["namespace"].as_str().unwrap());
-        let result = render_for(source, &subjects[subject], Budget::Full).map(|printed| printed.text);
+        let result = render_for(source, &subjects[subject], Effort::Full).map(|printed| printed.text);
         match (&result, case["output"].as_str()) {
             (Ok(text), Some(expected)) if text == expected => {}
             (Err(Error::Failed { line: Some(_), .. }), None) => {}
@@ -164,13 +164,13 @@ fn lookups_give_an_object_an_empty_dict_or_an_error() {
     assert_eq!(outcome(&lookup("found")), "int64");
     assert_eq!(outcome(&lookup("missing")), "invalid");
     assert_eq!(outcome(&lookup("forbidden")), "line 1: lookup: access is denied");
-    assert_eq!(render(&lookup("unread"), Budget::Quick).unwrap_err(), Error::Unanswered);
+    assert_eq!(render(&lookup("unread"), Effort::Quick).unwrap_err(), Error::Unanswered);
 }
 
 #[test]
 fn spans_cover_the_output_and_name_their_line_and_origin() {
     let printed =
-        render("a:\n {{ .Name }}{{ $x := 1 }}\n\n{{- \"{{\" -}}\n{{/*\n*/}}{{ toJson 1 }}", Budget::Quick)
+        render("a:\n {{ .Name }}{{ $x := 1 }}\n\n{{- \"{{\" -}}\n{{/*\n*/}}{{ toJson 1 }}", Effort::Quick)
             .unwrap();
     let spans: Vec<_> = printed
         .spans
@@ -198,7 +198,7 @@ fn output_is_serialised_only_if_it_is_at_most_indented_or_trimmed_afterwards() {
         ("\"a\" | upper", Origin::Expression),
     ] {
         assert_eq!(
-            render(&format!("{{{{ {action} }}}}"), Budget::Quick).unwrap().spans[0].origin,
+            render(&format!("{{{{ {action} }}}}"), Effort::Quick).unwrap().spans[0].origin,
             origin,
             "{action}"
         );
@@ -232,7 +232,7 @@ fn errors_do_not_quote_values() {
     for name in function_names().filter(|name| !["fail", "required"].contains(name)).chain(builtins) {
         for arguments in ["$s", "$d", "$s $s", "$d $s", "1 $s", "$s $s $s", "$s $s 1", "$s $s $s $d"] {
             let end = if name == "range" { "{{ end }}" } else { "" };
-            if let Err(error) = render(&format!("{secret}{{{{ {name} {arguments} }}}}{end}"), Budget::Quick) {
+            if let Err(error) = render(&format!("{secret}{{{{ {name} {arguments} }}}}{end}"), Effort::Quick) {
                 assert!(!error.to_string().contains(SECRET), "{name} {arguments}: {error}");
             }
         }
