@@ -61,6 +61,31 @@ pub struct Parameter {
     pub budget: Option<BudgetSpec>,
 }
 
+/// Where a parameter's value came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum ValueSource {
+    Exception,
+    Settings,
+    Annotation,
+    Label,
+    Profile,
+    Default,
+}
+
+impl ValueSource {
+    /// The source in words, for where its key or name is not known.
+    pub fn phrase(self) -> &'static str {
+        match self {
+            Self::Exception => "an exception",
+            Self::Settings => "the settings",
+            Self::Annotation => "an annotation",
+            Self::Label => "a label",
+            Self::Profile => "a profile",
+            Self::Default => "default",
+        }
+    }
+}
+
 /// What the namespaces of each team may have together.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Condition;
-use super::parameters::named_values;
+use super::parameters::{ValueSource, named_values};
 
 /// The only name that a NamespaceSettings may have.
 pub const SETTINGS_NAME: &str = "default";
@@ -100,17 +100,6 @@ pub struct ParameterReport {
     /// What the team had left when this status was written.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub team_free: Option<String>,
-}
-
-/// Where a parameter's value came from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub enum ValueSource {
-    Exception,
-    Settings,
-    Annotation,
-    Label,
-    Profile,
-    Default,
 }
 
 /// One object, and how it is.

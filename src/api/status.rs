@@ -167,3 +167,14 @@ pub enum HoldReason {
     DeletionsHeld,
     TakeoverHeld,
 }
+
+impl HoldReason {
+    pub fn explanation(self) -> &'static str {
+        match self {
+            Self::DeletionsHeld => "more deletions are due than maxDeletions allows",
+            Self::TakeoverHeld => {
+                "steps that the old operator did not take are held, or failures may hide some"
+            }
+        }
+    }
+}

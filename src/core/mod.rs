@@ -103,7 +103,7 @@ impl Core {
         if self.has_started {
             self.latest = self.latest.next();
         }
-        self.queue.slots.end_request(&input);
+        self.queue.end_request(&input);
         match input {
             Input::Discovered(catalog) => {
                 let changes = self.known.cluster.end_discovery(now, catalog, self.latest);
@@ -128,7 +128,7 @@ impl Core {
         let may_write = has_room && self.has_started && !self.known.cluster.is_listing_configs();
         let [may_write_configs, may_do_chores, may_send_events, may_plan_bulk] =
             [Share::ConfigWrites, Share::Chores, Share::Events, Share::Steps]
-                .map(|share| may_write && self.queue.slots.has_room(&share));
+                .map(|share| may_write && self.queue.has_room(&share));
         self.update_watches()
             || self.discover()
             || self.update_guards()
@@ -288,7 +288,7 @@ impl Core {
     }
 
     fn send(&mut self, request: Request) {
-        self.queue.slots.begin_request(&request);
+        self.queue.begin_request(&request);
         self.effects.push_back(Effect::Request(request.into()));
     }
 

@@ -29,6 +29,16 @@ impl HoldKind {
         }
     }
 
+    /// Introduces the changes that this hold keeps back.
+    pub fn heading(self) -> &'static str {
+        match self {
+            Self::Takeover => "Held until the takeover is approved:",
+            Self::MaxDeletions => "Held by maxDeletions until approved:",
+            Self::Rollout => "Held until the rollout reaches their rings:",
+            Self::PausedSelector => "Held while pausedSelector matches:",
+        }
+    }
+
     /// Edits a config as its author or the operator would to let the held steps go.
     pub(super) fn lift(self, config: &mut Value) {
         let hold = config["status"]["hold"].clone();

@@ -8,7 +8,6 @@ use super::Reader;
 use super::explanation::{ConfigExplanation, ObjectExplanation};
 use crate::api::{
     ConfigReport, ObjectReport, ObjectState, ParameterReport, ProblemReport, SETTINGS_NAME, SettingsStatus,
-    ValueSource,
 };
 use crate::core::{Problem, Reason};
 use crate::key::{ConfigKey, ConfigKind, Kind, ObjectKey, name};
@@ -71,14 +70,6 @@ fn explanation(namespace: &str, report: ConfigReport) -> ConfigExplanation {
 
 fn source(report: ParameterReport) -> Option<Source> {
     let kind = report.source?;
-    let from = match kind {
-        ValueSource::Exception => "an exception",
-        ValueSource::Settings => "the settings",
-        ValueSource::Annotation => "an annotation",
-        ValueSource::Label => "a label",
-        ValueSource::Profile => "a profile",
-        ValueSource::Default => "default",
-    };
     let is_at_a_bound = report.value == report.min || report.value == report.max;
     Some(Source {
         clamped: is_at_a_bound && report.asked.is_some() && report.asked != report.value,
@@ -86,7 +77,7 @@ fn source(report: ParameterReport) -> Option<Source> {
         name: report.name,
         value: report.value?.into(),
         kind,
-        from: from.into(),
+        from: kind.phrase().into(),
         asked: report.asked,
         team: report.team,
         team_free: report.team_free,

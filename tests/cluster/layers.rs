@@ -52,6 +52,10 @@ const PARTS_OF_THE_CORE: [&str; 21] = [
     "mod",
 ];
 
+/// The struct of each part that has state.
+const PARTS_WITH_STATE: [&str; 9] =
+    ["Cluster", "Configs", "Budgets", "Renders", "Objects", "Holds", "Queue", "Statuses", "Chores"];
+
 /// Each source file under `folder`, with the name of the module in `folder` that it belongs to.
 fn sources(folder: &str) -> Vec<(String, PathBuf)> {
     let root = project_path(folder);
@@ -101,4 +105,35 @@ fn only_one_block_has_the_cores_fields_in_reach() {
     let blocks =
         |(_, path): &(String, PathBuf)| fs::read_to_string(path).unwrap().matches("impl Core {").count();
     assert_eq!(sources("src").iter().map(blocks).sum::<usize>(), 1);
+}
+
+/// Every match of `pattern` in the core's source.
+fn matches_in_the_core(pattern: &str) -> Vec<String> {
+    let pattern = Regex::new(pattern).unwrap();
+    let mut matches = Vec::new();
+    for (_, path) in sources("src/core") {
+        let source = fs::read_to_string(path).unwrap();
+        matches.extend(pattern.find_iter(&source).map(|found| found.as_str().to_owned()));
+    }
+    matches
+}
+
+/// A re-export, or a path through `super::super`, would hide an import from the check of the order.
+#[test]
+fn a_part_is_imported_only_by_its_name() {
+    let mut paths = matches_in_the_core(r"crate::core::(\w+|.)|super::super");
+    assert!(paths.contains(&"crate::core::change".to_owned()));
+
+    paths.retain(|path| !PARTS_OF_THE_CORE.contains(&path.trim_start_matches("crate::core::")));
+
+    assert_eq!(paths, [""; 0]);
+}
+
+#[test]
+fn the_fields_of_each_part_are_private() {
+    for part in PARTS_WITH_STATE {
+        let fields = matches_in_the_core(&format!(r"struct {part}( \{{[^}}]*|\([^;]*)"));
+        assert_eq!(fields.len(), 1, "{part}");
+        assert!(!Regex::new(r"\bpub\b").unwrap().is_match(&fields[0]), "{}", fields[0]);
+    }
 }

@@ -183,14 +183,8 @@ fn write_problem(page: &mut Page, group: &Group<ProblemEntry>, max_names: usize)
 }
 
 fn write_hold_heading(page: &mut Page, config: &ConfigSummary, hold: HoldKind) {
-    let heading = match hold {
-        HoldKind::Takeover => "Held until the takeover is approved:",
-        HoldKind::MaxDeletions => "Held by maxDeletions until approved:",
-        HoldKind::Rollout => "Held until the rollout reaches their rings:",
-        HoldKind::PausedSelector => "Held while pausedSelector matches:",
-    };
     page.blank_line();
-    page.wrapped("  ", &paint(YELLOW.bold(), heading));
+    page.wrapped("  ", &paint(YELLOW.bold(), hold.heading()));
     // A config's status names one hold at a time, and the command approves only that one.
     let is_in_status = config.hold.is_some_and(|reason| hold.status_reason() == Some(reason));
     if is_in_status && let Some(command) = &config.approve {

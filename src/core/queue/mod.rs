@@ -17,7 +17,7 @@ pub use slots::Share;
 
 use crate::core::change::{Change, Lane};
 use crate::core::containers::{Fifo, Timers};
-use crate::core::messages::Action;
+use crate::core::messages::{Action, Input, Request};
 use crate::core::objects::{Objects, StepEnd, StepResult};
 use crate::core::plan::{Case, Facts, Plan, Rest, RestState};
 use crate::core::time::Time;
@@ -35,7 +35,7 @@ const RECONCILE_INTERVAL: Time = 100;
 
 #[derive(Default)]
 pub struct Queue {
-    pub slots: Slots,
+    slots: Slots,
     repairs: Fifo<ObjectKey>,
     of_subjects: Fifo<ObjectKey>,
     bulk: Fifo<ObjectKey>,
@@ -237,6 +237,21 @@ impl Queue {
     }
 }
 
+// The writer's slots.
+impl Queue {
+    pub fn has_room(&self, share: &Share) -> bool {
+        self.slots.has_room(share)
+    }
+
+    pub fn begin_request(&mut self, request: &Request) {
+        self.slots.begin_request(request);
+    }
+
+    pub fn end_request(&mut self, input: &Input) {
+        self.slots.end_request(input);
+    }
+}
+
 // Configs.
 impl Queue {
     /// Has the configs that a change concerns reconciled.
@@ -245,7 +260,7 @@ impl Queue {
             Change::Watch(_) => configs.all().for_each(|(config, _)| self.reconcile_config_at(config, now)),
             Change::Config(config) | Change::Kinds(config) => self.reconcile_config_at(config, now),
             Change::Swept(config) => {
-                self.start_sweep(config);
+                self.sweeps.start(config);
                 self.reconcile_config_at(config, now);
             }
             Change::Tally(config) => self.reconcile_config_soon(config),
@@ -253,10 +268,6 @@ impl Queue {
             Change::ConfigGone(config) => self.forget_config(config),
             _ => {}
         }
-    }
-
-    fn start_sweep(&mut self, config: &ConfigKey) {
-        self.sweeps.start(config);
     }
 
     pub fn settle(&mut self, facts: Facts, config: &ConfigKey) {

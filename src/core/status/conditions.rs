@@ -1,7 +1,7 @@
 //! The conditions of a config's status.
 
 use super::rollout::Phase;
-use crate::api::{Condition, Finding, Hold, HoldReason, Status, approve_command};
+use crate::api::{Condition, Finding, Hold, Status, approve_command};
 use crate::core::time::{Time, timestamp};
 use crate::key::{ConfigKey, name};
 
@@ -36,12 +36,7 @@ impl Cause {
     }
 
     pub fn awaiting_approval(key: &ConfigKey, hold: &Hold) -> Self {
-        let what = match hold.reason {
-            HoldReason::DeletionsHeld => "more deletions are due than maxDeletions allows",
-            HoldReason::TakeoverHeld => {
-                "steps that the old operator did not take are held, or failures may hide some"
-            }
-        };
+        let what = hold.reason.explanation();
         let command = approve_command(key, &hold.id);
         let message = format!("{what}. See them with `nsconfig diff`, and release them with `{command}`");
         Self::new(&format!("{:?}", hold.reason), &message)

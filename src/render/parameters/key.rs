@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde_json::Value;
 
-use crate::api::ValueSource;
+use crate::api::{Parameter, Profiles, ValueSource};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum MetadataKey {
@@ -13,8 +13,16 @@ pub enum MetadataKey {
 }
 
 impl MetadataKey {
+    pub fn of_parameter(parameter: &Parameter) -> Result<Option<Self>, String> {
+        Self::new(&parameter.annotation, &parameter.label)
+    }
+
+    pub fn of_profiles(profiles: &Profiles) -> Result<Option<Self>, String> {
+        Self::new(&profiles.annotation, &profiles.label)
+    }
+
     /// Builds the key from a config's `annotation` and `label` fields, of which at most one may be set.
-    pub fn new(annotation: &Option<String>, label: &Option<String>) -> Result<Option<Self>, String> {
+    fn new(annotation: &Option<String>, label: &Option<String>) -> Result<Option<Self>, String> {
         match (annotation, label) {
             (Some(_), Some(_)) => Err("set `annotation` or `label`, not both".into()),
             (Some(annotation), None) => Ok(Some(Self::Annotation(annotation.clone()))),

@@ -30,7 +30,7 @@ impl CompiledParameter {
             return Err("its name is empty".into());
         }
         let rule = Rule::new(parameter)?;
-        let key = MetadataKey::new(&parameter.annotation, &parameter.label)?;
+        let key = MetadataKey::of_parameter(parameter)?;
         let default = match &parameter.default {
             Some(value) => {
                 Some(rule.check_config_value(value).map_err(|cause| format!("its default: {cause}"))?)
