@@ -35,6 +35,8 @@ enum Scenario {
     Turnover,
     /// Memory and writes with settings and budgets
     Teams,
+    /// CPU for one event on a namespace that shares an object with all others
+    Sharing,
     /// How long the guard Pods keeps a new namespace's first pod waiting
     Pods,
     /// A repair beside a slow kind, and the requests for a subject that keeps changing
@@ -75,7 +77,7 @@ struct Options {
     /// Namespaces in the scenario teams, ten to a team
     #[arg(long, default_value_t = 10_000, value_parser = value_parser!(u32).range(10..))]
     team_namespaces: u32,
-    /// Subjects among which events measures, and then among ten times as many
+    /// Subjects among which events measures, and then among ten times as many; sharing uses the larger number
     #[arg(long, default_value_t = 600, value_parser = value_parser!(u32).range(1..))]
     subjects: u32,
     /// Samples for each latency
@@ -126,6 +128,7 @@ fn main() -> anyhow::Result<()> {
             Scenario::Annotations => memory::annotations,
             Scenario::Turnover => memory::turnover,
             Scenario::Teams => tenants::teams,
+            Scenario::Sharing => tenants::sharing,
             Scenario::Pods => tenants::pods,
             Scenario::Fairness => fairness::run,
             Scenario::Events => events::run,

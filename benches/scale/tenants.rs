@@ -13,6 +13,9 @@ use crate::memory::rss_after_restart;
 use crate::report::Report;
 
 const QUOTA: &str = "{apiVersion: v1, kind: ResourceQuota, metadata: {name: compute}, spec: {hard: {requests.cpu: '{{ params.cpu }}'}}}";
+const SHARED_ROLE: &str =
+    "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: shared}}";
+const SHARING_EVENTS: u32 = 20;
 
 pub fn teams(options: &Options, report: &mut Report) {
     let namespaces = options.team_namespaces;
@@ -47,6 +50,30 @@ pub fn teams(options: &Options, report: &mut Report) {
     let elsewhere = writes.iter().filter(|write| write.namespace != namespace(0)).count();
     report.figure("one request: writes in its namespace", (writes.len() - elsewhere) as f64, "", None);
     report.figure("one request: writes elsewhere", elsewhere as f64, "", 0.0);
+}
+
+/// Every namespace has a claim on the same object and a status to keep, so an event on one could concern all.
+pub fn sharing(options: &Options, report: &mut Report) {
+    let namespaces = 10 * options.subjects;
+    report.case(format!("{namespaces} namespaces with settings, which share one object"));
+    let cluster = fleet::cluster_with(namespaces);
+    in_parallel("settings", 0..namespaces, 16, |n| ask(&cluster, n, 1));
+    let operator = options.operator(&cluster);
+    let mut config = fleet::config(FLEET, json!({"tenant": "true"}), &[SHARED_ROLE.into()]);
+    config["spec"]["parameters"] =
+        json!([{"name": "cpu", "type": "Quantity", "default": 2, "selfService": true}]);
+    cluster.apply_value(&config);
+    wait_for_objects(&cluster, FLEET, 1);
+    fleet::wait_for_rest(&cluster, &operator);
+
+    // The operator rests between the events, since it would otherwise serve many in one go.
+    let before = operator.cpu_time();
+    for event in 0..SHARING_EVENTS {
+        cluster.annotate("Namespace", &namespace(event % namespaces), "unread", event.to_string().as_str());
+        fleet::wait_for_rest(&cluster, &operator);
+    }
+    let seconds = (operator.cpu_time() - before).as_secs_f64();
+    report.figure("CPU for one event on a Namespace", 1e3 * seconds / f64::from(SHARING_EVENTS), "ms", None);
 }
 
 fn ask(cluster: &Cluster, n: u32, cpu: u32) {
