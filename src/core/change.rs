@@ -96,7 +96,7 @@ pub enum Change {
     Progress(ObjectKey),
     /// An object's last claim has gone.
     Unclaimed(ObjectKey),
-    /// One of a pair's claims has got its verdict, or has gone.
+    /// One of a pair's claims has got a verdict that it was awaiting or that is different now, or has gone.
     Verdict(Pair),
     /// A namespace's settings have come, or their spec or status is different now.
     Settings(Name),

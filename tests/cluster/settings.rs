@@ -1,7 +1,7 @@
 //! A tenant asks in its NamespaceSettings, and reads there what it has been given.
 
 use serde_json::{Value, json};
-use testbed::{Cluster, condition, eventually, project_file};
+use testbed::{Cluster, Verdict, condition, eventually, project_file};
 
 use crate::story::*;
 
@@ -217,4 +217,25 @@ fn a_tenant_that_edits_in_a_loop_delays_nobody_and_gets_its_last_wish() {
 
     wait_for_pods(&cluster, "shop", 25);
     assert_eq!(report(&cluster)["parameters"][0]["value"], "25");
+}
+
+#[test]
+fn every_tenant_that_shares_an_object_hears_when_it_goes_and_comes_back() {
+    let (cluster, _operator) = tenants(&["bank", "shop"]);
+    let wait_for_readiness = |status: &str| {
+        for name in ["bank/default", "shop/default"] {
+            wait_for_field(&cluster, SETTINGS, name, "/status/conditions/0/status", status);
+        }
+    };
+    sized_quota(json!({})).template(note("shared\n  namespace: default", "x")).serve(&cluster);
+    ask_for_pods(&cluster, "bank", 3);
+    ask_for_pods(&cluster, "shop", 4);
+    wait_for_readiness("True");
+
+    let webhook = cluster.webhook("configmaps", |_| Verdict::Deny("no notes".into()));
+    cluster.delete("ConfigMap", "default/shared");
+    wait_for_readiness("False");
+
+    drop(webhook);
+    wait_for_readiness("True");
 }

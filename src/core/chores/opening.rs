@@ -60,5 +60,5 @@ fn has_fences_in_place(facts: Facts, pair: &Pair) -> bool {
 fn is_in_place(facts: Facts, pair: &Pair, key: &ObjectKey) -> bool {
     let Some(record) = facts.objects.get(key) else { return false };
     let is_wanted = record.claims_of(pair).any(|claim| claim.is_wanted());
-    !is_wanted || ((record.was_in_place || record.is_foreign) && !facts.objects.is_unsettled(key))
+    !is_wanted || ((record.was_in_place || record.is_foreign) && !facts.objects.awaits_verdict(pair, key))
 }

@@ -58,7 +58,7 @@ fn is_under_way(facts: Facts, pair: &Pair) -> bool {
     let is_unfinished = facts.renders.state(pair).is_some_and(|state| state.unfinished.is_some());
     is_unfinished
         || facts.renders.is_stale(pair)
-        || facts.objects.of_pair(pair).iter().any(|key| facts.objects.is_unsettled(key))
+        || facts.objects.of_pair(pair).iter().any(|key| facts.objects.awaits_verdict(pair, key))
 }
 
 fn is_ready(standing: &Standing) -> bool {

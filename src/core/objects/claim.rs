@@ -24,6 +24,8 @@ pub struct Claim {
     pub mode: Mode,
     pub policy: Policy,
     pub verdict: Verdict,
+    /// The claim or its object has changed since that verdict. A change to another claim on the object does not count.
+    pub awaits_verdict: bool,
     /// `maxDeletions` has counted the object or the fields that this claim has dropped, and lets them go.
     pub may_delete: bool,
 }
@@ -91,6 +93,7 @@ impl Claim {
             mode,
             policy: Policy { retention, ..Policy::default() },
             verdict: Verdict::Other,
+            awaits_verdict: true,
             may_delete: false,
         }
     }

@@ -91,6 +91,12 @@ impl Objects {
         }
     }
 
+    /// Whether the object has work ahead of it that concerns this pair. The end of that brings a [`Change::Verdict`].
+    pub fn awaits_verdict(&self, pair: &Pair, key: &ObjectKey) -> bool {
+        let mut claims = self.get(key).into_iter().flat_map(|record| record.claims_of(pair));
+        self.is_unsettled(key) && claims.any(|claim| claim.awaits_verdict)
+    }
+
     /// The record, if the object is waiting to be planned. The end of a step in flight asks for a plan in any case.
     pub fn awaiting_plan(&self, key: &ObjectKey) -> Option<&Record> {
         self.get(key).filter(|record| record.progress != Progress::Planned && !self.flights.contains(key))
@@ -181,6 +187,7 @@ impl Objects {
             return None;
         }
         self.flights.require_read(key);
+        self.index.get_or_insert(key).reopen_verdicts();
         Some(Change::Drift(key.clone()))
     }
 
@@ -323,7 +330,9 @@ impl Objects {
     }
 
     pub fn begin_step(&mut self, key: &ObjectKey, action: &Action, aim: Digest) {
-        self.index.get_or_insert(key).progress = Progress::Planned;
+        let record = self.index.get_or_insert(key);
+        record.progress = Progress::Planned;
+        record.reopen_verdicts();
         self.flights.begin(key, action, aim);
     }
 
@@ -340,6 +349,10 @@ impl Objects {
 
     /// Records each claim's verdict, and drops the claims that are spent.
     pub fn record_verdicts(&mut self, key: &ObjectKey, verdicts: Verdicts) -> Vec<Change> {
+        let record = self.index.get_or_insert(key);
+        if record.was_in_place != verdicts.is_in_place {
+            record.reopen_verdicts();
+        }
         let mut changes = self.apply_verdicts(key, verdicts.of_claims);
         let record = self.index.get_or_insert(key);
         record.progress = Progress::Planned;
@@ -367,10 +380,11 @@ impl Objects {
         let mut spent = Vec::new();
         for (mut claim, verdict) in std::mem::take(&mut record.claims).into_iter().zip(verdicts) {
             let inventory = self.inventories.entry(claim.pair.config.clone()).or_default();
-            changes.push(Change::Verdict(claim.pair.clone()));
+            changes.push(change_of_verdict(&claim, verdict));
             if let Some(verdict) = verdict {
                 inventory.change_verdict(claim.verdict, verdict);
                 claim.verdict = verdict;
+                claim.awaits_verdict = false;
                 record.claims.push(claim);
             } else {
                 spent.push(claim);
@@ -387,6 +401,16 @@ impl Objects {
             }
         }
         changes
+    }
+}
+
+/// A whole fleet may share one object, so a claim that stands as it did has no news for its subject.
+/// Its config may still be waiting for the object to settle.
+fn change_of_verdict(claim: &Claim, verdict: Option<Verdict>) -> Change {
+    if claim.awaits_verdict || verdict != Some(claim.verdict) {
+        Change::Verdict(claim.pair.clone())
+    } else {
+        Change::Tally(claim.pair.config.clone())
     }
 }
 
@@ -439,6 +463,9 @@ impl Objects {
         let mut changes = Vec::new();
         for key in keys {
             self.flights.outdate(&key);
+            if let Some(record) = self.index.get_mut(&key) {
+                record.reopen_verdicts();
+            }
             changes.push(Change::Drift(key.clone()));
             // The end of a step looks at the object in any case.
             if !self.flights.contains(&key) && !self.awaits_first_list(&key) {

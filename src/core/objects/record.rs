@@ -153,6 +153,13 @@ impl Record {
         self.claims.iter().filter(move |claim| claim.pair == *pair)
     }
 
+    /// Notes that the object itself changes, which concerns every claim on it.
+    pub fn reopen_verdicts(&mut self) {
+        for claim in &mut self.claims {
+            claim.awaits_verdict = true;
+        }
+    }
+
     /// Whether its last step has failed, every claim says so, and no claim has changed since.
     pub fn has_reported_failure(&self) -> bool {
         self.last_step == LastStep::Failed && self.claims.iter().all(|claim| claim.verdict == Verdict::Stuck)

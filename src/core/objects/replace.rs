@@ -53,7 +53,12 @@ impl Replacement<'_> {
     }
 
     fn lacking_claim(self, kind: &Kind, old: &Claim) -> Claim {
-        let mut claim = Claim { state: ClaimState::Dropped, verdict: Verdict::Other, ..old.clone() };
+        let mut claim = Claim {
+            state: ClaimState::Dropped,
+            verdict: Verdict::Other,
+            awaits_verdict: true,
+            ..old.clone()
+        };
         if old.state == ClaimState::Rendered {
             claim.since = self.render.cause;
             claim.may_delete = false;

@@ -3,8 +3,8 @@ use serde_json::{Value, json};
 use super::*;
 use crate::core::change::ChangeId;
 use crate::core::fixtures::{
-    NOTE, QUOTA, Scene, bodies, config, in_shop, job, listed_cluster, namespace, pair, render_facts,
-    stored_configs,
+    NOTE, QUOTA, Scene, bodies, config, config_key, in_shop, job, listed_cluster, namespace, pair,
+    render_facts, stored_configs,
 };
 use crate::core::messages::Write;
 use crate::core::plan::Plan;
@@ -139,4 +139,37 @@ fn a_patch_that_misses_a_fence_does_not_wait_once_a_new_claim_has_come() {
     let (end, _) = objects.end_step(&quota, Outcome::Gone).unwrap();
 
     assert!(matches!(end.result, StepResult::Waiting { is_outdated: true, .. }));
+}
+
+#[test]
+fn a_shared_objects_verdict_is_news_only_to_the_pairs_that_a_change_concerns() {
+    let told = |objects: &mut Objects| {
+        objects.mark_pending(&note(), Lane::Subject).unwrap();
+        let configs = ["a", "b"].into_iter();
+        let awaiting =
+            Vec::from_iter(configs.filter(|name| objects.awaits_verdict(&pair(name, "shop"), &note())));
+        let verdicts =
+            Verdicts { of_claims: vec![Some(Verdict::Other); 2], is_in_place: true, confirmed: None };
+        let changes = objects.record_verdicts(&note(), verdicts);
+        for name in ["a", "b"] {
+            let news = Change::Verdict(pair(name, "shop"));
+            let expected = if awaiting.contains(&name) { news } else { Change::Tally(config_key(name)) };
+            assert!(changes.contains(&expected), "{changes:?}");
+        }
+        awaiting
+    };
+    let mut objects = Objects::default();
+    replace(&mut objects, &render("a", &[NOTE]), Age::default());
+    replace(&mut objects, &render("b", &[NOTE]), Age::default());
+    assert_eq!(told(&mut objects), ["a", "b"]);
+
+    replace(&mut objects, &render("b", &[NOTE]), Age::default());
+    assert_eq!(told(&mut objects), ["b"]);
+
+    objects.observe(&bodies("ConfigMap"), &WatchEvent::Applied(stored_note()));
+    assert_eq!(told(&mut objects), ["a", "b"]);
+
+    objects.begin_step(&note(), &Action::Check, crate::drift::digest("check"));
+    objects.end_step(&note(), Outcome::Gone);
+    assert_eq!(told(&mut objects), ["a", "b"]);
 }
