@@ -201,26 +201,22 @@ impl ObjectTemplate {
 /// The labels and annotations that a spec reads, but for those that tenants are meant to choose. They are taken
 /// from the spec as it is written, so that a mistake elsewhere in it lifts no guard.
 fn keys_to_guard(spec: &Spec) -> Vec<MetadataKey> {
-    let mut labels: Vec<&String> = [&spec.label_selector, &spec.paused_selector]
-        .into_iter()
-        .flatten()
-        .flat_map(Selector::keys)
-        .collect();
-    let mut annotations: Vec<&String> = spec.annotation_selector.iter().flat_map(Selector::keys).collect();
-    labels.extend(spec.rollout.iter().map(|rollout| &rollout.label));
+    let label_selectors = [&spec.label_selector, &spec.paused_selector].into_iter().flatten();
+    let mut keys = Vec::from_iter(label_selectors.flat_map(Selector::keys).cloned().map(MetadataKey::Label));
+    keys.extend(
+        spec.annotation_selector.iter().flat_map(Selector::keys).cloned().map(MetadataKey::Annotation),
+    );
+    keys.extend(spec.rollout.iter().map(|rollout| MetadataKey::Label(rollout.label.clone())));
     for parameter in spec.parameters.iter().flatten() {
-        labels.extend(parameter.budget.iter().map(|budget| &budget.group_by));
+        keys.extend(parameter.budget.iter().map(|budget| MetadataKey::Label(budget.group_by.clone())));
         if parameter.self_service != Some(true) {
-            labels.extend(&parameter.label);
-            annotations.extend(&parameter.annotation);
+            keys.extend(MetadataKey::of_parameter(parameter));
         }
     }
     if let Some(profiles) = spec.profiles.as_ref().filter(|profiles| profiles.self_service != Some(true)) {
-        labels.extend(&profiles.label);
-        annotations.extend(&profiles.annotation);
+        keys.extend(MetadataKey::of_profiles(profiles));
     }
-    let labels = labels.into_iter().cloned().map(MetadataKey::Label);
-    labels.chain(annotations.into_iter().cloned().map(MetadataKey::Annotation)).collect()
+    keys
 }
 
 fn checked_name(template: &TemplateSpec, earlier_names: &[Option<Name>]) -> Result<Option<Name>, String> {

@@ -13,22 +13,25 @@ pub enum MetadataKey {
 }
 
 impl MetadataKey {
-    pub fn of_parameter(parameter: &Parameter) -> Result<Option<Self>, String> {
-        Self::new(&parameter.annotation, &parameter.label)
+    /// Every key that the parameter names, although a valid one names one at most.
+    pub fn of_parameter(parameter: &Parameter) -> Vec<Self> {
+        Self::of_fields(&parameter.annotation, &parameter.label)
     }
 
-    pub fn of_profiles(profiles: &Profiles) -> Result<Option<Self>, String> {
-        Self::new(&profiles.annotation, &profiles.label)
+    pub fn of_profiles(profiles: &Profiles) -> Vec<Self> {
+        Self::of_fields(&profiles.annotation, &profiles.label)
     }
 
-    /// Builds the key from a config's `annotation` and `label` fields, of which at most one may be set.
-    fn new(annotation: &Option<String>, label: &Option<String>) -> Result<Option<Self>, String> {
-        match (annotation, label) {
-            (Some(_), Some(_)) => Err("set `annotation` or `label`, not both".into()),
-            (Some(annotation), None) => Ok(Some(Self::Annotation(annotation.clone()))),
-            (None, Some(label)) => Ok(Some(Self::Label(label.clone()))),
-            (None, None) => Ok(None),
+    fn of_fields(annotation: &Option<String>, label: &Option<String>) -> Vec<Self> {
+        let keys = [annotation.clone().map(Self::Annotation), label.clone().map(Self::Label)];
+        keys.into_iter().flatten().collect()
+    }
+
+    pub fn at_most_one(mut keys: Vec<Self>) -> Result<Option<Self>, String> {
+        if keys.len() > 1 {
+            return Err("set `annotation` or `label`, not both".into());
         }
+        Ok(keys.pop())
     }
 
     pub fn source(&self) -> ValueSource {

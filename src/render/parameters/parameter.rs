@@ -30,7 +30,7 @@ impl CompiledParameter {
             return Err("its name is empty".into());
         }
         let rule = Rule::new(parameter)?;
-        let key = MetadataKey::of_parameter(parameter)?;
+        let key = MetadataKey::at_most_one(MetadataKey::of_parameter(parameter))?;
         let default = match &parameter.default {
             Some(value) => {
                 Some(rule.check_config_value(value).map_err(|cause| format!("its default: {cause}"))?)

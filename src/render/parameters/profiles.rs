@@ -30,7 +30,7 @@ pub struct Profile<'a> {
 impl Profiles {
     pub fn compile(spec: &api::Profiles, parameters: &[CompiledParameter]) -> Result<Self, String> {
         let mut profiles = Self {
-            key: MetadataKey::of_profiles(spec)?,
+            key: MetadataKey::at_most_one(MetadataKey::of_profiles(spec))?,
             is_self_service: spec.self_service.unwrap_or_default(),
             default: spec.default.clone(),
             by_name: BTreeMap::new(),
