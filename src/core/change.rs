@@ -77,7 +77,8 @@ pub enum Change {
     LookedUpKinds,
     /// A render of this config that had been unfinished or failing has now given all its objects.
     RenderCompleted(ConfigKey),
-    /// A config has been rendered for every subject, or released for all, so all its objects are planned again.
+    /// A config has been rendered for every subject, or a hold or refusal that stopped all its objects has changed.
+    /// So they are all planned again.
     Swept(ConfigKey),
     /// A config has been rendered for this subject, or the subject's problems are different now.
     Subject(Name),

@@ -207,3 +207,25 @@ fn a_refused_finalizer_is_reported_and_stops_no_other_config() {
     cluster.wait_for("ConfigMap", "bank/note");
     assert_eq!(cluster.ready(CONFIG, "b")["status"]["failed"], 0);
 }
+
+#[test]
+fn of_two_configs_whose_finalizers_are_refused_the_younger_is_served_once_it_gets_its_own() {
+    for enforcement in ["Declared", "Patch"] {
+        let (cluster, _operator) = tenants(&["shop"]);
+        put_in_shop(&cluster, &note("note", "found"));
+        let _webhook = cluster.webhook("namespaceconfigs", |config| {
+            let metadata = &config["metadata"];
+            let is_allowed = metadata["finalizers"].is_null() || metadata["labels"]["exempt"] == "yes";
+            if is_allowed { Verdict::Allow } else { Verdict::Deny("no finalizers here".into()) }
+        });
+        for name in ["a", "b"] {
+            Config::new(name).template(note("note", name)).option("enforcement", enforcement).apply(&cluster);
+            wait_for_finding(&cluster, name, "WriteFailed");
+        }
+        cluster.quiet();
+
+        cluster.label(CONFIG, "b", "exempt", "yes");
+
+        wait_for_field(&cluster, "ConfigMap", "shop/note", "/data/text", "b");
+    }
+}

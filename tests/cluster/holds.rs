@@ -339,25 +339,54 @@ fn paused_owner_and_losing_patch() -> (Cluster, Operator) {
 #[test]
 fn a_paused_owners_object_that_loses_its_label_stays_its_own() {
     let (cluster, _operator) = paused_owner_and_losing_patch();
-    let owner = owner_mark(&cluster, "ResourceQuota", "shop/compute");
+
+    assert_quota_stays_its_owners_without_our_label(&cluster);
+}
+
+#[test]
+fn an_object_whose_deletion_is_paused_stays_its_owners_when_it_loses_its_label() {
+    let (cluster, _operator) = paused_owner_and_losing_patch();
+    Config::new("owner").pausing("paused", "yes").apply(&cluster);
+    wait_for_finding(&cluster, "owner", "Held");
+
+    assert_quota_stays_its_owners_without_our_label(&cluster);
+
+    cluster.quiet();
+    assert_eq!(field(&cluster, CONFIG, "owner", "/status/held"), 1);
+}
+
+#[test]
+fn an_object_in_doubt_stays_its_owners_when_it_loses_its_label() {
+    let (cluster, mut operator) = paused_owner_and_losing_patch();
+    Config::new("owner").template("{{ oops }}").apply(&cluster);
+    operator.restart();
+    wait_for_finding(&cluster, "owner", "RenderFailed");
+    cluster.quiet();
+
+    assert_quota_stays_its_owners_without_our_label(&cluster);
+}
+
+#[track_caller]
+fn assert_quota_stays_its_owners_without_our_label(cluster: &Cluster) {
+    let owner = owner_mark(cluster, "ResourceQuota", "shop/compute");
 
     cluster.label("ResourceQuota", "shop/compute", MANAGED, None);
 
-    cluster
-        .wait_until("ResourceQuota", "shop/compute", |quota| quota["metadata"]["labels"][MANAGED] == "true");
-    assert_eq!(
-        field(&cluster, "ResourceQuota", "shop/compute", "/spec/hard"),
-        json!({"pods": "8", "secrets": "3"})
-    );
-    assert_eq!(owner_mark(&cluster, "ResourceQuota", "shop/compute"), owner);
+    let is_labelled = |quota: &Value| quota["metadata"]["labels"][MANAGED] == "true";
+    let quota = cluster.wait_until("ResourceQuota", "shop/compute", is_labelled);
+    assert_eq!(quota["spec"]["hard"], json!({"pods": "8", "secrets": "3"}));
+    assert_eq!(owner_mark(cluster, "ResourceQuota", "shop/compute"), owner);
 }
 
 #[test]
 fn an_object_that_takes_the_place_of_a_paused_owners_is_only_patched() {
-    let (cluster, _operator) = paused_owner_and_losing_patch();
+    let (cluster, mut operator) = paused_owner_and_losing_patch();
 
+    // The operator must not find the name vacant, or it would forget the owner's marks before the new object comes.
+    operator.freeze();
     cluster.delete("ResourceQuota", "shop/compute");
     put_in_shop(&cluster, &quota("compute", "5"));
+    operator.thaw();
 
     wait_for_field(&cluster, "ResourceQuota", "shop/compute", "/spec/hard/secrets", "3");
     let mark = owner_mark(&cluster, "ResourceQuota", "shop/compute");
@@ -377,6 +406,25 @@ fn an_owner_does_not_report_the_pause_of_a_patch_on_its_object() {
         .apply(&cluster);
 
     wait_for_finding(&cluster, "other", "Held");
+    cluster.quiet();
+    let status = field(&cluster, CONFIG, "base", "/status");
+    assert_eq!([&status["held"], &status["objects"]], [0, 1]);
+}
+
+#[test]
+fn an_owner_beside_a_paused_sharer_does_not_report_the_held_deletion_of_a_patch() {
+    let (cluster, _operator) = tenants(&["shop"]);
+    let patching = |data: &str| {
+        let patch = object("v1", "ConfigMap", "note", data);
+        Config::new("patcher").with("maxDeletions", 0).template(patch).option("enforcement", "Patch")
+    };
+    notes("x").serve(&cluster);
+    Config::new("sharer").pausing("tenant", "true").template(note("note", "x")).serve(&cluster);
+    patching("data: {a: x, b: x}").serve(&cluster);
+
+    patching("data: {a: x}").apply(&cluster);
+
+    wait_for_field(&cluster, CONFIG, "patcher", "/status/hold/reason", "DeletionsHeld");
     cluster.quiet();
     let status = field(&cluster, CONFIG, "base", "/status");
     assert_eq!([&status["held"], &status["objects"]], [0, 1]);

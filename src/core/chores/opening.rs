@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::api::{Guard, NAMESPACE_READY};
+use crate::core::objects::Claim;
 use crate::core::plan::Facts;
 use crate::core::time::timestamp;
 use crate::key::{ConfigKind, Name, ObjectKey, Pair};
@@ -57,8 +58,13 @@ fn has_fences_in_place(facts: Facts, pair: &Pair) -> bool {
 }
 
 /// Whichever claim wins the object counts, and so does someone else's object that the template leaves alone.
+/// A hold on another pair's claim does not matter.
 fn is_in_place(facts: Facts, pair: &Pair, key: &ObjectKey) -> bool {
     let Some(record) = facts.objects.get(key) else { return false };
-    let is_wanted = record.claims_of(pair).any(|claim| claim.is_wanted());
-    !is_wanted || ((record.was_in_place || record.is_foreign) && !facts.objects.awaits_verdict(pair, key))
+    let wanted = || record.claims_of(pair).filter(|claim| claim.is_wanted());
+    if wanted().next().is_none() {
+        return true;
+    }
+    let was_in_place = record.was_in_place || record.is_foreign || wanted().all(Claim::is_in_place);
+    was_in_place && !facts.objects.awaits_verdict(pair, key)
 }

@@ -32,11 +32,10 @@ use crate::core::change::{Change, ChangeId, Dependency};
 use crate::core::cluster::Cluster;
 use crate::core::messages::WatchEvent;
 use crate::core::time::Time;
-use crate::drift::Digest;
 use crate::key::{ConfigKey, ConfigKind, Kind, Name, ObjectKey, Pair, name, resource_version, text};
 use crate::refusal::Refusal;
 use guards::Guards;
-use writes::Writes;
+use writes::{Registrations, Writes};
 
 /// Configs that are edited within this time are one change, and deletions wait this long for the next edit.
 const EDIT_GRACE: Time = 300;
@@ -251,15 +250,20 @@ impl Configs {
         (edit, changes)
     }
 
-    fn registrations(&self, key: &ConfigKey) -> Option<Digest> {
-        self.entries.get(key).map(|entry| entry.writes.registrations(&entry.config))
+    fn registrations(&self, key: &ConfigKey) -> Registrations {
+        self.entries.get(key).map(|entry| entry.writes.registrations(&entry.config)).unwrap_or_default()
     }
 
     /// A whole fleet of objects may wait for a registration, so a write that leaves it as it was wakes none of them.
-    fn changes_to_config(&self, key: &ConfigKey, earlier_registrations: Option<Digest>) -> Vec<Change> {
+    fn changes_to_config(&self, key: &ConfigKey, earlier: Registrations) -> Vec<Change> {
         let mut changes = vec![Change::Config(key.clone())];
-        if self.registrations(key) != earlier_registrations {
-            changes.push(Change::Registration(key.clone()));
+        if self.registrations(key) == earlier {
+            return changes;
+        }
+        changes.push(Change::Registration(key.clone()));
+        // Objects that report a refusal wait for nothing, since they may have claims of several refused configs.
+        if earlier.refusal.is_some() {
+            changes.push(Change::Swept(key.clone()));
         }
         changes
     }

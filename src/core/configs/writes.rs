@@ -3,13 +3,15 @@
 //! `status.kinds` is written before the finalizer, and both before any object of a kind. So whenever the
 //! process dies, the next one knows which kinds to search, and the config is still there to search for.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use super::Config;
 use crate::api::{HoldReason, Status};
 use crate::core::messages::ConfigPart;
 use crate::core::time::{Delay, SECOND, Time};
-use crate::drift::{Digest, digest, merge_patch};
+use crate::drift::merge_patch;
 use crate::key::Kind;
 use crate::refusal::Refusal;
 
@@ -39,6 +41,13 @@ pub enum Registration<'a> {
     Pending,
     /// The API server keeps refusing the write, for this reason.
     Refused(&'a str),
+}
+
+/// The registration of all of a config's kinds.
+#[derive(Default, PartialEq)]
+pub struct Registrations {
+    done: BTreeSet<Kind>,
+    pub refusal: Option<String>,
 }
 
 #[derive(Default)]
@@ -74,11 +83,10 @@ impl Writes {
         self.refusal().map_or(Registration::Pending, Registration::Refused)
     }
 
-    /// Stands for the registration of every kind.
-    pub fn registrations(&self, config: &Config) -> Digest {
-        let mut registered = config.stored_kinds();
-        registered.retain(|kind| self.registration(config, kind) == Registration::Done);
-        digest((registered, self.refusal()))
+    pub fn registrations(&self, config: &Config) -> Registrations {
+        let mut done = config.stored_kinds();
+        done.retain(|kind| self.registration(config, kind) == Registration::Done);
+        Registrations { done, refusal: self.refusal().map(str::to_owned) }
     }
 
     fn refusal(&self) -> Option<&str> {

@@ -1,12 +1,12 @@
 //! While NamespaceSettings or a config's quotas cannot be listed, renders have to guess what tenants have asked for
 //! and been granted. Such a render only makes missing objects, and repairs those that were seen to match it.
 
-use super::{is_suspended, step_without};
+use super::is_suspended;
 use crate::core::change::Change;
 use crate::core::cluster::Listing;
 use crate::core::messages::{Action, WatchKey};
 use crate::core::objects::Claim;
-use crate::core::plan::{Case, Facts, Plan, Proposal, Rest, Restraint};
+use crate::core::plan::{Case, Facts, Plan, Proposal, Rest, Restraint, restrained_step};
 use crate::core::problem::{Problem, Reason};
 use crate::core::renders::Guess;
 use crate::key::Kind;
@@ -37,7 +37,7 @@ pub fn gate(case: Case, plan: Plan) -> Plan {
         return Plan::Rest(held);
     }
     let restraint = Restraint { is_frozen: &|claim| is_suspended(facts, claim), ..Restraint::NONE };
-    step_without(case, restraint, held)
+    restrained_step(case, restraint, held)
 }
 
 /// The guess that a claim rests on, if any.

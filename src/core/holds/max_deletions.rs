@@ -4,12 +4,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{ConfigHolds, is_suspended, new_hold, step_without};
+use super::{ConfigHolds, is_suspended, new_hold};
 use crate::api::{Hold, HoldReason};
 use crate::core::change::Change;
 use crate::core::messages::Action;
 use crate::core::objects::Claim;
-use crate::core::plan::{Case, Facts, Plan, Proposal, Rest, Restraint, doomed_holder, pairs_losing_fields};
+use crate::core::plan::{
+    Case, Facts, Plan, Proposal, Rest, Restraint, doomed_holder, pairs_losing_fields, restrained_step,
+};
 use crate::core::problem::{Problem, Reason};
 use crate::core::time::{SECOND, Time};
 use crate::key::{ConfigKey, ConfigKind, Name, ObjectKey, Pair};
@@ -71,7 +73,7 @@ fn without_taking_back(case: Case, held: &[Pair]) -> Plan {
         Reason::Held,
         "maxDeletions holds back the step that would take fields back from it",
     );
-    step_without(case, restraint, Rest { problem: Some(problem), ..Rest::default() })
+    restrained_step(case, restraint, Rest { problem: Some(problem), ..Rest::default() })
 }
 
 fn limit(facts: Facts, config: &ConfigKey) -> Option<usize> {

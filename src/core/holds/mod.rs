@@ -13,7 +13,7 @@ use crate::api::{Hold, HoldReason};
 use crate::core::change::Change;
 use crate::core::configs::Config;
 use crate::core::objects::Claim;
-use crate::core::plan::{self, Case, Facts, Plan, Rest, Restraint};
+use crate::core::plan::{Case, Facts, Plan};
 use crate::core::problem::Problem;
 use crate::core::time::{SECOND, Time, timestamp};
 use crate::drift::digest;
@@ -130,18 +130,6 @@ impl Holds {
 /// Whether a pause, a ring or a guess keeps the claim from having any effect for now.
 fn is_suspended(facts: Facts, claim: &Claim) -> bool {
     facts.is_frozen(&claim.pair) || guesses::guess_behind(facts, claim).is_some()
-}
-
-/// Plans an object again under a restraint, so that the claims which are not held still have their way. If they
-/// need no step, the held claims stand as `held` says.
-fn step_without(case: Case, restraint: Restraint, held: Rest) -> Plan {
-    let is_held =
-        |claim: &Claim| (restraint.is_frozen)(claim) || restraint.keeping_fields.contains(&claim.pair);
-    let has_frozen_owner = case.record.owning_claims().any(restraint.is_frozen);
-    let is_served = |claim: &Claim| claim.is_patch() || (case.contends(claim) && !has_frozen_owner);
-    let served = case.record.claims.iter().filter(|claim| is_served(claim) && !is_held(claim));
-    let unaffected = served.map(|claim| claim.pair.clone()).collect();
-    plan::restrained_step(case, restraint, Rest { unaffected, ..held })
 }
 
 fn new_hold(reason: HoldReason, since: Time) -> Hold {

@@ -1,10 +1,9 @@
 //! For a frozen subject, a config creates, changes, repairs and deletes nothing. A subject is frozen by
 //! `pausedSelector`, or while it waits for a ring with no stable revision to serve it.
 
-use super::step_without;
 use crate::core::messages::{Action, Apply};
 use crate::core::objects::Claim;
-use crate::core::plan::{Case, Plan, Rest, Restraint};
+use crate::core::plan::{Case, Plan, Rest, Restraint, restrained_step};
 use crate::core::problem::{Problem, Reason};
 
 pub fn gate(case: Case, plan: Plan) -> Plan {
@@ -16,7 +15,7 @@ pub fn gate(case: Case, plan: Plan) -> Plan {
         }
         Action::Apply(apply) if case.record.claims.iter().any(is_frozen) => {
             let rest = Rest { problem: Some(held(case, verb(apply))), ..Rest::default() };
-            step_without(case, Restraint { is_frozen: &is_frozen, ..Restraint::NONE }, rest)
+            restrained_step(case, Restraint { is_frozen: &is_frozen, ..Restraint::NONE }, rest)
         }
         _ => plan,
     }

@@ -49,6 +49,8 @@ pub struct Age(u32, u32);
 pub enum Verdict {
     /// It counts among its config's objects in place.
     Counted,
+    /// It is in place too, but its config counts the object through another claim, or the object is a guard's.
+    InPlace,
     /// It fails, or is held.
     Stuck,
     Other,
@@ -116,6 +118,10 @@ impl Claim {
             policy: object.policy,
             ..Self::from_marks(pair, age, mode, false)
         }
+    }
+
+    pub fn is_in_place(&self) -> bool {
+        matches!(self.verdict, Verdict::Counted | Verdict::InPlace)
     }
 
     pub fn is_wanted(&self) -> bool {

@@ -173,3 +173,32 @@ fn a_shared_objects_verdict_is_news_only_to_the_pairs_that_a_change_concerns() {
     objects.end_step(&note(), Outcome::Gone);
     assert_eq!(told(&mut objects), ["a", "b"]);
 }
+
+#[test]
+fn every_sharer_hears_when_an_object_is_no_longer_in_place() {
+    let verdicts =
+        |is_in_place| Verdicts { of_claims: vec![Some(Verdict::Other); 2], is_in_place, confirmed: None };
+    let mut objects = Objects::default();
+    replace(&mut objects, &render("a", &[NOTE]), Age::default());
+    replace(&mut objects, &render("b", &[NOTE]), Age::default());
+    objects.record_verdicts(&note(), verdicts(true));
+
+    let changes = objects.record_verdicts(&note(), verdicts(false));
+
+    assert_eq!(changes[..2], [Change::Verdict(pair("a", "shop")), Change::Verdict(pair("b", "shop"))]);
+}
+
+#[test]
+fn every_sharer_awaits_the_read_of_a_fence_that_a_new_claim_has_put_in_question() {
+    let quota = in_shop("ResourceQuota", "compute");
+    let mut scene = Scene::new(&[config("base", &[QUOTA])], labels());
+    scene.create(&quota);
+    let objects = &mut scene.objects;
+    let verdicts = Verdicts { of_claims: vec![Some(Verdict::Counted)], is_in_place: true, confirmed: None };
+    objects.record_verdicts(&quota, verdicts);
+
+    replace(objects, &render("late", &[QUOTA]), Age::default());
+    objects.mark_pending(&quota, Lane::Subject).unwrap();
+
+    assert!(objects.awaits_verdict(&pair("base", "shop"), &quota));
+}

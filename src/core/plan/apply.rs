@@ -15,24 +15,27 @@ pub fn plan(case: Case) -> (Plan, ClaimProblems) {
         Ok(sum) => sum,
         Err(problem) => return (Plan::blocked(problem), ClaimProblems::new()),
     };
-    let Some(rest) = rest(case, &desired) else { return (step(case, desired), problems) };
-    (rest_until_registered(case, rest), problems)
-}
-
-/// What is left to do under a restraint. If that is nothing, the object stands as `held` says.
-pub fn restrained_step(case: Case, restraint: Restraint, held: Rest) -> Plan {
-    match desired(case, restraint) {
-        Ok((desired, _)) if rest(case, &desired).is_some() => rest_until_registered(case, held),
-        Ok((desired, _)) => step(case, desired),
-        Err(problem) => Plan::blocked(problem),
+    match rest(case, &desired) {
+        Some(rest) => (Plan::Rest(rest), problems),
+        None => (step(case, desired), problems),
     }
 }
 
-/// If a claim was left out because its config cannot be written to, the object is planned again when that changes.
-fn rest_until_registered(case: Case, rest: Rest) -> Plan {
-    let refused = case.record.wanted_claims().find(|claim| registration_refusal(case, claim).is_some());
-    let Some(refused) = refused else { return Plan::Rest(rest) };
-    Plan::Rest(Rest { until: Some(Change::Registration(refused.pair.config.clone())), ..rest })
+/// Plans an object again under a restraint, so that the claims which are not held still have their way. If they
+/// need no step, the held claims stand as `held` says.
+pub fn restrained_step(case: Case, restraint: Restraint, held: Rest) -> Plan {
+    let desired = match desired(case, restraint) {
+        Ok((desired, _)) => desired,
+        Err(problem) => return Plan::blocked(problem),
+    };
+    if rest(case, &desired).is_none() {
+        return step(case, desired);
+    }
+    let has_owners_content = desired.base().is_some();
+    let is_served = |claim: &Claim| claim.is_patch() || (has_owners_content && case.contends(claim));
+    let served = case.record.claims.iter().filter(|claim| is_served(claim) && !restraint.holds(claim));
+    let unaffected = served.map(|claim| claim.pair.clone()).collect();
+    Plan::Rest(Rest { unaffected, ..held })
 }
 
 /// `Some` if the object is as `desired` already.
@@ -98,13 +101,12 @@ fn step(case: Case, desired: Desired) -> Plan {
 fn unregistered_config(case: Case, desired: &Desired) -> Option<Plan> {
     let owner = &desired.owner.as_ref()?.pair;
     for claim in case.record.wanted_claims().filter(|claim| claim.is_patch() || claim.pair == *owner) {
-        let registration_changes = Change::Registration(claim.pair.config.clone());
         if case.facts.configs.registration(&claim.pair.config, &case.key.kind) == Registration::Pending {
-            return Some(Plan::Wait(registration_changes));
+            return Some(Plan::Wait(Change::Registration(claim.pair.config.clone())));
         }
         let brings_content = !claim.is_patch() && desired.base().is_some();
         if brings_content && let Some(refusal) = registration_refusal(case, claim) {
-            return Some(Plan::blocked_until(registration_changes, refusal));
+            return Some(Plan::blocked(refusal));
         }
     }
     None

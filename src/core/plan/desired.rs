@@ -22,6 +22,10 @@ pub struct Restraint<'a> {
 
 impl Restraint<'_> {
     pub const NONE: Self = Self { is_frozen: &|_| false, keeping_fields: &[] };
+
+    pub fn holds(self, claim: &Claim) -> bool {
+        (self.is_frozen)(claim) || self.keeping_fields.contains(&claim.pair)
+    }
 }
 
 /// What the claims add up to. The error is for a claim whose body cannot be made again.
@@ -100,10 +104,17 @@ impl<'a> Sum<'a> {
                 }
             }
             Some(winner) => self.add_winner(winner)?,
+            None if self.is_missing_and_kept() => self.desired.keep_owner(),
             // An object that is to be deleted never gets here, so one whose holder departs is retained.
             None => self.desired.retained = departing.is_some(),
         }
         Ok(())
+    }
+
+    /// A missing object may only have lost our label, so a holder that is frozen or in doubt keeps it from any patch.
+    fn is_missing_and_kept(&self) -> bool {
+        let Some(holder) = self.case.record.holder_of_missing() else { return false };
+        (self.restraint.is_frozen)(holder) || self.case.intent(holder) == Intent::InDoubt
     }
 
     /// An object that subjects of several rings share keeps its stable content until the last of them is reached.

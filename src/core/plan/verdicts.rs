@@ -34,7 +34,9 @@ pub fn verdicts(case: Case, mut rest: Rest, claim_problems: &ClaimProblems) -> (
             verdicts.push(Some(if is_in_place && !pair.is_guard() && !counted.contains(&&pair.config) {
                 counted.push(&pair.config);
                 Verdict::Counted
-            } else if is_stuck && !is_in_place {
+            } else if is_in_place {
+                Verdict::InPlace
+            } else if is_stuck {
                 Verdict::Stuck
             } else {
                 Verdict::Other

@@ -98,6 +98,23 @@ fn a_namespace_stays_closed_while_a_fence_fails_and_open_once_it_has_been_opened
     assert_eq!(condition(&cluster.wait_for("Namespace", "closed"), "nsconfig.io/Ready")["status"], "True");
 }
 
+#[test]
+fn another_configs_paused_patch_on_a_fence_does_not_keep_a_namespace_closed() {
+    let (cluster, mut operator) = tenants(&[]);
+    let patch = object("v1", "ResourceQuota", "compute", "spec: {hard: {secrets: 3} }");
+    Config::new("other")
+        .pausing("tenant", "true")
+        .template(patch)
+        .option("enforcement", "Patch")
+        .serve(&cluster);
+    close(&cluster, &mut operator, &fences(&["Pods"]));
+
+    operator.restart();
+
+    eventually("a pod is admitted", || admits_a_pod(&cluster, "closed"));
+    assert_eq!(field(&cluster, "ResourceQuota", "closed/compute", "/spec/hard"), json!({"pods": "10"}));
+}
+
 const ALL_BUT_THE_STATUS_OF_NAMESPACES: &str = "
 {apiVersion: v1, kind: ServiceAccount, metadata: {name: narrow}}
 ---
