@@ -66,6 +66,8 @@ pub enum Change {
     Config(ConfigKey),
     /// The cluster records other kinds for a config than before, or refuses to for another reason.
     Registration(ConfigKey),
+    /// Such a refusal has ended or changed. It names no config, since one object may have claims of several that are refused.
+    RegistrationRefusal,
     /// Someone has asked for a config's deletion.
     ConfigDeleting(ConfigKey),
     ConfigGone(ConfigKey),
@@ -77,8 +79,7 @@ pub enum Change {
     LookedUpKinds,
     /// A render of this config that had been unfinished or failing has now given all its objects.
     RenderCompleted(ConfigKey),
-    /// A config has been rendered for every subject, or a hold or refusal that stopped all its objects has changed.
-    /// So they are all planned again.
+    /// A config has been rendered for every subject, or released for all, so all its objects are planned again.
     Swept(ConfigKey),
     /// A config has been rendered for this subject, or the subject's problems are different now.
     Subject(Name),

@@ -58,7 +58,7 @@ fn has_fences_in_place(facts: Facts, pair: &Pair) -> bool {
 }
 
 /// Whichever claim wins the object counts, and so does someone else's object that the template leaves alone.
-/// A hold on another pair's claim does not matter.
+/// If a hold stops only other claims, it is enough that the pair's own have their way.
 fn is_in_place(facts: Facts, pair: &Pair, key: &ObjectKey) -> bool {
     let Some(record) = facts.objects.get(key) else { return false };
     let wanted = || record.claims_of(pair).filter(|claim| claim.is_wanted());

@@ -261,9 +261,8 @@ impl Configs {
             return changes;
         }
         changes.push(Change::Registration(key.clone()));
-        // Objects that report a refusal wait for nothing, since they may have claims of several refused configs.
         if earlier.refusal.is_some() {
-            changes.push(Change::Swept(key.clone()));
+            changes.push(Change::RegistrationRefusal);
         }
         changes
     }

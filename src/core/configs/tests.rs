@@ -102,3 +102,22 @@ fn only_a_write_that_changes_the_registration_wakes_the_objects_that_wait_for_it
     stored["metadata"]["finalizers"] = json!(["namespaceconfig-controller"]);
     assert!(wakes(NOW + 120 * SECOND, Ok(stored)), "the finalizer is added");
 }
+
+#[test]
+fn the_end_of_a_refusal_is_told_although_a_further_kind_came_in_between() {
+    let key = config_key("base");
+    let mut configs = stored_configs(&[without_finalizer(json!({"kinds": ["ConfigMap"]}))]);
+    let mut write = |now: Time, kinds: &[&str], reply: Result<Value, Refusal>| {
+        assert!(matches!(configs.next_write(now, &key, wanting_kinds(kinds)), NextWrite::Now(..)));
+        configs.end_write(now, &key, &reply, &catalog(), ChangeId::START).1
+    };
+    let kinds = ["ConfigMap", "Secret"];
+    let mut stored = without_finalizer(json!({"kinds": kinds}));
+    write(NOW, &kinds[..1], Err(Refusal::new(403, "denied")));
+    write(NOW, &kinds, Ok(stored.clone()));
+
+    stored["metadata"]["finalizers"] = json!(["namespaceconfig-controller"]);
+    let changes = write(NOW + 60 * SECOND, &kinds, Ok(stored));
+
+    assert!(changes.contains(&Change::RegistrationRefusal));
+}

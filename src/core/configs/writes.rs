@@ -107,7 +107,10 @@ impl Writes {
         let finalizers = wanted_finalizers(config, has_kinds, wanted.is_cleaned_up);
         let mut due = Vec::from_iter(wanted.valid_until);
         if finalizers == config.finalizers {
-            self.finalizers = Tries::default();
+            // A finalizer that only waits for further kinds is still refused.
+            if has_kinds {
+                self.finalizers = Tries::default();
+            }
         } else if self.finalizers.not_before <= now {
             self.in_flight = Some(InFlight::Finalizers);
             let metadata = json!({"resourceVersion": config.version.to_string(), "finalizers": finalizers});

@@ -16,7 +16,7 @@ pub fn plan(case: Case) -> (Plan, ClaimProblems) {
         Err(problem) => return (Plan::blocked(problem), ClaimProblems::new()),
     };
     match rest(case, &desired) {
-        Some(rest) => (Plan::Rest(rest), problems),
+        Some(rest) => (rest_until_refusal_ends(case, rest), problems),
         None => (step(case, desired), problems),
     }
 }
@@ -34,8 +34,16 @@ pub fn restrained_step(case: Case, restraint: Restraint, held: Rest) -> Plan {
     let has_owners_content = desired.base().is_some();
     let is_served = |claim: &Claim| claim.is_patch() || (has_owners_content && case.contends(claim));
     let served = case.record.claims.iter().filter(|claim| is_served(claim) && !restraint.holds(claim));
-    let unaffected = served.map(|claim| claim.pair.clone()).collect();
-    Plan::Rest(Rest { unaffected, ..held })
+    let unaffected = served.map(|claim| (claim.pair.clone(), claim.mode)).collect();
+    rest_until_refusal_ends(case, Rest { unaffected, ..held })
+}
+
+/// If a claim was left out because its config cannot be written to, the object is planned again when that changes.
+fn rest_until_refusal_ends(case: Case, mut rest: Rest) -> Plan {
+    if case.record.wanted_claims().any(|claim| registration_refusal(case, claim).is_some()) {
+        rest.until = Some(Change::RegistrationRefusal);
+    }
+    Plan::Rest(rest)
 }
 
 /// `Some` if the object is as `desired` already.
@@ -106,7 +114,7 @@ fn unregistered_config(case: Case, desired: &Desired) -> Option<Plan> {
         }
         let brings_content = !claim.is_patch() && desired.base().is_some();
         if brings_content && let Some(refusal) = registration_refusal(case, claim) {
-            return Some(Plan::blocked(refusal));
+            return Some(Plan::blocked_until(Change::RegistrationRefusal, refusal));
         }
     }
     None

@@ -35,7 +35,7 @@ use crate::core::change::Change;
 use crate::core::messages::{Action, Step};
 use crate::core::objects::Progress;
 use crate::core::problem::Problem;
-use crate::drift::{Digest, Marks};
+use crate::drift::{Digest, Marks, Mode};
 use crate::key::Pair;
 use crate::render::Secrets;
 
@@ -60,8 +60,8 @@ pub struct Proposal {
 pub struct Rest {
     pub state: RestState,
     pub problem: Option<Problem>,
-    /// Pairs whose fields are in place although the object has a problem.
-    pub unaffected: BTreeSet<Pair>,
+    /// The claims whose fields are in place although the object has a problem.
+    pub unaffected: BTreeSet<(Pair, Mode)>,
     /// What would change the verdict, other than a change to the object or its claims.
     pub until: Option<Change>,
     /// The marks that the live object has been found to bear rightly, with the aim that it meets.

@@ -61,7 +61,7 @@ fn assess<'a>(
     {
         return (false, Some(problem));
     }
-    if rest.unaffected.contains(&claim.pair) {
+    if rest.unaffected.contains(&(claim.pair.clone(), claim.mode)) {
         return (true, None);
     }
     (rest.state == RestState::InPlace, rest.problem.as_ref())

@@ -115,6 +115,21 @@ fn another_configs_paused_patch_on_a_fence_does_not_keep_a_namespace_closed() {
     assert_eq!(field(&cluster, "ResourceQuota", "closed/compute", "/spec/hard"), json!({"pods": "10"}));
 }
 
+#[test]
+fn a_patch_in_place_does_not_open_a_namespace_whose_quota_a_paused_owner_holds_back() {
+    let (cluster, mut operator) = tenants(&[]);
+    Config::new("elder").pausing("tenant", "true").template(quota("compute", "10")).serve(&cluster);
+    let patch = object("v1", "ResourceQuota", "compute", "spec: {hard: {secrets: 3} }");
+    close(&cluster, &mut operator, &fences(&["Pods"]).template(patch).option("enforcement", "Patch"));
+    cluster.apply("{apiVersion: v1, kind: ResourceQuota, metadata: {name: compute, namespace: closed}}");
+
+    operator.restart();
+
+    wait_for_field(&cluster, "ResourceQuota", "closed/compute", "/spec/hard", json!({"secrets": "3"}));
+    cluster.quiet();
+    assert_eq!(condition(&cluster.wait_for("Namespace", "closed"), "nsconfig.io/Ready"), &Value::Null);
+}
+
 const ALL_BUT_THE_STATUS_OF_NAMESPACES: &str = "
 {apiVersion: v1, kind: ServiceAccount, metadata: {name: narrow}}
 ---
