@@ -115,11 +115,22 @@ impl Story for Safety {
     /// which failures are older than the process. A config that is being deleted lists its templates' kinds again.
     fn may_write_at_a_restart(&self, key: &ObjectKey, server: &Server) -> bool {
         let is_status = ConfigKind::of(&key.kind).is_some();
-        self.wishes.has_trouble(None) || (is_status && server.objects.values().any(is_terminating))
+        let is_status_news =
+            server.objects.values().any(is_terminating) || self.has_quota_beside_conflict(server);
+        self.wishes.has_trouble(None) || (is_status && is_status_news)
     }
 }
 
 impl Safety {
+    /// After a start every failure counts as new. So a dropped quota whose deletion was only held now awaits its
+    /// replacement, if its namespace has a conflict, and the status has to say so.
+    fn has_quota_beside_conflict(&self, server: &Server) -> bool {
+        let mut quotas = server.objects.keys().filter(|key| key.kind.as_str() == Kind::QUOTA);
+        quotas.any(|key| {
+            self.wishes.for_object(key).next().is_none() && self.wishes.has_conflict(&key.namespace)
+        })
+    }
+
     fn note_sharers(&mut self, server: &Server) {
         self.sharers.clear();
         let wishes =

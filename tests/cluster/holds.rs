@@ -429,3 +429,22 @@ fn an_owner_beside_a_paused_sharer_does_not_report_the_held_deletion_of_a_patch(
     let status = field(&cluster, CONFIG, "base", "/status");
     assert_eq!([&status["held"], &status["objects"]], [0, 1]);
 }
+
+#[test]
+fn after_a_start_an_old_conflict_keeps_a_quota_whose_deletion_was_only_held() {
+    let (cluster, mut operator) = tenants(&["shop"]);
+    let losing = || Config::new("base").with("maxDeletions", 0).template(quota("compute", "9"));
+    Config::new("another").template(quota("compute", "8")).serve(&cluster);
+    losing().template(quota("extra", "5")).apply(&cluster);
+    wait_for_finding(&cluster, "base", "Conflict");
+    cluster.quiet();
+    losing().apply(&cluster);
+    let id = wait_for_hold(&cluster, 1);
+
+    operator.restart();
+
+    wait_for_finding(&cluster, "base", "AwaitingReplacement");
+    cluster.annotate(CONFIG, "base", APPROVE, id.as_str());
+    cluster.quiet();
+    assert_eq!(cluster.managed("ResourceQuota"), ["shop/compute", "shop/extra"]);
+}
