@@ -131,9 +131,10 @@ fn a_part_is_imported_only_by_its_name() {
 
 #[test]
 fn the_fields_of_each_part_are_private() {
+    let public = Regex::new(r"\bpub\b").unwrap();
     for part in PARTS_WITH_STATE {
         let fields = matches_in_the_core(&format!(r"struct {part}( \{{[^}}]*|\([^;]*)"));
         assert_eq!(fields.len(), 1, "{part}");
-        assert!(!Regex::new(r"\bpub\b").unwrap().is_match(&fields[0]), "{}", fields[0]);
+        assert!(!public.is_match(&fields[0]), "{}", fields[0]);
     }
 }
