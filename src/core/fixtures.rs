@@ -77,6 +77,11 @@ pub fn config(name: &str, templates: &[&str]) -> Value {
     })
 }
 
+/// The template, for namespaces with the label.
+pub fn only_with(label: &str, template: &str) -> String {
+    format!("{{% if '{label}' in labels %}}{template}{{% endif %}}")
+}
+
 /// A cluster in which every kind is watched and has been listed.
 pub fn listed_cluster(namespaces: &[Value]) -> Cluster {
     let mut cluster = Cluster::default();

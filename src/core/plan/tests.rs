@@ -1,13 +1,9 @@
 use serde_json::json;
 
-use crate::core::fixtures::{NOTE, QUOTA, Scene, config, in_shop, outline};
+use crate::core::fixtures::{NOTE, QUOTA, Scene, config, in_shop, only_with, outline, stored_configs};
+use crate::key::{Kind, ObjectKey};
 
 const CLAIM: &str = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}}";
-
-/// The template, for namespaces with the label.
-fn only_with(label: &str, template: &str) -> String {
-    format!("{{% if '{label}' in labels %}}{template}{{% endif %}}")
-}
 
 #[test]
 fn an_object_follows_its_subjects_labels() {
@@ -60,12 +56,59 @@ fn a_quota_waits_for_its_successor_to_be_rendered_and_made() {
 #[test]
 fn the_weaker_of_two_differing_claims_has_a_conflict() {
     let other = NOTE.replace("size:", "weight:");
-    let scene =
-        Scene::new(&[config("a", &[NOTE]), config("b", &[&other])], json!({"tenant": "", "size": "1"}));
+    for (year_of_a, expected) in [(2019, "b Conflict"), (2020, "b Conflict"), (2021, "a Conflict")] {
+        let mut configs = [config("a", &[NOTE]), config("b", &[&other])];
+        configs[0]["metadata"]["creationTimestamp"] = format!("{year_of_a}-01-01T00:00:00Z").into();
+        configs[1]["metadata"]["creationTimestamp"] = "2020-01-01T00:00:00Z".into();
+        let scene = Scene::new(&configs, json!({"tenant": "", "size": "1"}));
 
-    let (_, problems) = super::plan(scene.case(&in_shop("ConfigMap", "note")));
+        let (_, problems) = super::plan(scene.case(&in_shop("ConfigMap", "note")));
 
-    let losers =
-        problems.iter().map(|((pair, _), problem)| format!("{} {:?}", pair.config.name, problem.reason));
-    assert_eq!(Vec::from_iter(losers), ["b Conflict"]);
+        let losers =
+            problems.iter().map(|((pair, _), problem)| format!("{} {:?}", pair.config.name, problem.reason));
+        assert_eq!(Vec::from_iter(losers), [expected]);
+    }
+}
+
+#[test]
+fn a_config_that_is_deleted_with_orphaning_releases_its_objects() {
+    for (finalizers, expected) in [
+        (json!(["namespaceconfig-controller"]), "delete"),
+        (json!(["namespaceconfig-controller", "orphan"]), "release"),
+    ] {
+        let quota = in_shop("ResourceQuota", "compute");
+        let mut base = config("base", &[QUOTA]);
+        let mut scene = Scene::new(&[base.clone()], json!({"tenant": ""}));
+        scene.create(&quota);
+
+        base["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:00Z".into();
+        base["metadata"]["finalizers"] = finalizers;
+        scene.configs = stored_configs(&[base]);
+        scene.relabel_shop(json!({"tenant": ""}));
+
+        assert_eq!(outline(&scene.plan(&quota)), expected);
+    }
+}
+
+#[test]
+fn an_object_in_a_namespace_that_does_not_exist_is_reported_and_not_sent() {
+    let template = QUOTA.replace("name: compute", "name: compute, namespace: nowhere");
+    let scene = Scene::new(&[config("base", &[&template])], json!({"tenant": ""}));
+
+    let plan = scene.plan(&ObjectKey::new(Kind::parse("ResourceQuota"), "nowhere", "compute"));
+
+    assert_eq!(outline(&plan), "NamespaceMissing");
+}
+
+#[test]
+fn a_binding_waits_for_its_role() {
+    let role = "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: team}}";
+    let template = "{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: team}}";
+    let binding = in_shop("RoleBinding.rbac.authorization.k8s.io", "team");
+    let mut scene = Scene::new(&[config("base", &[template, role])], json!({"tenant": ""}));
+    assert_eq!(outline(&scene.plan(&binding)), "wait");
+
+    scene.create(&ObjectKey::new(Kind::parse(Kind::CLUSTER_ROLE), "", "team"));
+
+    assert_eq!(outline(&scene.plan(&binding)), "apply");
 }
