@@ -3,6 +3,8 @@
 //! An undefined value does not say which parameter it stands for. So the compiled instructions are searched
 //! for the defaults of parameters, and `program` puts a hook after each of them.
 
+#![deny(clippy::wildcard_enum_match_arm, reason = "each new instruction of minijinja's needs a decision")]
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use minijinja::machinery::{Instruction, Span};
@@ -57,6 +59,7 @@ pub fn find(instructions: &[(Instruction, Span)]) -> BTreeMap<usize, Value> {
 }
 
 /// How many values `instruction` takes in order to make one, or `None` if it does anything else.
+#[rustfmt::skip]
 fn operand_count(instruction: &Instruction) -> Option<usize> {
     use Instruction::*;
     Some(match instruction {
@@ -71,24 +74,36 @@ fn operand_count(instruction: &Instruction) -> Option<usize> {
         | PerformTest(_, count, _)
         | CallFunction(_, count)
         | CallMethod(_, count) => usize::from((*count)?),
-        _ => return None,
+        Emit | PushWith | PushDidNotIterate | PopFrame | PopLoopFrame | PushAutoEscape
+        | PopAutoEscape | EndCapture | DupTop | DiscardTop | FastSuper | FastRecurse | Swap
+        | LoadBlocks | ExportLocals | Return | IsUndefined | GetClosure | EmitRaw(_)
+        | StoreLocal(_) | SetAttr(_) | MergeKwargs(_) | UnpackList(_) | UnpackLists(_)
+        | CompareAndPreserve(_) | PushLoop(_) | Iterate(_) | Jump(_) | JumpIfFalse(_)
+        | JumpIfFalseOrPop(_) | JumpIfTrueOrPop(_) | BeginCapture(_) | CallObject(_)
+        | CallBlock(_) | Include(_) | BuildMacro(..) | Enclose(_) => return None,
     })
 }
 
 fn defaulted_parameter<'o>(instruction: &Instruction, operands: &'o [Operand]) -> Option<&'o Value> {
-    match (instruction, operands) {
-        (Instruction::ApplyFilter("default" | "d", ..), [Operand::Parameter(name), ..])
-        | (Instruction::CallMethod("get", _), [Operand::Params, Operand::Constant(name), _]) => Some(name),
+    match operands {
+        [Operand::Parameter(name), ..] => {
+            matches!(instruction, Instruction::ApplyFilter("default" | "d", ..)).then_some(name)
+        }
+        [Operand::Params, Operand::Constant(name), _] => {
+            matches!(instruction, Instruction::CallMethod("get", _)).then_some(name)
+        }
         _ => None,
     }
 }
 
 fn result_of(instruction: &Instruction, operands: &[Operand]) -> Operand {
-    match (instruction, operands) {
-        (Instruction::Lookup("params"), _) => Operand::Params,
-        (Instruction::LoadConst(value), _) => Operand::Constant(value.clone()),
-        (Instruction::GetAttr(name), [Operand::Params]) => Operand::Parameter(Value::from(*name)),
-        (Instruction::GetItem, [Operand::Params, Operand::Constant(name)]) => {
+    match operands {
+        [] if let Instruction::Lookup("params") = instruction => Operand::Params,
+        [] if let Instruction::LoadConst(value) = instruction => Operand::Constant(value.clone()),
+        [Operand::Params] if let Instruction::GetAttr(name) = instruction => {
+            Operand::Parameter(Value::from(*name))
+        }
+        [Operand::Params, Operand::Constant(name)] if let Instruction::GetItem = instruction => {
             Operand::Parameter(name.clone())
         }
         _ => Operand::Other,

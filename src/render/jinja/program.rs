@@ -1,5 +1,7 @@
 //! Compiles a Jinja template to minijinja's instructions, and inserts calls to our `hooks` among them.
 
+#![deny(clippy::wildcard_enum_match_arm, reason = "each new instruction of minijinja's needs a decision")]
+
 use std::array;
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -104,16 +106,14 @@ fn insert_hooks<'s>(
     for (index, ((instruction, span), is_captured)) in original.into_iter().zip(is_captured).enumerate() {
         let line = span.start_line.into();
         let next_site = print_sites.len();
-        let mut replacement = match instruction {
-            Instruction::EmitRaw(text) if !is_captured => {
-                print_sites.push(PrintSite { text, line });
-                vec![Operation::PrintText(next_site)]
-            }
-            Instruction::Emit if !is_captured => {
-                print_sites.push(PrintSite { text: "", line });
-                vec![Operation::PrintValue(next_site)]
-            }
-            other => with_hooks(other, locals).into_iter().map(Operation::Run).collect(),
+        let mut replacement = if !is_captured && let Instruction::EmitRaw(text) = instruction {
+            print_sites.push(PrintSite { text, line });
+            vec![Operation::PrintText(next_site)]
+        } else if !is_captured && let Instruction::Emit = instruction {
+            print_sites.push(PrintSite { text: "", line });
+            vec![Operation::PrintValue(next_site)]
+        } else {
+            with_hooks(instruction, locals).into_iter().map(Operation::Run).collect()
         };
         if let Some(name) = parameter_defaults.remove(&index) {
             let call = [Instruction::LoadConst(name), call_hook(hooks::PARAMETER_DEFAULT, 2)];
@@ -177,12 +177,12 @@ fn local_names<'s>(instructions: &[(Instruction<'s>, Span)]) -> Vec<&'s str> {
 fn share_number_literals(instructions: &mut [(Instruction, Span)]) -> Vec<Arc<str>> {
     let mut branch_ends = BTreeSet::new();
     for (index, (instruction, _)) in instructions.iter().enumerate() {
-        match instruction {
-            Instruction::Jump(target) => branch_ends.extend([index, *target as usize]),
-            Instruction::JumpIfTrueOrPop(target) | Instruction::JumpIfFalseOrPop(target) => {
-                branch_ends.insert(*target as usize);
-            }
-            _ => {}
+        if let Instruction::Jump(target) = instruction {
+            branch_ends.extend([index, *target as usize]);
+        } else if let Instruction::JumpIfTrueOrPop(target) | Instruction::JumpIfFalseOrPop(target) =
+            instruction
+        {
+            branch_ends.insert(*target as usize);
         }
     }
     let mut literals = Vec::new();
@@ -206,16 +206,17 @@ fn find_captured(instructions: &[(Instruction, Span)]) -> Vec<bool> {
     let mut captured = vec![false; instructions.len()];
     let mut starts = Vec::new();
     for (index, (instruction, _)) in instructions.iter().enumerate() {
-        let body = match instruction {
-            Instruction::BeginCapture(_) => {
-                starts.push(index);
-                continue;
-            }
-            Instruction::EndCapture => starts.pop().unwrap_or(index)..index,
-            Instruction::BuildMacro(_, start, _) => *start as usize..index,
-            _ => continue,
+        let start = if let Instruction::BeginCapture(_) = instruction {
+            starts.push(index);
+            continue;
+        } else if let Instruction::EndCapture = instruction {
+            starts.pop().unwrap_or(index)
+        } else if let Instruction::BuildMacro(_, start, _) = instruction {
+            *start as usize
+        } else {
+            continue;
         };
-        if let Some(body) = captured.get_mut(body) {
+        if let Some(body) = captured.get_mut(start..index) {
             body.fill(true);
         }
     }
@@ -269,7 +270,13 @@ fn with_hooks<'s>(instruction: Instruction<'s>, locals: &[&str]) -> Vec<Instruct
         PerformTest(name, Some(count), _) => {
             vec![LoadConst(name.into()), call_hook(hooks::CALL_TEST, count + 1)]
         }
-        _ => vec![instruction],
+        GetItem | Emit | PushWith | PushDidNotIterate | PopFrame | PopLoopFrame | PushAutoEscape
+        | PopAutoEscape | EndCapture | DupTop | DiscardTop | FastSuper | FastRecurse | Swap | LoadBlocks
+        | ExportLocals | Return | IsUndefined | GetClosure | EmitRaw(_) | StoreLocal(_) | Lookup(_)
+        | GetAttr(_) | LoadConst(_) | BuildKwargs(_) | MergeKwargs(_) | UnpackList(_) | UnpackLists(_)
+        | ApplyFilter(..) | PerformTest(..) | PushLoop(_) | Iterate(_) | Jump(_) | BeginCapture(_)
+        | CallFunction(..) | CallMethod(..) | CallObject(_) | CallBlock(_) | Include(_) | BuildMacro(..)
+        | Enclose(_) => vec![instruction],
     }
 }
 
@@ -312,14 +319,24 @@ fn retarget_jumps(operations: &mut [(Operation, Span)], new_indexes: &[u32]) {
     }
 }
 
+#[rustfmt::skip]
 fn jump_target<'i>(instruction: &'i mut Instruction) -> Option<&'i mut u32> {
+    use Instruction::*;
     match instruction {
-        Instruction::Jump(target)
-        | Instruction::JumpIfFalse(target)
-        | Instruction::JumpIfFalseOrPop(target)
-        | Instruction::JumpIfTrueOrPop(target)
-        | Instruction::Iterate(target)
-        | Instruction::BuildMacro(_, target, _) => Some(target),
-        _ => None,
+        Jump(target)
+        | JumpIfFalse(target)
+        | JumpIfFalseOrPop(target)
+        | JumpIfTrueOrPop(target)
+        | Iterate(target)
+        | BuildMacro(_, target, _) => Some(target),
+        GetItem | Slice | Add | Sub | Mul | Div | IntDiv | Rem | Pow | Neg | Eq | Ne | Gt | Gte
+        | Lt | Lte | Not | StringConcat | In | Emit | PushWith | PushDidNotIterate | PopFrame
+        | PopLoopFrame | PushAutoEscape | PopAutoEscape | EndCapture | DupTop | DiscardTop
+        | FastSuper | FastRecurse | Swap | LoadBlocks | ExportLocals | Return | IsUndefined
+        | GetClosure | EmitRaw(_) | StoreLocal(_) | Lookup(_) | GetAttr(_) | SetAttr(_)
+        | LoadConst(_) | BuildMap(_) | BuildKwargs(_) | MergeKwargs(_) | BuildList(_)
+        | BuildTuple(_) | UnpackList(_) | UnpackLists(_) | CompareAndPreserve(_)
+        | ApplyFilter(..) | PerformTest(..) | PushLoop(_) | BeginCapture(_) | CallFunction(..)
+        | CallMethod(..) | CallObject(_) | CallBlock(_) | Include(_) | Enclose(_) => None,
     }
 }
