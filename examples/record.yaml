@@ -151,3 +151,52 @@ spec:
         subjects:
           - kind: Group
             name: {{ .Name }}
+---
+# The team `retail` has 20 pods to share. `late` joins it once they are taken, and gets its min past the total.
+{apiVersion: v1, kind: Namespace, metadata: {name: pilot, labels: {budget: retail, ring: canary}}}
+---
+{apiVersion: v1, kind: Namespace, metadata: {name: store, labels: {budget: retail}}}
+---
+{apiVersion: v1, kind: Namespace, metadata: {name: sale, labels: {budget: events}}}
+---
+apiVersion: nsconfig.io/v1alpha1
+kind: NamespaceSettings
+metadata: {name: default, namespace: store}
+spec: {configs: {quota: {parameters: {pods: 30}}}}
+---
+apiVersion: redhatcop.redhat.io/v1alpha1
+kind: NamespaceConfig
+metadata: {name: quota}
+spec:
+  labelSelector: {matchExpressions: [{key: budget, operator: Exists}]}
+  templateEngine: Jinja
+  guards: [Objects, Inputs, Pods]
+  rollout: {label: ring, rings: [canary], upTo: canary}
+  parameters:
+    - {name: pods, type: Integer, default: 4, min: 1, selfService: true, budget: {groupBy: budget, total: 20}}
+    - {name: secrets, type: Integer, default: 10}
+  exceptions:
+    - {subject: sale, parameters: {pods: 64}, until: "2999-01-15", reason: winter sale}
+  templates:
+    - name: compute
+      objectTemplate: |
+        apiVersion: v1
+        kind: ResourceQuota
+        metadata: {name: compute}
+        spec:
+          hard:
+            pods: {{ params.pods }}
+            secrets: {{ params.secrets }}
+---
+# The config `found` adopts a tenant's Secret, and adds a key to it.
+{apiVersion: v1, kind: Namespace, metadata: {name: tenant, labels: {found: "true"}}}
+---
+{apiVersion: v1, kind: Secret, metadata: {name: login, namespace: tenant}, stringData: {own: example}}
+---
+apiVersion: redhatcop.redhat.io/v1alpha1
+kind: NamespaceConfig
+metadata: {name: found}
+spec:
+  labelSelector: {matchLabels: {found: "true"}}
+  templates:
+    - objectTemplate: "{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {added: example}}"

@@ -1,24 +1,43 @@
 //! What a released operator has stored opens whole. `tests/data/README.md` says how it was recorded.
 
 use serde_json::{Value, json};
-use testbed::{Cluster, condition, project_file};
+use testbed::{Cluster, condition, eventually, project_file};
 
 use crate::story::*;
 
+const FIRST_RELEASE: &str = "tests/data/version-1";
+const SECOND_RELEASE: &str = "tests/data/0.2.0";
+
 #[test]
-fn what_version_1_stored_is_served_under_todays_crds() {
-    check_upgrade_from_version_1(&Cluster::lease());
+fn what_the_first_release_stored_is_served_under_todays_crds() {
+    check_upgrade(&Cluster::lease(), FIRST_RELEASE, &[]);
 }
 
 #[test]
-fn what_version_1_stored_is_served_under_its_own_crds() {
+fn what_the_first_release_stored_is_served_under_its_own_crds() {
+    check_upgrade(&with_crds_of(FIRST_RELEASE), FIRST_RELEASE, &[]);
+}
+
+#[test]
+fn what_the_second_release_stored_is_served_under_todays_crds() {
+    check_upgrade(&Cluster::lease(), SECOND_RELEASE, &SINCE_THE_SECOND_RELEASE);
+}
+
+#[test]
+fn what_the_second_release_stored_is_served_under_its_own_crds() {
+    check_upgrade(&with_crds_of(SECOND_RELEASE), SECOND_RELEASE, &SINCE_THE_SECOND_RELEASE);
+}
+
+const SINCE_THE_SECOND_RELEASE: [fn(&Cluster); 3] = [check_guards, check_grants, check_rollout];
+
+fn with_crds_of(release: &str) -> Cluster {
     let cluster = Cluster::lease();
-    cluster.apply(&project_file("tests/data/version-1/crds.yaml"));
-    check_upgrade_from_version_1(&cluster);
+    cluster.apply(&project_file(&format!("{release}/crds.yaml")));
+    cluster
 }
 
-fn check_upgrade_from_version_1(cluster: &Cluster) {
-    let stored = load(cluster, "tests/data/version-1/stored.jsonl");
+fn check_upgrade(cluster: &Cluster, release: &str, further_checks: &[fn(&Cluster)]) {
+    let stored = load(cluster, &format!("{release}/stored.jsonl"));
 
     let _operator = cluster.operator();
 
@@ -29,13 +48,22 @@ fn check_upgrade_from_version_1(cluster: &Cluster) {
     check_patches_are_taken_back(cluster);
     check_unselecting(cluster);
     check_deleting(cluster);
+    for check in further_checks {
+        check(cluster);
+    }
 }
 
 fn load(cluster: &Cluster, file: &str) -> Vec<Value> {
     cluster.install_user_api();
+    let crd = cluster.wait_for("CustomResourceDefinition", "namespaceconfigs.redhatcop.redhat.io");
     let mut objects = Vec::new();
     for line in project_file(file).lines() {
         let mut entry: Value = serde_json::from_str(line).unwrap();
+        // The CRD owns the policies of guards, and it has another uid here than where they were recorded.
+        if let Some(owner) = entry.pointer_mut("/object/metadata/ownerReferences/0") {
+            assert_eq!(owner["name"], crd["metadata"]["name"]);
+            owner["uid"] = uid(&crd).into();
+        }
         cluster.load(entry["key"].as_str().unwrap(), &entry["object"]);
         objects.push(entry["object"].take());
     }
@@ -43,15 +71,19 @@ fn load(cluster: &Cluster, file: &str) -> Vec<Value> {
 }
 
 fn check_statuses_stand(cluster: &Cluster, stored: &[Value]) {
-    let is_config = |object: &&Value| object["apiVersion"] == "redhatcop.redhat.io/v1alpha1";
-    let configs: Vec<_> = stored.iter().filter(is_config).collect();
-    assert_eq!(configs.len(), 6);
+    let is_of = |group| move |object: &&Value| object["apiVersion"] == format!("{group}/v1alpha1");
+    let configs = Vec::from_iter(stored.iter().filter(is_of("redhatcop.redhat.io")));
+    assert!(configs.len() >= 6);
     for before in configs {
         let name = before["metadata"]["name"].as_str().unwrap();
         let now = cluster.wait_for(before["kind"].as_str().unwrap(), name);
         for (field, value) in before["status"].as_object().unwrap() {
             assert_eq!(&now["status"][field], value, "status.{field} of {name}");
         }
+    }
+    for before in stored.iter().filter(is_of("nsconfig.io")) {
+        let name = format!("{}/default", before["metadata"]["namespace"].as_str().unwrap());
+        assert_eq!(field(cluster, SETTINGS, &name, "/status"), before["status"]);
     }
     for (config, reason) in [("braked", "DeletionsHeld"), ("inherited", "TakeoverHeld")] {
         assert_eq!(condition(&cluster.wait_for(CONFIG, config), "Ready")["reason"], reason);
@@ -143,4 +175,55 @@ fn check_deleting(cluster: &Cluster) {
     assert_eq!(cluster.get("ClusterRoleBinding", "group-auditors"), None);
     assert_retained(cluster, "ConfigMap", "bank/kept");
     assert_retained(cluster, "ConfigMap", "former/kept");
+}
+
+fn check_guards(cluster: &Cluster) {
+    let ann = admin_of(cluster, "store");
+    cluster.apply(&object(
+        "rbac.authorization.k8s.io/v1",
+        "RoleBinding",
+        "ann-may-all",
+        "  namespace: store\nsubjects: [{kind: User, name: ann}]\nroleRef: {kind: ClusterRole, name: cluster-admin}",
+    ));
+    let is_guarded = |kind: &str, name: &str, patch: Value| {
+        ann.try_patch(kind, name, patch)
+            .is_err_and(|refusal| refusal.message.contains("NamespaceConfig quota"))
+    };
+
+    eventually("Objects holds", || {
+        is_guarded("ResourceQuota", "store/compute", json!({"spec": {"hard": {"pods": "99"}}}))
+    });
+    eventually("Inputs holds", || {
+        is_guarded("Namespace", "store", json!({"metadata": {"labels": {"ring": "canary"}}}))
+    });
+    assert!(cluster.get("ValidatingAdmissionPolicyBinding", "nsconfig-guard-pods-quota").is_some());
+}
+
+/// The team of 20 holds 4 and 16, and 1 past its total.
+fn check_grants(cluster: &Cluster) {
+    ask_for_pods(cluster, "store", 13);
+
+    wait_for_pods(cluster, "late", 3);
+    wait_for_pods(cluster, "store", 13);
+    wait_for_pods(cluster, "pilot", 4);
+    wait_for_pods(cluster, "sale", 64);
+}
+
+fn check_rollout(cluster: &Cluster) {
+    let wait_for_secrets = |namespace: &str, secrets: &str| {
+        wait_for_field(
+            cluster,
+            "ResourceQuota",
+            &format!("{namespace}/compute"),
+            "/spec/hard/secrets",
+            secrets,
+        );
+    };
+    wait_for_secrets("pilot", "20");
+    wait_for_secrets("store", "10");
+
+    cluster.patch(CONFIG, "quota", json!({"spec": {"rollout": {"upTo": null}}}));
+
+    wait_for_secrets("store", "20");
+    wait_for_pods(cluster, "store", 13);
 }

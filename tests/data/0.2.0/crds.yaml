@@ -1,0 +1,2236 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: namespaceconfigs.redhatcop.redhat.io
+spec:
+  group: redhatcop.redhat.io
+  names:
+    kind: NamespaceConfig
+    listKind: NamespaceConfigList
+    plural: namespaceconfigs
+    singular: namespaceconfig
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.selected
+      name: Selected
+      type: integer
+    - jsonPath: .status.objects
+      name: Objects
+      type: integer
+    - jsonPath: .status.failed
+      name: Failed
+      type: integer
+    - jsonPath: .status.held
+      name: Held
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.rollout.ring
+      name: Ring
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Keeps objects in place for each Namespace that it selects.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Which subjects to select, and the objects to keep in place for each.
+            properties:
+              annotationSelector:
+                description: Selects subjects by annotation. Values may be any text.
+                properties:
+                  matchExpressions:
+                    description: Requirements that must all hold.
+                    items:
+                      description: One requirement on the value of a key.
+                      properties:
+                        key:
+                          description: The key to test.
+                          type: string
+                        operator:
+                          description: In, NotIn, Exists or DoesNotExist.
+                          type: string
+                        values:
+                          description: At least one value for In and NotIn, and none for the others.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: Keys that must have exactly these values.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              exceptions:
+                description: Other values, or fewer templates, for single subjects and for a limited time.
+                items:
+                  description: An exception for one subject.
+                  properties:
+                    parameters:
+                      additionalProperties:
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: >-
+                        Values by parameter name. They keep the parameter's type, and may pass every
+                        bound.
+                      type: object
+                    reason:
+                      description: Why the exception was made. Tenants can read this in the Event of its end.
+                      type: string
+                    skip:
+                      description: The names of the templates that render nothing for the subject.
+                      items:
+                        type: string
+                      type: array
+                    subject:
+                      description: The name of the Namespace, Group or User.
+                      type: string
+                    until:
+                      description: "When the exception ends: a time such as 2027-01-15T18:00:00Z, or a date, which means its start in UTC."
+                      pattern: ^\d{4}-\d\d-\d\d([Tt ].+)?$
+                      type: string
+                  required:
+                  - subject
+                  type: object
+                type: array
+              guards:
+                description: "What the API server is to refuse. Objects: deleting or loosening the config's objects. Inputs: changing the labels and annotations that it reads. Pods: a new namespace's pods, until its quotas and policies are in place."
+                items:
+                  description: Something that the API server is to refuse.
+                  enum:
+                  - Objects
+                  - Inputs
+                  - Pods
+                  type: string
+                type: array
+              labelSelector:
+                description: >-
+                  Selects subjects by label. All selectors must match, and an empty one matches
+                  everything.
+                properties:
+                  matchExpressions:
+                    description: Requirements that must all hold.
+                    items:
+                      description: One requirement on the value of a key.
+                      properties:
+                        key:
+                          description: The key to test.
+                          type: string
+                        operator:
+                          description: In, NotIn, Exists or DoesNotExist.
+                          type: string
+                        values:
+                          description: At least one value for In and NotIn, and none for the others.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: Keys that must have exactly these values.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              maxDeletions:
+                description: >-
+                  Holds back all deletions for approval once more than this many fall within 10
+                  minutes.
+                format: int32
+                minimum: 0
+                type: integer
+              parameters:
+                description: Typed and bounded values, read from each subject's annotations or labels.
+                items:
+                  description: >-
+                    A checked value for templates. It comes from an exception, else the namespace's
+                    settings, else the subject's annotation or label, else the subject's profile,
+                    else the default.
+                  properties:
+                    annotation:
+                      description: The subject's annotation that sets the value.
+                      type: string
+                    budget:
+                      description: Limits the sum of this Quantity or Integer over the namespaces of each team.
+                      properties:
+                        groupBy:
+                          description: >-
+                            The label of a Namespace that names its team. Namespaces without it form one
+                            team.
+                          type: string
+                        total:
+                          description: >-
+                            The total of each team. Every namespace gets the parameter's min, even past the
+                            total.
+                          x-kubernetes-preserve-unknown-fields: true
+                        totals:
+                          additionalProperties:
+                            x-kubernetes-preserve-unknown-fields: true
+                          description: The teams that have another total.
+                          type: object
+                        usage:
+                          description: >-
+                            A resource of the config's ResourceQuotas, such as requests.cpu. A namespace
+                            counts for at least its use.
+                          type: string
+                      required:
+                      - groupBy
+                      - total
+                      type: object
+                    default:
+                      description: The value when neither the subject nor its profile gives one.
+                      x-kubernetes-preserve-unknown-fields: true
+                    description:
+                      description: What the parameter is for, in words for the people who set it.
+                      type: string
+                    label:
+                      description: The subject's label that sets the value, in place of an annotation.
+                      type: string
+                    max:
+                      description: The greatest Integer or Quantity. A larger value becomes this one.
+                      x-kubernetes-preserve-unknown-fields: true
+                    min:
+                      description: The least Integer or Quantity; 0 unless set. A smaller value becomes this one.
+                      x-kubernetes-preserve-unknown-fields: true
+                    name:
+                      description: "The name in templates: `params.NAME` in Jinja, `.Params.NAME` in Go."
+                      type: string
+                    onInvalid:
+                      description: >-
+                        What an invalid or out-of-range value does. Fallback, unless set, warns and
+                        uses the nearest bound, the profile or the default. Fail fails the render, which
+                        leaves existing objects as they are. DropItem, for a List, warns and leaves out only
+                        the invalid items.
+                      enum:
+                      - Fallback
+                      - Fail
+                      - DropItem
+                      type: string
+                    optional:
+                      description: >-
+                        Whether a subject may have no value. The parameter is then undefined in
+                        templates, and no failure.
+                      type: boolean
+                    pattern:
+                      description: >-
+                        A regular expression for the value, or for each item of a List. It must match
+                        all of it, unless it starts with `^` or ends with `$`.
+                      type: string
+                    selfService:
+                      description: Lets a namespace's admins ask for a value in its NamespaceSettings.
+                      type: boolean
+                    type:
+                      description: >-
+                        How the value is read; String unless set. A List is comma-separated text or a
+                        JSON array.
+                      enum:
+                      - String
+                      - Integer
+                      - Boolean
+                      - Quantity
+                      - List
+                      type: string
+                    values:
+                      description: The allowed values, or the allowed items of a List. Letter case is ignored.
+                      items:
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                  required:
+                  - name
+                  type: object
+                type: array
+              pausedSelector:
+                description: >-
+                  Holds back every change for subjects whose labels match. `{}` suspends the
+                  config.
+                properties:
+                  matchExpressions:
+                    description: Requirements that must all hold.
+                    items:
+                      description: One requirement on the value of a key.
+                      properties:
+                        key:
+                          description: The key to test.
+                          type: string
+                        operator:
+                          description: In, NotIn, Exists or DoesNotExist.
+                          type: string
+                        values:
+                          description: At least one value for In and NotIn, and none for the others.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: Keys that must have exactly these values.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              profiles:
+                description: Named sets of parameter values, of which each subject picks one.
+                properties:
+                  annotation:
+                    description: The subject's annotation that names its profile. Letter case is ignored.
+                    type: string
+                  default:
+                    description: The profile of a subject that names none, or an unknown one.
+                    type: string
+                  label:
+                    description: The subject's label that names its profile, in place of an annotation.
+                    type: string
+                  selfService:
+                    description: Lets a namespace's admins choose its profile in its NamespaceSettings.
+                    type: boolean
+                  values:
+                    additionalProperties:
+                      additionalProperties:
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: object
+                    description: For each profile, its values by parameter name.
+                    type: object
+                type: object
+              rollout:
+                description: >-
+                  Takes each edit to the subjects ring by ring. The rings that wait are served
+                  from the last good revision.
+                properties:
+                  label:
+                    description: The label that names a subject's ring.
+                    type: string
+                  rings:
+                    description: The rings in their order. Every other subject is in a last ring.
+                    items:
+                      type: string
+                    type: array
+                  soak:
+                    description: >-
+                      How long a ring has to stand before the next is reached, such as 30m or 24h; 0
+                      unless set.
+                    type: string
+                  upTo:
+                    description: The ring past which an edit does not go.
+                    type: string
+                required:
+                - label
+                - rings
+                type: object
+              templateEngine:
+                description: "The language of the templates: Go (the default) or Jinja."
+                enum:
+                - Go
+                - Jinja
+                type: string
+              templates:
+                description: The templates, each rendered once for every selected subject.
+                items:
+                  description: One template, and how its objects are kept.
+                  properties:
+                    deletionPolicy:
+                      description: >-
+                        Whether an object is deleted or retained when it is no longer rendered. The
+                        default is Retain for kinds that hold data and for what the template looks up, and
+                        else Delete.
+                      enum:
+                      - Delete
+                      - Retain
+                      type: string
+                    enforcement:
+                      description: >-
+                        Declared restores the fields that the template sets. Exact also removes fields
+                        that others add. CreateOnly creates and then leaves alone. Patch sets fields on
+                        someone else's object. The default depends on the kind.
+                      enum:
+                      - Declared
+                      - Exact
+                      - CreateOnly
+                      - Patch
+                      type: string
+                    excludedPaths:
+                      description: Paths that are set at creation and then left alone, such as `.data['a.b']`.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: set
+                    ifExists:
+                      description: >-
+                        What happens to an object that exists without nsconfig's marks. Adopt (the
+                        default) takes it over. Leave does not touch it, and makes the template's object once
+                        it has gone.
+                      enum:
+                      - Adopt
+                      - Leave
+                      type: string
+                    name:
+                      description: >-
+                        Names the template in messages and marks. A DNS label that is unique in the
+                        config.
+                      type: string
+                    objectTemplate:
+                      description: "Renders YAML: nothing, one object, a list, or several documents."
+                      type: string
+                    trustInput:
+                      description: >-
+                        Lets text from a subject or a lookup change the YAML structure of a Go
+                        template. Whoever writes that text can then create any object.
+                      type: boolean
+                  required:
+                  - objectTemplate
+                  type: object
+                type: array
+            type: object
+          status:
+            default:
+              observedGeneration: -1
+            description: What the operator has made of the config.
+            properties:
+              conditions:
+                description: >-
+                  Ready, Degraded, Reconciling and Stalled, ReconcileSuccess or ReconcileError,
+                  and with a rollout RolledOut.
+                items:
+                  description: One aspect of the config's state.
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      type: integer
+                    reason:
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              failed:
+                description: The number of subjects with a failure.
+                format: int64
+                minimum: 0
+                type: integer
+              failures:
+                description: The first 20 failures.
+                items:
+                  description: A failure or a warning.
+                  properties:
+                    message:
+                      type: string
+                    object:
+                      description: The object's kind, namespace and name.
+                      type: string
+                    reason:
+                      type: string
+                    subject:
+                      description: The Namespace, Group or User. Absent when the config itself is at fault.
+                      type: string
+                    template:
+                      description: The template's index, from 0.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    templateName:
+                      description: The template's name, if it has one.
+                      type: string
+                  required:
+                  - reason
+                  - message
+                  type: object
+                type: array
+              held:
+                description: The number of steps held back.
+                format: int64
+                minimum: 0
+                type: integer
+              hold:
+                description: Set while steps await approval through the annotation nsconfig.io/approve.
+                properties:
+                  id:
+                    description: The value of nsconfig.io/approve that releases this hold, and no later one.
+                    type: string
+                  reason:
+                    description: DeletionsHeld or TakeoverHeld.
+                    enum:
+                    - DeletionsHeld
+                    - TakeoverHeld
+                    type: string
+                  since:
+                    description: When the hold began.
+                    format: date-time
+                    type: string
+                required:
+                - reason
+                - id
+                - since
+                type: object
+              kinds:
+                description: Every kind of which this config may own objects, as Kind.group.
+                items:
+                  type: string
+                type: array
+              lockedPatchStatuses:
+                additionalProperties:
+                  additionalProperties:
+                    items:
+                      description: One aspect of the config's state.
+                      properties:
+                        lastTransitionTime:
+                          format: date-time
+                          type: string
+                        message:
+                          type: string
+                        observedGeneration:
+                          format: int64
+                          type: integer
+                        reason:
+                          type: string
+                        status:
+                          description: True, False or Unknown.
+                          type: string
+                        type:
+                          type: string
+                      required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - lastTransitionTime
+                      type: object
+                    type: array
+                  type: object
+                description: Written by namespace-configuration-operator, and cleared by nsconfig.
+                type: object
+              lockedResourceStatuses:
+                additionalProperties:
+                  items:
+                    description: One aspect of the config's state.
+                    properties:
+                      lastTransitionTime:
+                        format: date-time
+                        type: string
+                      message:
+                        type: string
+                      observedGeneration:
+                        format: int64
+                        type: integer
+                      reason:
+                        type: string
+                      status:
+                        description: True, False or Unknown.
+                        type: string
+                      type:
+                        type: string
+                    required:
+                    - type
+                    - status
+                    - reason
+                    - message
+                    - lastTransitionTime
+                    type: object
+                  type: array
+                description: Written by namespace-configuration-operator, and cleared by nsconfig.
+                type: object
+              objects:
+                description: The number of objects in place.
+                format: int64
+                minimum: 0
+                type: integer
+              observedGeneration:
+                description: The generation that the rest of the status describes.
+                format: int64
+                type: integer
+              podGuard:
+                description: Set while the config has the guard Pods.
+                properties:
+                  operatorNamespace:
+                    description: The operator's own namespace.
+                    type: string
+                  since:
+                    description: When the guard began. Older namespaces are not guarded.
+                    format: date-time
+                    type: string
+                required:
+                - since
+                - operatorNamespace
+                type: object
+              rollout:
+                description: >-
+                  The last good revision, and how far a newer one has got. The operator serves
+                  what this says.
+                properties:
+                  revision:
+                    description: A hash of the new revision, which tells whether it has been edited again.
+                    type: string
+                  ring:
+                    description: >-
+                      The last ring that the new revision has reached. The ring of all other subjects
+                      is called (others).
+                    type: string
+                  since:
+                    description: >-
+                      When the revision reached the ring, or while it is soaking, when the ring
+                      settled.
+                    format: date-time
+                    type: string
+                  soaking:
+                    description: Whether the ring has settled, so that the soak runs.
+                    type: boolean
+                  stable:
+                    description: The fields of the revision that serves the rings which wait.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+              selected:
+                description: The number of subjects selected.
+                format: int64
+                minimum: 0
+                type: integer
+              warnings:
+                description: The first 20 warnings.
+                items:
+                  description: A failure or a warning.
+                  properties:
+                    message:
+                      type: string
+                    object:
+                      description: The object's kind, namespace and name.
+                      type: string
+                    reason:
+                      type: string
+                    subject:
+                      description: The Namespace, Group or User. Absent when the config itself is at fault.
+                      type: string
+                    template:
+                      description: The template's index, from 0.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    templateName:
+                      description: The template's name, if it has one.
+                      type: string
+                  required:
+                  - reason
+                  - message
+                  type: object
+                type: array
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: groupconfigs.redhatcop.redhat.io
+spec:
+  group: redhatcop.redhat.io
+  names:
+    kind: GroupConfig
+    listKind: GroupConfigList
+    plural: groupconfigs
+    singular: groupconfig
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.selected
+      name: Selected
+      type: integer
+    - jsonPath: .status.objects
+      name: Objects
+      type: integer
+    - jsonPath: .status.failed
+      name: Failed
+      type: integer
+    - jsonPath: .status.held
+      name: Held
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.rollout.ring
+      name: Ring
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Keeps objects in place for each Group that it selects.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Which subjects to select, and the objects to keep in place for each.
+            properties:
+              annotationSelector:
+                description: Selects subjects by annotation. Values may be any text.
+                properties:
+                  matchExpressions:
+                    description: Requirements that must all hold.
+                    items:
+                      description: One requirement on the value of a key.
+                      properties:
+                        key:
+                          description: The key to test.
+                          type: string
+                        operator:
+                          description: In, NotIn, Exists or DoesNotExist.
+                          type: string
+                        values:
+                          description: At least one value for In and NotIn, and none for the others.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: Keys that must have exactly these values.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              exceptions:
+                description: Other values, or fewer templates, for single subjects and for a limited time.
+                items:
+                  description: An exception for one subject.
+                  properties:
+                    parameters:
+                      additionalProperties:
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: >-
+                        Values by parameter name. They keep the parameter's type, and may pass every
+                        bound.
+                      type: object
+                    reason:
+                      description: Why the exception was made. Tenants can read this in the Event of its end.
+                      type: string
+                    skip:
+                      description: The names of the templates that render nothing for the subject.
+                      items:
+                        type: string
+                      type: array
+                    subject:
+                      description: The name of the Namespace, Group or User.
+                      type: string
+                    until:
+                      description: "When the exception ends: a time such as 2027-01-15T18:00:00Z, or a date, which means its start in UTC."
+                      pattern: ^\d{4}-\d\d-\d\d([Tt ].+)?$
+                      type: string
+                  required:
+                  - subject
+                  type: object
+                type: array
+              guards:
+                description: "What the API server is to refuse. Objects: deleting or loosening the config's objects. Inputs: changing the labels and annotations that it reads. Pods: a new namespace's pods, until its quotas and policies are in place."
+                items:
+                  description: Something that the API server is to refuse.
+                  enum:
+                  - Objects
+                  - Inputs
+                  - Pods
+                  type: string
+                type: array
+              labelSelector:
+                description: >-
+                  Selects subjects by label. All selectors must match, and an empty one matches
+                  everything.
+                properties:
+                  matchExpressions:
+                    description: Requirements that must all hold.
+                    items:
+                      description: One requirement on the value of a key.
+                      properties:
+                        key:
+                          description: The key to test.
+                          type: string
+                        operator:
+                          description: In, NotIn, Exists or DoesNotExist.
+                          type: string
+                        values:
+                          description: At least one value for In and NotIn, and none for the others.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: Keys that must have exactly these values.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              maxDeletions:
+                description: >-
+                  Holds back all deletions for approval once more than this many fall within 10
+                  minutes.
+                format: int32
+                minimum: 0
+                type: integer
+              parameters:
+                description: Typed and bounded values, read from each subject's annotations or labels.
+                items:
+                  description: >-
+                    A checked value for templates. It comes from an exception, else the namespace's
+                    settings, else the subject's annotation or label, else the subject's profile,
+                    else the default.
+                  properties:
+                    annotation:
+                      description: The subject's annotation that sets the value.
+                      type: string
+                    budget:
+                      description: Limits the sum of this Quantity or Integer over the namespaces of each team.
+                      properties:
+                        groupBy:
+                          description: >-
+                            The label of a Namespace that names its team. Namespaces without it form one
+                            team.
+                          type: string
+                        total:
+                          description: >-
+                            The total of each team. Every namespace gets the parameter's min, even past the
+                            total.
+                          x-kubernetes-preserve-unknown-fields: true
+                        totals:
+                          additionalProperties:
+                            x-kubernetes-preserve-unknown-fields: true
+                          description: The teams that have another total.
+                          type: object
+                        usage:
+                          description: >-
+                            A resource of the config's ResourceQuotas, such as requests.cpu. A namespace
+                            counts for at least its use.
+                          type: string
+                      required:
+                      - groupBy
+                      - total
+                      type: object
+                    default:
+                      description: The value when neither the subject nor its profile gives one.
+                      x-kubernetes-preserve-unknown-fields: true
+                    description:
+                      description: What the parameter is for, in words for the people who set it.
+                      type: string
+                    label:
+                      description: The subject's label that sets the value, in place of an annotation.
+                      type: string
+                    max:
+                      description: The greatest Integer or Quantity. A larger value becomes this one.
+                      x-kubernetes-preserve-unknown-fields: true
+                    min:
+                      description: The least Integer or Quantity; 0 unless set. A smaller value becomes this one.
+                      x-kubernetes-preserve-unknown-fields: true
+                    name:
+                      description: "The name in templates: `params.NAME` in Jinja, `.Params.NAME` in Go."
+                      type: string
+                    onInvalid:
+                      description: >-
+                        What an invalid or out-of-range value does. Fallback, unless set, warns and
+                        uses the nearest bound, the profile or the default. Fail fails the render, which
+                        leaves existing objects as they are. DropItem, for a List, warns and leaves out only
+                        the invalid items.
+                      enum:
+                      - Fallback
+                      - Fail
+                      - DropItem
+                      type: string
+                    optional:
+                      description: >-
+                        Whether a subject may have no value. The parameter is then undefined in
+                        templates, and no failure.
+                      type: boolean
+                    pattern:
+                      description: >-
+                        A regular expression for the value, or for each item of a List. It must match
+                        all of it, unless it starts with `^` or ends with `$`.
+                      type: string
+                    selfService:
+                      description: Lets a namespace's admins ask for a value in its NamespaceSettings.
+                      type: boolean
+                    type:
+                      description: >-
+                        How the value is read; String unless set. A List is comma-separated text or a
+                        JSON array.
+                      enum:
+                      - String
+                      - Integer
+                      - Boolean
+                      - Quantity
+                      - List
+                      type: string
+                    values:
+                      description: The allowed values, or the allowed items of a List. Letter case is ignored.
+                      items:
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                  required:
+                  - name
+                  type: object
+                type: array
+              pausedSelector:
+                description: >-
+                  Holds back every change for subjects whose labels match. `{}` suspends the
+                  config.
+                properties:
+                  matchExpressions:
+                    description: Requirements that must all hold.
+                    items:
+                      description: One requirement on the value of a key.
+                      properties:
+                        key:
+                          description: The key to test.
+                          type: string
+                        operator:
+                          description: In, NotIn, Exists or DoesNotExist.
+                          type: string
+                        values:
+                          description: At least one value for In and NotIn, and none for the others.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: Keys that must have exactly these values.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              profiles:
+                description: Named sets of parameter values, of which each subject picks one.
+                properties:
+                  annotation:
+                    description: The subject's annotation that names its profile. Letter case is ignored.
+                    type: string
+                  default:
+                    description: The profile of a subject that names none, or an unknown one.
+                    type: string
+                  label:
+                    description: The subject's label that names its profile, in place of an annotation.
+                    type: string
+                  selfService:
+                    description: Lets a namespace's admins choose its profile in its NamespaceSettings.
+                    type: boolean
+                  values:
+                    additionalProperties:
+                      additionalProperties:
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: object
+                    description: For each profile, its values by parameter name.
+                    type: object
+                type: object
+              rollout:
+                description: >-
+                  Takes each edit to the subjects ring by ring. The rings that wait are served
+                  from the last good revision.
+                properties:
+                  label:
+                    description: The label that names a subject's ring.
+                    type: string
+                  rings:
+                    description: The rings in their order. Every other subject is in a last ring.
+                    items:
+                      type: string
+                    type: array
+                  soak:
+                    description: >-
+                      How long a ring has to stand before the next is reached, such as 30m or 24h; 0
+                      unless set.
+                    type: string
+                  upTo:
+                    description: The ring past which an edit does not go.
+                    type: string
+                required:
+                - label
+                - rings
+                type: object
+              templateEngine:
+                description: "The language of the templates: Go (the default) or Jinja."
+                enum:
+                - Go
+                - Jinja
+                type: string
+              templates:
+                description: The templates, each rendered once for every selected subject.
+                items:
+                  description: One template, and how its objects are kept.
+                  properties:
+                    deletionPolicy:
+                      description: >-
+                        Whether an object is deleted or retained when it is no longer rendered. The
+                        default is Retain for kinds that hold data and for what the template looks up, and
+                        else Delete.
+                      enum:
+                      - Delete
+                      - Retain
+                      type: string
+                    enforcement:
+                      description: >-
+                        Declared restores the fields that the template sets. Exact also removes fields
+                        that others add. CreateOnly creates and then leaves alone. Patch sets fields on
+                        someone else's object. The default depends on the kind.
+                      enum:
+                      - Declared
+                      - Exact
+                      - CreateOnly
+                      - Patch
+                      type: string
+                    excludedPaths:
+                      description: Paths that are set at creation and then left alone, such as `.data['a.b']`.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: set
+                    ifExists:
+                      description: >-
+                        What happens to an object that exists without nsconfig's marks. Adopt (the
+                        default) takes it over. Leave does not touch it, and makes the template's object once
+                        it has gone.
+                      enum:
+                      - Adopt
+                      - Leave
+                      type: string
+                    name:
+                      description: >-
+                        Names the template in messages and marks. A DNS label that is unique in the
+                        config.
+                      type: string
+                    objectTemplate:
+                      description: "Renders YAML: nothing, one object, a list, or several documents."
+                      type: string
+                    trustInput:
+                      description: >-
+                        Lets text from a subject or a lookup change the YAML structure of a Go
+                        template. Whoever writes that text can then create any object.
+                      type: boolean
+                  required:
+                  - objectTemplate
+                  type: object
+                type: array
+            type: object
+          status:
+            default:
+              observedGeneration: -1
+            description: What the operator has made of the config.
+            properties:
+              conditions:
+                description: >-
+                  Ready, Degraded, Reconciling and Stalled, ReconcileSuccess or ReconcileError,
+                  and with a rollout RolledOut.
+                items:
+                  description: One aspect of the config's state.
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      type: integer
+                    reason:
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              failed:
+                description: The number of subjects with a failure.
+                format: int64
+                minimum: 0
+                type: integer
+              failures:
+                description: The first 20 failures.
+                items:
+                  description: A failure or a warning.
+                  properties:
+                    message:
+                      type: string
+                    object:
+                      description: The object's kind, namespace and name.
+                      type: string
+                    reason:
+                      type: string
+                    subject:
+                      description: The Namespace, Group or User. Absent when the config itself is at fault.
+                      type: string
+                    template:
+                      description: The template's index, from 0.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    templateName:
+                      description: The template's name, if it has one.
+                      type: string
+                  required:
+                  - reason
+                  - message
+                  type: object
+                type: array
+              held:
+                description: The number of steps held back.
+                format: int64
+                minimum: 0
+                type: integer
+              hold:
+                description: Set while steps await approval through the annotation nsconfig.io/approve.
+                properties:
+                  id:
+                    description: The value of nsconfig.io/approve that releases this hold, and no later one.
+                    type: string
+                  reason:
+                    description: DeletionsHeld or TakeoverHeld.
+                    enum:
+                    - DeletionsHeld
+                    - TakeoverHeld
+                    type: string
+                  since:
+                    description: When the hold began.
+                    format: date-time
+                    type: string
+                required:
+                - reason
+                - id
+                - since
+                type: object
+              kinds:
+                description: Every kind of which this config may own objects, as Kind.group.
+                items:
+                  type: string
+                type: array
+              lockedPatchStatuses:
+                additionalProperties:
+                  additionalProperties:
+                    items:
+                      description: One aspect of the config's state.
+                      properties:
+                        lastTransitionTime:
+                          format: date-time
+                          type: string
+                        message:
+                          type: string
+                        observedGeneration:
+                          format: int64
+                          type: integer
+                        reason:
+                          type: string
+                        status:
+                          description: True, False or Unknown.
+                          type: string
+                        type:
+                          type: string
+                      required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - lastTransitionTime
+                      type: object
+                    type: array
+                  type: object
+                description: Written by namespace-configuration-operator, and cleared by nsconfig.
+                type: object
+              lockedResourceStatuses:
+                additionalProperties:
+                  items:
+                    description: One aspect of the config's state.
+                    properties:
+                      lastTransitionTime:
+                        format: date-time
+                        type: string
+                      message:
+                        type: string
+                      observedGeneration:
+                        format: int64
+                        type: integer
+                      reason:
+                        type: string
+                      status:
+                        description: True, False or Unknown.
+                        type: string
+                      type:
+                        type: string
+                    required:
+                    - type
+                    - status
+                    - reason
+                    - message
+                    - lastTransitionTime
+                    type: object
+                  type: array
+                description: Written by namespace-configuration-operator, and cleared by nsconfig.
+                type: object
+              objects:
+                description: The number of objects in place.
+                format: int64
+                minimum: 0
+                type: integer
+              observedGeneration:
+                description: The generation that the rest of the status describes.
+                format: int64
+                type: integer
+              podGuard:
+                description: Set while the config has the guard Pods.
+                properties:
+                  operatorNamespace:
+                    description: The operator's own namespace.
+                    type: string
+                  since:
+                    description: When the guard began. Older namespaces are not guarded.
+                    format: date-time
+                    type: string
+                required:
+                - since
+                - operatorNamespace
+                type: object
+              rollout:
+                description: >-
+                  The last good revision, and how far a newer one has got. The operator serves
+                  what this says.
+                properties:
+                  revision:
+                    description: A hash of the new revision, which tells whether it has been edited again.
+                    type: string
+                  ring:
+                    description: >-
+                      The last ring that the new revision has reached. The ring of all other subjects
+                      is called (others).
+                    type: string
+                  since:
+                    description: >-
+                      When the revision reached the ring, or while it is soaking, when the ring
+                      settled.
+                    format: date-time
+                    type: string
+                  soaking:
+                    description: Whether the ring has settled, so that the soak runs.
+                    type: boolean
+                  stable:
+                    description: The fields of the revision that serves the rings which wait.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+              selected:
+                description: The number of subjects selected.
+                format: int64
+                minimum: 0
+                type: integer
+              warnings:
+                description: The first 20 warnings.
+                items:
+                  description: A failure or a warning.
+                  properties:
+                    message:
+                      type: string
+                    object:
+                      description: The object's kind, namespace and name.
+                      type: string
+                    reason:
+                      type: string
+                    subject:
+                      description: The Namespace, Group or User. Absent when the config itself is at fault.
+                      type: string
+                    template:
+                      description: The template's index, from 0.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    templateName:
+                      description: The template's name, if it has one.
+                      type: string
+                  required:
+                  - reason
+                  - message
+                  type: object
+                type: array
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: userconfigs.redhatcop.redhat.io
+spec:
+  group: redhatcop.redhat.io
+  names:
+    kind: UserConfig
+    listKind: UserConfigList
+    plural: userconfigs
+    singular: userconfig
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.selected
+      name: Selected
+      type: integer
+    - jsonPath: .status.objects
+      name: Objects
+      type: integer
+    - jsonPath: .status.failed
+      name: Failed
+      type: integer
+    - jsonPath: .status.held
+      name: Held
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.rollout.ring
+      name: Ring
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Keeps objects in place for each User that it selects.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Which subjects to select, and the objects to keep in place for each.
+            properties:
+              annotationSelector:
+                description: Selects subjects by annotation. Values may be any text.
+                properties:
+                  matchExpressions:
+                    description: Requirements that must all hold.
+                    items:
+                      description: One requirement on the value of a key.
+                      properties:
+                        key:
+                          description: The key to test.
+                          type: string
+                        operator:
+                          description: In, NotIn, Exists or DoesNotExist.
+                          type: string
+                        values:
+                          description: At least one value for In and NotIn, and none for the others.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: Keys that must have exactly these values.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              exceptions:
+                description: Other values, or fewer templates, for single subjects and for a limited time.
+                items:
+                  description: An exception for one subject.
+                  properties:
+                    parameters:
+                      additionalProperties:
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: >-
+                        Values by parameter name. They keep the parameter's type, and may pass every
+                        bound.
+                      type: object
+                    reason:
+                      description: Why the exception was made. Tenants can read this in the Event of its end.
+                      type: string
+                    skip:
+                      description: The names of the templates that render nothing for the subject.
+                      items:
+                        type: string
+                      type: array
+                    subject:
+                      description: The name of the Namespace, Group or User.
+                      type: string
+                    until:
+                      description: "When the exception ends: a time such as 2027-01-15T18:00:00Z, or a date, which means its start in UTC."
+                      pattern: ^\d{4}-\d\d-\d\d([Tt ].+)?$
+                      type: string
+                  required:
+                  - subject
+                  type: object
+                type: array
+              guards:
+                description: "What the API server is to refuse. Objects: deleting or loosening the config's objects. Inputs: changing the labels and annotations that it reads. Pods: a new namespace's pods, until its quotas and policies are in place."
+                items:
+                  description: Something that the API server is to refuse.
+                  enum:
+                  - Objects
+                  - Inputs
+                  - Pods
+                  type: string
+                type: array
+              identityExtraFieldSelector:
+                description: Selects Users by the `extra` fields of that same Identity.
+                properties:
+                  matchExpressions:
+                    description: Requirements that must all hold.
+                    items:
+                      description: One requirement on the value of a key.
+                      properties:
+                        key:
+                          description: The key to test.
+                          type: string
+                        operator:
+                          description: In, NotIn, Exists or DoesNotExist.
+                          type: string
+                        values:
+                          description: At least one value for In and NotIn, and none for the others.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: Keys that must have exactly these values.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              labelSelector:
+                description: >-
+                  Selects subjects by label. All selectors must match, and an empty one matches
+                  everything.
+                properties:
+                  matchExpressions:
+                    description: Requirements that must all hold.
+                    items:
+                      description: One requirement on the value of a key.
+                      properties:
+                        key:
+                          description: The key to test.
+                          type: string
+                        operator:
+                          description: In, NotIn, Exists or DoesNotExist.
+                          type: string
+                        values:
+                          description: At least one value for In and NotIn, and none for the others.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: Keys that must have exactly these values.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              maxDeletions:
+                description: >-
+                  Holds back all deletions for approval once more than this many fall within 10
+                  minutes.
+                format: int32
+                minimum: 0
+                type: integer
+              parameters:
+                description: Typed and bounded values, read from each subject's annotations or labels.
+                items:
+                  description: >-
+                    A checked value for templates. It comes from an exception, else the namespace's
+                    settings, else the subject's annotation or label, else the subject's profile,
+                    else the default.
+                  properties:
+                    annotation:
+                      description: The subject's annotation that sets the value.
+                      type: string
+                    budget:
+                      description: Limits the sum of this Quantity or Integer over the namespaces of each team.
+                      properties:
+                        groupBy:
+                          description: >-
+                            The label of a Namespace that names its team. Namespaces without it form one
+                            team.
+                          type: string
+                        total:
+                          description: >-
+                            The total of each team. Every namespace gets the parameter's min, even past the
+                            total.
+                          x-kubernetes-preserve-unknown-fields: true
+                        totals:
+                          additionalProperties:
+                            x-kubernetes-preserve-unknown-fields: true
+                          description: The teams that have another total.
+                          type: object
+                        usage:
+                          description: >-
+                            A resource of the config's ResourceQuotas, such as requests.cpu. A namespace
+                            counts for at least its use.
+                          type: string
+                      required:
+                      - groupBy
+                      - total
+                      type: object
+                    default:
+                      description: The value when neither the subject nor its profile gives one.
+                      x-kubernetes-preserve-unknown-fields: true
+                    description:
+                      description: What the parameter is for, in words for the people who set it.
+                      type: string
+                    label:
+                      description: The subject's label that sets the value, in place of an annotation.
+                      type: string
+                    max:
+                      description: The greatest Integer or Quantity. A larger value becomes this one.
+                      x-kubernetes-preserve-unknown-fields: true
+                    min:
+                      description: The least Integer or Quantity; 0 unless set. A smaller value becomes this one.
+                      x-kubernetes-preserve-unknown-fields: true
+                    name:
+                      description: "The name in templates: `params.NAME` in Jinja, `.Params.NAME` in Go."
+                      type: string
+                    onInvalid:
+                      description: >-
+                        What an invalid or out-of-range value does. Fallback, unless set, warns and
+                        uses the nearest bound, the profile or the default. Fail fails the render, which
+                        leaves existing objects as they are. DropItem, for a List, warns and leaves out only
+                        the invalid items.
+                      enum:
+                      - Fallback
+                      - Fail
+                      - DropItem
+                      type: string
+                    optional:
+                      description: >-
+                        Whether a subject may have no value. The parameter is then undefined in
+                        templates, and no failure.
+                      type: boolean
+                    pattern:
+                      description: >-
+                        A regular expression for the value, or for each item of a List. It must match
+                        all of it, unless it starts with `^` or ends with `$`.
+                      type: string
+                    selfService:
+                      description: Lets a namespace's admins ask for a value in its NamespaceSettings.
+                      type: boolean
+                    type:
+                      description: >-
+                        How the value is read; String unless set. A List is comma-separated text or a
+                        JSON array.
+                      enum:
+                      - String
+                      - Integer
+                      - Boolean
+                      - Quantity
+                      - List
+                      type: string
+                    values:
+                      description: The allowed values, or the allowed items of a List. Letter case is ignored.
+                      items:
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                  required:
+                  - name
+                  type: object
+                type: array
+              pausedSelector:
+                description: >-
+                  Holds back every change for subjects whose labels match. `{}` suspends the
+                  config.
+                properties:
+                  matchExpressions:
+                    description: Requirements that must all hold.
+                    items:
+                      description: One requirement on the value of a key.
+                      properties:
+                        key:
+                          description: The key to test.
+                          type: string
+                        operator:
+                          description: In, NotIn, Exists or DoesNotExist.
+                          type: string
+                        values:
+                          description: At least one value for In and NotIn, and none for the others.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: Keys that must have exactly these values.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              profiles:
+                description: Named sets of parameter values, of which each subject picks one.
+                properties:
+                  annotation:
+                    description: The subject's annotation that names its profile. Letter case is ignored.
+                    type: string
+                  default:
+                    description: The profile of a subject that names none, or an unknown one.
+                    type: string
+                  label:
+                    description: The subject's label that names its profile, in place of an annotation.
+                    type: string
+                  selfService:
+                    description: Lets a namespace's admins choose its profile in its NamespaceSettings.
+                    type: boolean
+                  values:
+                    additionalProperties:
+                      additionalProperties:
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: object
+                    description: For each profile, its values by parameter name.
+                    type: object
+                type: object
+              providerName:
+                description: Selects Users that have an Identity from this provider.
+                type: string
+              rollout:
+                description: >-
+                  Takes each edit to the subjects ring by ring. The rings that wait are served
+                  from the last good revision.
+                properties:
+                  label:
+                    description: The label that names a subject's ring.
+                    type: string
+                  rings:
+                    description: The rings in their order. Every other subject is in a last ring.
+                    items:
+                      type: string
+                    type: array
+                  soak:
+                    description: >-
+                      How long a ring has to stand before the next is reached, such as 30m or 24h; 0
+                      unless set.
+                    type: string
+                  upTo:
+                    description: The ring past which an edit does not go.
+                    type: string
+                required:
+                - label
+                - rings
+                type: object
+              templateEngine:
+                description: "The language of the templates: Go (the default) or Jinja."
+                enum:
+                - Go
+                - Jinja
+                type: string
+              templates:
+                description: The templates, each rendered once for every selected subject.
+                items:
+                  description: One template, and how its objects are kept.
+                  properties:
+                    deletionPolicy:
+                      description: >-
+                        Whether an object is deleted or retained when it is no longer rendered. The
+                        default is Retain for kinds that hold data and for what the template looks up, and
+                        else Delete.
+                      enum:
+                      - Delete
+                      - Retain
+                      type: string
+                    enforcement:
+                      description: >-
+                        Declared restores the fields that the template sets. Exact also removes fields
+                        that others add. CreateOnly creates and then leaves alone. Patch sets fields on
+                        someone else's object. The default depends on the kind.
+                      enum:
+                      - Declared
+                      - Exact
+                      - CreateOnly
+                      - Patch
+                      type: string
+                    excludedPaths:
+                      description: Paths that are set at creation and then left alone, such as `.data['a.b']`.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: set
+                    ifExists:
+                      description: >-
+                        What happens to an object that exists without nsconfig's marks. Adopt (the
+                        default) takes it over. Leave does not touch it, and makes the template's object once
+                        it has gone.
+                      enum:
+                      - Adopt
+                      - Leave
+                      type: string
+                    name:
+                      description: >-
+                        Names the template in messages and marks. A DNS label that is unique in the
+                        config.
+                      type: string
+                    objectTemplate:
+                      description: "Renders YAML: nothing, one object, a list, or several documents."
+                      type: string
+                    trustInput:
+                      description: >-
+                        Lets text from a subject or a lookup change the YAML structure of a Go
+                        template. Whoever writes that text can then create any object.
+                      type: boolean
+                  required:
+                  - objectTemplate
+                  type: object
+                type: array
+            type: object
+          status:
+            default:
+              observedGeneration: -1
+            description: What the operator has made of the config.
+            properties:
+              conditions:
+                description: >-
+                  Ready, Degraded, Reconciling and Stalled, ReconcileSuccess or ReconcileError,
+                  and with a rollout RolledOut.
+                items:
+                  description: One aspect of the config's state.
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      type: integer
+                    reason:
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              failed:
+                description: The number of subjects with a failure.
+                format: int64
+                minimum: 0
+                type: integer
+              failures:
+                description: The first 20 failures.
+                items:
+                  description: A failure or a warning.
+                  properties:
+                    message:
+                      type: string
+                    object:
+                      description: The object's kind, namespace and name.
+                      type: string
+                    reason:
+                      type: string
+                    subject:
+                      description: The Namespace, Group or User. Absent when the config itself is at fault.
+                      type: string
+                    template:
+                      description: The template's index, from 0.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    templateName:
+                      description: The template's name, if it has one.
+                      type: string
+                  required:
+                  - reason
+                  - message
+                  type: object
+                type: array
+              held:
+                description: The number of steps held back.
+                format: int64
+                minimum: 0
+                type: integer
+              hold:
+                description: Set while steps await approval through the annotation nsconfig.io/approve.
+                properties:
+                  id:
+                    description: The value of nsconfig.io/approve that releases this hold, and no later one.
+                    type: string
+                  reason:
+                    description: DeletionsHeld or TakeoverHeld.
+                    enum:
+                    - DeletionsHeld
+                    - TakeoverHeld
+                    type: string
+                  since:
+                    description: When the hold began.
+                    format: date-time
+                    type: string
+                required:
+                - reason
+                - id
+                - since
+                type: object
+              kinds:
+                description: Every kind of which this config may own objects, as Kind.group.
+                items:
+                  type: string
+                type: array
+              lockedPatchStatuses:
+                additionalProperties:
+                  additionalProperties:
+                    items:
+                      description: One aspect of the config's state.
+                      properties:
+                        lastTransitionTime:
+                          format: date-time
+                          type: string
+                        message:
+                          type: string
+                        observedGeneration:
+                          format: int64
+                          type: integer
+                        reason:
+                          type: string
+                        status:
+                          description: True, False or Unknown.
+                          type: string
+                        type:
+                          type: string
+                      required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - lastTransitionTime
+                      type: object
+                    type: array
+                  type: object
+                description: Written by namespace-configuration-operator, and cleared by nsconfig.
+                type: object
+              lockedResourceStatuses:
+                additionalProperties:
+                  items:
+                    description: One aspect of the config's state.
+                    properties:
+                      lastTransitionTime:
+                        format: date-time
+                        type: string
+                      message:
+                        type: string
+                      observedGeneration:
+                        format: int64
+                        type: integer
+                      reason:
+                        type: string
+                      status:
+                        description: True, False or Unknown.
+                        type: string
+                      type:
+                        type: string
+                    required:
+                    - type
+                    - status
+                    - reason
+                    - message
+                    - lastTransitionTime
+                    type: object
+                  type: array
+                description: Written by namespace-configuration-operator, and cleared by nsconfig.
+                type: object
+              objects:
+                description: The number of objects in place.
+                format: int64
+                minimum: 0
+                type: integer
+              observedGeneration:
+                description: The generation that the rest of the status describes.
+                format: int64
+                type: integer
+              podGuard:
+                description: Set while the config has the guard Pods.
+                properties:
+                  operatorNamespace:
+                    description: The operator's own namespace.
+                    type: string
+                  since:
+                    description: When the guard began. Older namespaces are not guarded.
+                    format: date-time
+                    type: string
+                required:
+                - since
+                - operatorNamespace
+                type: object
+              rollout:
+                description: >-
+                  The last good revision, and how far a newer one has got. The operator serves
+                  what this says.
+                properties:
+                  revision:
+                    description: A hash of the new revision, which tells whether it has been edited again.
+                    type: string
+                  ring:
+                    description: >-
+                      The last ring that the new revision has reached. The ring of all other subjects
+                      is called (others).
+                    type: string
+                  since:
+                    description: >-
+                      When the revision reached the ring, or while it is soaking, when the ring
+                      settled.
+                    format: date-time
+                    type: string
+                  soaking:
+                    description: Whether the ring has settled, so that the soak runs.
+                    type: boolean
+                  stable:
+                    description: The fields of the revision that serves the rings which wait.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+              selected:
+                description: The number of subjects selected.
+                format: int64
+                minimum: 0
+                type: integer
+              warnings:
+                description: The first 20 warnings.
+                items:
+                  description: A failure or a warning.
+                  properties:
+                    message:
+                      type: string
+                    object:
+                      description: The object's kind, namespace and name.
+                      type: string
+                    reason:
+                      type: string
+                    subject:
+                      description: The Namespace, Group or User. Absent when the config itself is at fault.
+                      type: string
+                    template:
+                      description: The template's index, from 0.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    templateName:
+                      description: The template's name, if it has one.
+                      type: string
+                  required:
+                  - reason
+                  - message
+                  type: object
+                type: array
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: namespacesettings.nsconfig.io
+spec:
+  group: nsconfig.io
+  names:
+    kind: NamespaceSettings
+    listKind: NamespaceSettingsList
+    plural: namespacesettings
+    singular: namespacesettings
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Asks the NamespaceConfigs for values, and reports what they give this namespace.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: >-
+              What the namespace asks for. An empty spec asks for nothing, and still gets the
+              report in the status.
+            properties:
+              configs:
+                additionalProperties:
+                  description: What is asked of one NamespaceConfig.
+                  properties:
+                    parameters:
+                      additionalProperties:
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: >-
+                        Values by parameter name. The status says which parameters are selfService, and
+                        their bounds.
+                      maxProperties: 64
+                      type: object
+                    profile:
+                      description: The name of a profile, if the config's profiles are selfService.
+                      maxLength: 253
+                      type: string
+                  type: object
+                description: What is asked of each NamespaceConfig, by its name.
+                maxProperties: 64
+                type: object
+            type: object
+          status:
+            default:
+              observedGeneration: -1
+            description: What the namespace has been given, and why.
+            properties:
+              conditions:
+                description: >-
+                  Ready is True once every object of every config that selects the namespace is
+                  in place.
+                items:
+                  description: One aspect of the config's state.
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      type: integer
+                    reason:
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              configs:
+                description: Each config that selects the namespace, or that its spec names.
+                items:
+                  description: What one NamespaceConfig does for the namespace.
+                  properties:
+                    name:
+                      type: string
+                    objects:
+                      description: The config's objects in this namespace.
+                      items:
+                        description: One object, and how it is.
+                        properties:
+                          kind:
+                            type: string
+                          name:
+                            type: string
+                          state:
+                            description: How a live object compares with what its config wants.
+                            enum:
+                            - inPlace
+                            - missing
+                            - differs
+                            - leaving
+                            - held
+                            - waiting
+                            - failing
+                            - unknown
+                            type: string
+                        required:
+                        - kind
+                        - name
+                        - state
+                        type: object
+                      type: array
+                    parameters:
+                      items:
+                        description: One parameter's value, where it came from, and what may be asked.
+                        properties:
+                          asked:
+                            description: What was asked for, before bounds and budgets.
+                            type: string
+                          description:
+                            type: string
+                          max:
+                            type: string
+                          min:
+                            type: string
+                          name:
+                            type: string
+                          selfService:
+                            description: Whether the spec may ask for a value.
+                            type: boolean
+                          source:
+                            description: Where a parameter's value came from.
+                            enum:
+                            - Exception
+                            - Settings
+                            - Annotation
+                            - Label
+                            - Profile
+                            - Default
+                            type: string
+                          team:
+                            description: >-
+                              The team whose budget the value counts against. It is empty for the namespaces
+                              without a team.
+                            type: string
+                          teamFree:
+                            description: What the team had left when this status was written.
+                            type: string
+                          until:
+                            description: When the exception that gives the value ends.
+                            type: string
+                          value:
+                            description: What templates see.
+                            type: string
+                          values:
+                            description: The allowed values.
+                            items:
+                              type: string
+                            type: array
+                        required:
+                        - name
+                        type: object
+                      type: array
+                    problems:
+                      items:
+                        description: A failure or a warning.
+                        properties:
+                          failure:
+                            description: Whether it keeps an object from being in place.
+                            type: boolean
+                          message:
+                            type: string
+                          reason:
+                            type: string
+                        required:
+                        - reason
+                        - message
+                        type: object
+                      type: array
+                    profiles:
+                      description: The profiles from which the namespace may choose.
+                      items:
+                        type: string
+                      type: array
+                    selected:
+                      description: False if the config does not exist, or does not select the namespace.
+                      type: boolean
+                  required:
+                  - name
+                  type: object
+                type: array
+              observedGeneration:
+                description: The generation that the rest of the status describes.
+                format: int64
+                type: integer
+            type: object
+        type: object
+        x-kubernetes-validations:
+        - message: a namespace has one NamespaceSettings, and its name is default
+          rule: self.metadata.name == 'default'
+    served: true
+    storage: true
+    subresources:
+      status: {}
