@@ -6,7 +6,7 @@ metadata:
   namespace: "nsconfig-system"
   labels:
     app.kubernetes.io/name: nsconfig
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
@@ -21,7 +21,7 @@ metadata:
   namespace: "nsconfig-system"
   labels:
     app.kubernetes.io/name: nsconfig
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -29,7 +29,7 @@ metadata:
   name: nsconfig
   labels:
     app.kubernetes.io/name: nsconfig
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   - apiGroups: [redhatcop.redhat.io]
     resources: [namespaceconfigs, groupconfigs, userconfigs]
@@ -74,7 +74,7 @@ metadata:
   name: nsconfig-settings-edit
   labels:
     app.kubernetes.io/name: nsconfig
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:
@@ -88,7 +88,7 @@ metadata:
   name: nsconfig-settings-view
   labels:
     app.kubernetes.io/name: nsconfig
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [nsconfig.io]
@@ -101,7 +101,7 @@ metadata:
   name: nsconfig
   labels:
     app.kubernetes.io/name: nsconfig
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -118,7 +118,7 @@ metadata:
   namespace: "nsconfig-system"
   labels:
     app.kubernetes.io/name: nsconfig
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
@@ -131,7 +131,7 @@ metadata:
   namespace: "nsconfig-system"
   labels:
     app.kubernetes.io/name: nsconfig
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -148,7 +148,7 @@ metadata:
   namespace: "nsconfig-system"
   labels:
     app.kubernetes.io/name: nsconfig
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   selector:
     app.kubernetes.io/name: nsconfig
@@ -164,7 +164,7 @@ metadata:
   namespace: "nsconfig-system"
   labels:
     app.kubernetes.io/name: nsconfig
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   replicas: 2
   selector:
@@ -174,7 +174,7 @@ spec:
     metadata:
       labels:
         app.kubernetes.io/name: nsconfig
-        app.kubernetes.io/version: 0.2.0
+        app.kubernetes.io/version: 0.3.0
     spec:
       serviceAccountName: nsconfig
       terminationGracePeriodSeconds: 10
@@ -184,7 +184,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: nsconfig
-          image: registry.example.com/nsconfig:0.2.0
+          image: registry.example.com/nsconfig:0.3.0
           imagePullPolicy: IfNotPresent
           args:
             - --leader-elect

@@ -4,7 +4,7 @@ kind: PrometheusRule
 metadata:
   labels:
     app.kubernetes.io/name: nsconfig
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
   name: nsconfig
   namespace: nsconfig-system
 spec:
@@ -95,7 +95,7 @@ kind: ServiceMonitor
 metadata:
   labels:
     app.kubernetes.io/name: nsconfig
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
   name: nsconfig
   namespace: nsconfig-system
 spec:

@@ -12,7 +12,7 @@ metadata:
 spec:
   displayName: nsconfig
   sourceType: grpc
-  image: registry.example.com/nsconfig-catalog:0.2.0
+  image: registry.example.com/nsconfig-catalog:0.3.0
   grpcPodConfig:
     securityContextConfig: restricted
 ---

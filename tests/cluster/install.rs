@@ -407,10 +407,10 @@ fn a_closed_pipe_is_a_quiet_exit_and_a_missing_cluster_is_one_line() {
 }
 
 #[test]
-fn the_catalog_has_an_upgrade_edge_from_the_first_release() {
+fn the_catalog_has_an_upgrade_edge_from_the_previous_release() {
     let catalog = documents(&project_file("deploy/olm/catalog/catalog.yaml"));
     let entry = &catalog.iter().find(|item| item["schema"] == "olm.channel").unwrap()["entries"][0];
 
     let this_release = format!("nsconfig.v{}", env!("CARGO_PKG_VERSION"));
-    assert_eq!([&entry["name"], &entry["replaces"]], [&this_release, "nsconfig.v0.1.0"]);
+    assert_eq!([&entry["name"], &entry["replaces"]], [&this_release, "nsconfig.v0.2.0"]);
 }

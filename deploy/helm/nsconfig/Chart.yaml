@@ -4,5 +4,5 @@ description: Renders templates for each selected namespace and keeps the objects
 type: application
 keywords: [operator, namespace, multi-tenancy, quota]
 # scripts/generate.sh copies both versions from Cargo.toml.
-version: 0.2.0
-appVersion: "0.2.0"
+version: 0.3.0
+appVersion: "0.3.0"

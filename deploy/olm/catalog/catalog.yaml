@@ -10,21 +10,21 @@ schema: olm.channel
 package: nsconfig
 name: stable
 entries:
-  - name: nsconfig.v0.2.0
-    replaces: nsconfig.v0.1.0
-    skipRange: ">=0.0.0 <0.2.0"
+  - name: nsconfig.v0.3.0
+    replaces: nsconfig.v0.2.0
+    skipRange: ">=0.0.0 <0.3.0"
 ---
 schema: olm.bundle
 package: nsconfig
-name: nsconfig.v0.2.0
-image: registry.example.com/nsconfig-bundle:0.2.0
+name: nsconfig.v0.3.0
+image: registry.example.com/nsconfig-bundle:0.3.0
 relatedImages:
-  - image: registry.example.com/nsconfig:0.2.0
+  - image: registry.example.com/nsconfig:0.3.0
     name: nsconfig
-  - image: registry.example.com/nsconfig-bundle:0.2.0
+  - image: registry.example.com/nsconfig-bundle:0.3.0
 properties:
   - type: olm.package
-    value: {packageName: nsconfig, version: 0.2.0}
+    value: {packageName: nsconfig, version: 0.3.0}
   - type: olm.gvk
     value: {group: redhatcop.redhat.io, kind: NamespaceConfig, version: v1alpha1}
   - type: olm.gvk
@@ -118,10 +118,10 @@ properties:
           ]
         capabilities: Basic Install
         categories: Security, Integration & Delivery
-        containerImage: registry.example.com/nsconfig:0.2.0
+        containerImage: registry.example.com/nsconfig:0.3.0
         description: Renders templates for each selected namespace and keeps the objects
           in place.
-        olm.skipRange: '>=0.0.0 <0.2.0'
+        olm.skipRange: '>=0.0.0 <0.3.0'
         operatorframework.io/suggested-namespace: nsconfig-system
       labels:
         operatorframework.io/arch.amd64: supported

@@ -3,7 +3,7 @@ operator: ""
 crds: ""
 
 # The release from which OLM upgrades to this one.
-previousVersion: 0.1.0
+previousVersion: 0.2.0
 
 # The console's form and detail page. A field that a kind lacks is left out, and descriptions come from the CRDs.
 descriptors:

@@ -5,7 +5,7 @@ metadata:
   name: nsconfig-settings-view
   labels:
     app.kubernetes.io/name: nsconfig
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [nsconfig.io]

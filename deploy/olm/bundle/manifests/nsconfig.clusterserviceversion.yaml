@@ -85,16 +85,16 @@ metadata:
       ]
     capabilities: Basic Install
     categories: Security, Integration & Delivery
-    containerImage: registry.example.com/nsconfig:0.2.0
+    containerImage: registry.example.com/nsconfig:0.3.0
     description: Renders templates for each selected namespace and keeps the objects
       in place.
-    olm.skipRange: '>=0.0.0 <0.2.0'
+    olm.skipRange: '>=0.0.0 <0.3.0'
     operatorframework.io/suggested-namespace: nsconfig-system
   labels:
     operatorframework.io/arch.amd64: supported
     operatorframework.io/arch.arm64: supported
     operatorframework.io/os.linux: supported
-  name: nsconfig.v0.2.0
+  name: nsconfig.v0.3.0
 spec:
   customresourcedefinitions:
     owned:
@@ -515,7 +515,7 @@ spec:
       deployments:
       - label:
           app.kubernetes.io/name: nsconfig
-          app.kubernetes.io/version: 0.2.0
+          app.kubernetes.io/version: 0.3.0
         name: nsconfig
         spec:
           replicas: 2
@@ -526,14 +526,14 @@ spec:
             metadata:
               labels:
                 app.kubernetes.io/name: nsconfig
-                app.kubernetes.io/version: 0.2.0
+                app.kubernetes.io/version: 0.3.0
             spec:
               containers:
               - args:
                 - --leader-elect
                 - --metrics-bind-address=:8080
                 - --health-probe-bind-address=:8081
-                image: registry.example.com/nsconfig:0.2.0
+                image: registry.example.com/nsconfig:0.3.0
                 imagePullPolicy: IfNotPresent
                 livenessProbe:
                   httpGet:
@@ -619,7 +619,7 @@ spec:
   provider:
     name: nsconfig
   relatedImages:
-  - image: registry.example.com/nsconfig:0.2.0
+  - image: registry.example.com/nsconfig:0.3.0
     name: nsconfig
-  replaces: nsconfig.v0.1.0
-  version: 0.2.0
+  replaces: nsconfig.v0.2.0
+  version: 0.3.0
