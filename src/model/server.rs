@@ -4,12 +4,15 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use serde_json::{Value, json};
 
-use crate::api::GUARD_LABEL;
-use crate::core::{Scope, WatchEvent, WatchKey};
-use crate::drift::is_managed;
-use crate::key::{ConfigKind, Kind, ObjectKey, is_terminating, text};
+use super::checks::harm;
+use crate::api::{GUARD_LABEL, SETTINGS_NAME};
+use crate::core::{Scope, WatchEvent, WatchKey, fixtures};
+use crate::drift::{RETAINED, is_managed};
+use crate::key::{ConfigKind, Kind, ObjectKey, is_terminating, items, text};
 use crate::refusal::Refusal;
 use crate::writer::{Call, Verb};
+
+const DELETION_TIME: &str = "2030-01-01T00:00:00Z";
 
 #[derive(Default)]
 pub struct Server {
@@ -22,11 +25,20 @@ pub struct Server {
     pub closed_namespaces: BTreeSet<String>,
     /// The kind whose lists fail for now.
     pub unlistable: Option<Kind>,
+    /// The names of the configs that the old operator has served.
+    pub inherited_configs: BTreeSet<String>,
+    /// The uids of the configs that an operator has had the time to settle on.
+    pub settled_configs: BTreeSet<String>,
+    /// The uids of those of them that were then deleted with orphaning.
+    pub orphaned_configs: BTreeSet<String>,
     watches: BTreeMap<WatchKey, Watch>,
+    /// Every object that has existed since its namespace was made.
+    past_objects: BTreeSet<ObjectKey>,
     /// The uids of the objects that the operator has made or adopted.
     operators_uids: BTreeSet<String>,
     made_uids: BTreeSet<String>,
-    version: u64,
+    retained_uids: BTreeSet<String>,
+    pub version: u64,
 }
 
 /// An informer says that a list begins, and only later does the server take its snapshot.
@@ -46,8 +58,22 @@ pub fn config_key(name: &str) -> ObjectKey {
     ObjectKey::new(ConfigKind::Namespace.kind(), "", name)
 }
 
+pub fn settings_key(namespace: &str) -> ObjectKey {
+    ObjectKey::new(Kind::parse(Kind::SETTINGS), namespace, SETTINGS_NAME)
+}
+
+/// The ConfigMap that templates look up.
+pub fn switch_key() -> ObjectKey {
+    ObjectKey::new(Kind::parse("ConfigMap"), "hub", "switch")
+}
+
+/// The custom resource that templates look up.
+pub fn widget_key() -> ObjectKey {
+    ObjectKey::new(Kind::parse("Widget.example.com"), "hub", "gate")
+}
+
 /// The server finds every object of such a name invalid.
-pub fn is_refused(key: &ObjectKey) -> bool {
+fn is_refused(key: &ObjectKey) -> bool {
     key.name.ends_with("-refused")
 }
 
@@ -121,10 +147,28 @@ impl Server {
             object["metadata"]["resourceVersion"] = self.version.to_string().into();
         }
         self.tell_watches(&key.kind, old.as_ref(), new.as_ref());
-        if let Some(new) = &new {
-            self.objects.insert(key.clone(), new.clone());
+        match (&new, &old) {
+            (Some(new), _) => {
+                self.objects.insert(key.clone(), new.clone());
+                self.past_objects.insert(key.clone());
+            }
+            (None, Some(old)) => {
+                for dependent in self.dependents_of(old) {
+                    self.set(&dependent, None);
+                }
+            }
+            (None, None) => {}
         }
         new.or(old).unwrap_or_default()
+    }
+
+    fn dependents_of(&self, owner: &Value) -> Vec<ObjectKey> {
+        let is_dependent = |(_, object): &(&ObjectKey, &Value)| {
+            items(&object["metadata"]["ownerReferences"])
+                .iter()
+                .any(|it| it["uid"] == owner["metadata"]["uid"])
+        };
+        self.objects.iter().filter(is_dependent).map(|(key, _)| key.clone()).collect()
     }
 
     pub fn create(&mut self, mut object: Value) -> Result<Value, Refusal> {
@@ -169,13 +213,52 @@ impl Server {
         }
     }
 
+    /// As [`Server::apply`], for the object with this key.
+    pub fn put(&mut self, key: &ObjectKey, mut object: Value) {
+        object["apiVersion"] = fixtures::catalog().endpoint(&key.kind, None).unwrap().api_version.into();
+        object["kind"] = key.kind.short().into();
+        object["metadata"]["name"] = key.name.as_str().into();
+        if !key.namespace.is_empty() {
+            object["metadata"]["namespace"] = key.namespace.as_str().into();
+        }
+        self.apply(&object);
+    }
+
+    /// As `kubectl delete --cascade=orphan`, with what the garbage collector then does.
+    pub fn delete_with_orphaning(&mut self, key: &ObjectKey) {
+        let config = self.objects[key].clone();
+        let uid = text(&config, "/metadata/uid");
+        if !self.settled_configs.contains(uid) {
+            return;
+        }
+        self.orphaned_configs.insert(uid.into());
+        let finalizers = items(&config["metadata"]["finalizers"]);
+        let with_orphan = [finalizers, &["orphan".into()]].concat();
+        self.patch(
+            key,
+            &json!({"metadata": {"deletionTimestamp": DELETION_TIME, "finalizers": with_orphan}}),
+        )
+        .unwrap();
+        for dependent in self.dependents_of(&config) {
+            self.patch(&dependent, &json!({"metadata": {"ownerReferences": null}})).unwrap();
+        }
+        self.patch(key, &json!({"metadata": {"finalizers": finalizers}})).unwrap();
+    }
+
     pub fn delete(&mut self, key: &ObjectKey, preconditions: &Value) -> Result<Value, Refusal> {
         let Some(old) = self.objects.get(key) else { return refuse(404) };
         if !meets(old, preconditions) {
             return refuse(409);
         }
         if ConfigKind::of(&key.kind).is_some() && !old["metadata"]["finalizers"].is_null() {
-            return self.patch(key, &json!({"metadata": {"deletionTimestamp": "2030-01-01T00:00:00Z"}}));
+            return self.patch(key, &json!({"metadata": {"deletionTimestamp": DELETION_TIME}}));
+        }
+        if key.kind.as_str() == Kind::NAMESPACE {
+            for content in Vec::from_iter(self.objects.keys().filter(|it| it.namespace == key.name).cloned())
+            {
+                self.set(&content, None);
+            }
+            self.past_objects.retain(|past| past.namespace != key.name);
         }
         Ok(self.set(key, None))
     }
@@ -199,9 +282,13 @@ impl Server {
         };
         let uid = text(&stored, "/metadata/uid").to_owned();
         if let Some(before) = before {
-            self.check_harms_nobody(verb, call.key, &before, &stored);
+            harm::check_change(self, call.key, &before, self.objects.get(call.key).unwrap_or(&Value::Null));
         } else {
+            harm::check_creation(self, call.key);
             self.made_uids.insert(uid.clone());
+        }
+        if !stored["metadata"]["labels"][RETAINED].is_null() {
+            self.retained_uids.insert(uid.clone());
         }
         self.operators_uids.insert(uid);
         Ok(stored)
@@ -220,27 +307,28 @@ impl Server {
         self.made_uids.contains(text(object, "/metadata/uid"))
     }
 
-    fn check_harms_nobody(&self, verb: Verb, key: &ObjectKey, before: &Value, after: &Value) {
-        let is_found = !self.has_operator_made(before);
-        assert!(!(is_found && key.name.ends_with("-guest")), "{key} was to be left alone");
-        assert!(
-            *key.name != "switch" || before["data"] == after["data"],
-            "{key} was overwritten with an older copy"
-        );
-        // The label of guards is itself a request to delete a policy that no config needs.
-        if verb == Verb::Delete && !is_of_a_guard(before) {
-            assert!(
-                self.operators_uids.contains(text(before, "/metadata/uid")),
-                "{key} was neither made nor adopted"
-            );
-            assert!(!key.kind.holds_data() && *key.name != "switch", "{key} was deleted with its data");
-            assert!(!(is_found && key.name.ends_with("-seed")), "{key} was only found, and is deleted");
-        }
+    pub fn was_retained(&self, object: &Value) -> bool {
+        self.retained_uids.contains(text(object, "/metadata/uid"))
+    }
+
+    pub fn has_operator_written(&self, object: &Value) -> bool {
+        self.operators_uids.contains(text(object, "/metadata/uid"))
+    }
+
+    pub fn has_namespace(&self, name: &str) -> bool {
+        self.objects.contains_key(&namespace_key(name))
+    }
+
+    /// Whether the object exists, or has at some time since its namespace was made.
+    pub fn has_ever_had(&self, key: &ObjectKey) -> bool {
+        self.past_objects.contains(key)
     }
 
     /// Answers a read, or the dry run of a patch.
     fn read(&self, call: &Call) -> Result<Value, Refusal> {
-        let Some(mut object) = self.objects.get(call.key).cloned() else { return refuse(404) };
+        let Some(mut object) = self.objects.get(call.key).cloned() else {
+            return Err(Refusal::new(404, format!("\"{}\" not found", call.key.name)));
+        };
         if call.is_dry_run {
             json_patch::merge(&mut object, &call.body);
         }

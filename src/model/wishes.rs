@@ -1,25 +1,25 @@
-//! What the configs ask for, given one state of the configs, the namespaces and the looked-up ConfigMap.
+//! What the configs ask for, given what the operator has been told.
 
 use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::people::switch_key;
-use super::server::{config_key, namespace_key};
-use super::templates::{Reading, Rendering, Template};
-use crate::drift::OWNER;
-use crate::key::{ConfigKind, Kind, ObjectKey, is_terminating, items, text};
+use super::configs::{Config, Mistake, Revision};
+use super::templates::{Reading, Template};
+use super::told::Told;
+use crate::drift::{OWNER, is_managed};
+use crate::key::{ObjectKey, text};
 
 /// The names of a config and of a namespace.
 pub type Pair = (String, String);
 
+#[derive(Default)]
 pub struct Wishes {
+    pub told: Told,
     /// Strongest first.
     pub objects: Vec<Wish>,
     /// The templates that fail, for each pair whose config selects the namespace.
-    pub failures: BTreeMap<Pair, Vec<Template>>,
-    paused_configs: Vec<String>,
-    unparsable_configs: Vec<String>,
+    failures: BTreeMap<Pair, Vec<Template>>,
 }
 
 #[derive(Clone)]
@@ -31,54 +31,31 @@ pub struct Wish {
 }
 
 impl Wishes {
-    pub fn of(objects: &BTreeMap<ObjectKey, Value>) -> Self {
-        let mut wishes = Self {
-            objects: Vec::new(),
-            failures: BTreeMap::new(),
-            paused_configs: Vec::new(),
-            unparsable_configs: Vec::new(),
-        };
-        let picked = text(&objects[&switch_key()], "/data/pick");
-        for config in
-            oldest_first(objects, &ConfigKind::Namespace.kind()).filter(|config| !is_terminating(config))
-        {
-            wishes.add_config(config, objects, picked);
+    /// Works the wishes out again, after `told` has changed.
+    pub fn update(&mut self) {
+        let Self { told, objects, failures } = self;
+        objects.clear();
+        failures.clear();
+        let created = |object| text(object, "/metadata/creationTimestamp");
+        let mut pairs = Vec::new();
+        for config in told.configs.values().filter(|config| !config.is_deleting()) {
+            pairs.extend(told.namespaces.values().map(|namespace| (config, namespace)));
         }
-        wishes
-    }
+        pairs.retain(|(config, namespace)| config.revision_for(Some(namespace)).selects(namespace));
+        pairs.sort_by_key(|(config, namespace)| (created(&config.object), created(namespace)));
 
-    fn add_config(&mut self, object: &Value, objects: &BTreeMap<ObjectKey, Value>, picked: &str) {
-        let config = text(object, "/metadata/name");
-        let has = |template: &Template| {
-            let wanted = template.text(config);
-            items(&object["spec"]["templates"]).iter().any(|stored| stored["objectTemplate"] == wanted)
-        };
-        let templates = Vec::from_iter(Template::ALL.into_iter().filter(has));
-        if !object["spec"]["pausedSelector"].is_null() {
-            self.paused_configs.push(config.into());
-        }
-        if templates.contains(&Template::Unparsable) {
-            self.unparsable_configs.push(config.into());
-        }
-        let size = text(object, "/spec/labelSelector/matchLabels/size");
-        for namespace in oldest_first(objects, &Kind::parse(Kind::NAMESPACE)) {
-            if text(namespace, "/metadata/labels/size") == size {
-                let subject = text(namespace, "/metadata/name");
-                let value = namespace["metadata"]["annotations"]["value"].as_str();
-                self.add_pair(&templates, &Reading { config, subject, size, value, picked });
-            }
-        }
-    }
-
-    fn add_pair(&mut self, templates: &[Template], reading: &Reading) {
-        let pair = (reading.config.to_owned(), reading.subject.to_owned());
-        for &template in templates {
-            match template.render(reading) {
-                Rendering::Object(key, content) => {
-                    self.objects.push(Wish { pair: pair.clone(), template, key, content })
+        for (config, namespace) in pairs {
+            let pair = (config.name().to_owned(), text(namespace, "/metadata/name").to_owned());
+            let reading = Reading { config: config.name(), namespace, looked_up: &told.looked_up };
+            let revision = config.revision_for(Some(namespace));
+            for &template in &revision.templates {
+                let rendered =
+                    template.render(&reading).filter(|_| revision.mistake != Some(Mistake::Parameter));
+                let wish = |(key, content)| Wish { pair: pair.clone(), template, key, content };
+                match rendered {
+                    Some(rendered) => objects.extend(rendered.into_iter().map(wish)),
+                    None => failures.entry(pair.clone()).or_default().push(template),
                 }
-                Rendering::Failure => self.failures.entry(pair.clone()).or_default().push(template),
-                Rendering::Nothing => {}
             }
         }
     }
@@ -87,17 +64,50 @@ impl Wishes {
         self.objects.iter().filter(move |wish| wish.key == *key)
     }
 
+    pub fn is_wanted(&self, key: &ObjectKey) -> bool {
+        self.for_object(key).next().is_some()
+    }
+
+    pub fn of_template(&self, template: Template) -> impl Iterator<Item = &Wish> {
+        self.objects.iter().filter(move |wish| wish.template == template)
+    }
+
+    pub fn config(&self, (config, _): &Pair) -> Option<&Config> {
+        self.told.configs.get(config)
+    }
+
+    pub fn namespace(&self, (_, subject): &Pair) -> Option<&Value> {
+        self.told.namespaces.get(subject)
+    }
+
+    pub fn revision(&self, pair: &Pair) -> Option<&Revision> {
+        Some(self.config(pair)?.revision_for(self.namespace(pair)))
+    }
+
+    /// The mistake of the revision that serves the pair. That of a config which is being deleted does not matter.
+    pub fn mistake(&self, pair: &Pair) -> Option<Mistake> {
+        self.config(pair).filter(|config| !config.is_deleting())?;
+        self.revision(pair)?.mistake
+    }
+
     /// Whether the pair may want more than it renders.
     pub fn is_in_doubt(&self, pair: &Pair) -> bool {
-        self.failures.contains_key(pair) || self.unparsable_configs.contains(&pair.0)
+        self.failures.contains_key(pair) || self.mistake(pair).is_some()
     }
 
     pub fn is_failing(&self, pair: &Pair, template: Template) -> bool {
-        self.failures.get(pair).is_some_and(|failing| failing.contains(&template))
+        self.mistake(pair) >= Some(Mistake::Selector)
+            || self.failures.get(pair).is_some_and(|failing| failing.contains(&template))
     }
 
-    pub fn is_paused(&self, (config, _): &Pair) -> bool {
-        self.paused_configs.contains(config)
+    /// Whether the config has a mistake, or fails for any namespace.
+    pub fn has_doubt(&self, config: &Config) -> bool {
+        let has_failures = self.failures.keys().any(|(failing, _)| failing == config.name());
+        has_failures || config.latest.mistake.is_some()
+    }
+
+    pub fn is_frozen(&self, pair: &Pair) -> bool {
+        self.config(pair).is_some_and(|config| config.freezes(self.namespace(pair)))
     }
 
     /// The templates that are to bring a pair's subject a quota, whether or not they can.
@@ -107,56 +117,23 @@ impl Wishes {
             self.failures.iter().flat_map(|(pair, templates)| templates.iter().map(|it| (pair.clone(), *it)));
         rendering.chain(failing).filter(|(_, template)| template.is_for_a_quota())
     }
-
-    /// Whether several configs want different quotas of one name in the subject, so that all but one of them fail.
-    pub fn has_conflict(&self, subject: &str) -> bool {
-        let contested = self.objects.iter().filter(|wish| wish.template == Template::ContestedQuota);
-        contested.filter(|wish| wish.pair.1 == subject).count() > 1
-    }
-
-    /// Whether a paused config may remember a claim on the wish's object, and so hold it as it is. Only three
-    /// templates give an object that several configs claim.
-    pub fn may_be_held_by_paused_doubt(&self, wish: &Wish) -> bool {
-        let mut failing = self.failures.keys().filter(|pair| self.is_paused(pair));
-        let is_unparsable = self.unparsable_configs.iter().any(|config| self.paused_configs.contains(config));
-        match wish.template {
-            Template::SharedRole => is_unparsable || failing.next().is_some(),
-            Template::ContestedQuota | Template::Volume => {
-                is_unparsable || failing.any(|(_, subject)| *subject == wish.pair.1)
-            }
-            _ => false,
-        }
-    }
-
-    /// Whether any config fails, is refused or is paused, for this subject or with `None` for any.
-    pub fn has_trouble(&self, subject: Option<&str>) -> bool {
-        let is_meant = |(_, other): &Pair| subject.is_none_or(|subject| subject == other);
-        let mut refused = self.objects.iter().filter(|wish| wish.template == Template::RefusedQuota);
-        !self.paused_configs.is_empty()
-            || !self.unparsable_configs.is_empty()
-            || self.failures.keys().any(is_meant)
-            || refused.any(|wish| is_meant(&wish.pair))
-    }
 }
 
-fn oldest_first<'a>(
-    objects: &'a BTreeMap<ObjectKey, Value>,
-    kind: &Kind,
-) -> impl Iterator<Item = &'a Value> + use<'a> {
-    let mut of_kind =
-        Vec::from_iter(objects.iter().filter(|(key, _)| key.kind == *kind).map(|(_, object)| object));
-    of_kind.sort_by_key(|object| text(object, "/metadata/creationTimestamp"));
-    of_kind.into_iter()
+/// An object's owner mark. It is null unless the object bears our label, and the mark is its own.
+pub fn owner_mark(object: &Value) -> Value {
+    let text = object["metadata"]["annotations"][OWNER].as_str().unwrap_or("null");
+    let mark: Value = serde_json::from_str(text).unwrap();
+    let is_own = is_managed(object) && mark["object"]["name"] == object["metadata"]["name"];
+    if is_own { mark } else { Value::Null }
 }
 
-/// Whether wishes depend on this object.
-pub fn is_input(key: &ObjectKey) -> bool {
-    *key == switch_key() || *key == config_key(&key.name) || *key == namespace_key(&key.name)
-}
-
-/// The pair that an object's owner mark names, if the mark is the object's own.
+/// The pair that owns an object by its marks. A patch owns nothing.
 pub fn owner_of(object: &Value) -> Option<Pair> {
-    let mark: Value = serde_json::from_str(object["metadata"]["annotations"][OWNER].as_str()?).ok()?;
-    let is_own = mark["object"]["name"] == object["metadata"]["name"];
-    is_own.then(|| (text(&mark, "/config/name").to_owned(), text(&mark, "/subject").to_owned()))
+    let mark = owner_mark(object);
+    let is_owned = !mark.is_null() && mark["then"] != "Unpatch";
+    is_owned.then(|| (text(&mark, "/config/name").to_owned(), text(&mark, "/subject").to_owned()))
+}
+
+pub fn names_of(pair: &crate::key::Pair) -> Pair {
+    (pair.config.name.to_string(), pair.subject.to_string())
 }

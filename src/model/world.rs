@@ -7,20 +7,23 @@ use std::task::Poll;
 use fastrand::Rng;
 use futures::FutureExt;
 use futures::future::{LocalBoxFuture, poll_fn};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::Story;
-use super::server::Server;
-use crate::catalog::Catalog;
+use super::checks::Checks;
+use super::people::{NAMESPACES, People};
+use super::server::{Server, namespace_key, widget_key};
 use crate::core::{Core, Effect, Input, Options, Request, Time, fixtures};
+use crate::key::{ConfigKind, ObjectKey, text};
 use crate::refusal::{NO_REPLY, Refusal};
 use crate::writer::{self, Call, Verb};
 
 const CONCURRENCY: usize = 4;
 /// Longer than any delay between two tries.
-const QUIET_TIME: Time = 100_000;
+const QUIET_TIME: Time = 70_000;
+/// Long enough for a failure to clear, and for a rollout to pass all its rings after that.
+const SETTLING_TIME: Time = 200_000;
 /// The bound on the steps that it takes to come to rest.
-const MAX_STEPS: usize = 20_000;
+const MAX_STEPS: usize = 50_000;
 
 /// The way from the operator to the server.
 struct Network {
@@ -47,28 +50,38 @@ async fn let_others_go_first() {
     poll_fn(|_| polls.next().unwrap_or(Poll::Ready(()))).await;
 }
 
-pub struct World<S> {
-    story: S,
+pub struct World {
+    people: People,
+    checks: Checks,
+    /// The server's version when the checks last looked at it.
+    checked_version: u64,
     network: Rc<Network>,
     rng: Rng,
     core: Core,
     now: Time,
     requests: Vec<LocalBoxFuture<'static, Input>>,
+    /// While discovery hangs, this says whether the operator is waiting for its answer.
+    hanging_discovery: Option<bool>,
 }
 
-impl<S: Story> World<S> {
+impl World {
     pub fn new(seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
         let mut server = Server::default();
-        let story = S::set_up(&mut server, &mut rng);
+        let people = People::set_up(&mut server, fixtures::NOW, rng.fork());
+        let mut checks = Checks::default();
+        checks.note_start(&server);
         let network = Network { server: server.into(), is_flaky: true.into(), rng: rng.fork().into() };
         Self {
-            story,
+            people,
+            checks,
+            checked_version: 0,
             network: network.into(),
             rng,
             core: new_core(),
             now: fixtures::NOW,
             requests: Vec::new(),
+            hanging_discovery: None,
         }
     }
 
@@ -76,11 +89,18 @@ impl<S: Story> World<S> {
         &mut self.rng
     }
 
-    /// Lets the story's people do one thing.
+    /// Lets someone do one thing.
     pub fn change_something(&mut self) {
-        self.story.check_cluster(&self.network.server.borrow(), self.now);
-        self.story.change_something(&mut self.network.server.borrow_mut(), &mut self.rng);
-        self.story.check_cluster(&self.network.server.borrow(), self.now);
+        self.people.change_something(&mut self.network.server.borrow_mut(), self.now);
+        self.check_cluster();
+    }
+
+    fn check_cluster(&mut self) {
+        let server = self.network.server.borrow();
+        if server.version != self.checked_version {
+            self.checked_version = server.version;
+            self.checks.check_cluster(&server);
+        }
     }
 
     pub fn server(&self) -> RefMut<'_, Server> {
@@ -99,7 +119,7 @@ impl<S: Story> World<S> {
         for watch in server.watches() {
             server.stop_watch(&watch);
         }
-        self.story.note_restart(&server);
+        self.checks.note_start(&server);
     }
 
     /// As after a 410.
@@ -132,26 +152,61 @@ impl<S: Story> World<S> {
     pub fn leave_alone(&mut self) {
         self.network.is_flaky.set(false);
         self.server().unlistable = None;
-        self.run_for(QUIET_TIME);
+        self.run_for(SETTLING_TIME);
         self.server().calls.clear();
         self.run_for(QUIET_TIME);
-        let mut server = self.network.server.borrow_mut();
-        let unexpected = Vec::from_iter(server.calls.iter().filter(|(_, key)| !server.refuses(key)));
-        assert!(unexpected.is_empty(), "requests at rest: {unexpected:?}");
-        self.story.check_cluster(&server, self.now);
-        self.story.check_rest(&mut server);
+        assert_eq!(self.calls(|_| true), [], "requests at rest");
+        self.checks.check_rest(&self.network.server.borrow(), self.now);
+
+        fixtures::plan_every_object(&mut self.core);
+        self.run_for(QUIET_TIME);
+        assert_eq!(self.calls(|_| true), [], "requests when every object is planned again");
+        self.note_rest();
         self.network.is_flaky.set(true);
     }
 
+    fn note_rest(&mut self) {
+        let server = &mut *self.server();
+        let configs = server.objects.iter().filter(|(key, _)| ConfigKind::of(&key.kind).is_some());
+        server.settled_configs.extend(configs.map(|(_, config)| text(config, "/metadata/uid").to_owned()));
+        server.tampered_with.clear();
+    }
+
+    /// The operator's requests with such a verb, but for those about objects whose writes keep being refused.
+    fn calls(&self, is_meant: fn(Verb) -> bool) -> Vec<(Verb, ObjectKey)> {
+        let server = self.server();
+        server.calls.iter().filter(|(verb, key)| is_meant(*verb) && !server.refuses(key)).cloned().collect()
+    }
+
+    /// The cluster has to be at rest.
     pub fn assert_a_restart_writes_nothing(&mut self) {
+        let writable = self.checks.writable_at_a_restart(&self.server());
         self.restart();
         self.network.is_flaky.set(false);
         self.run_for(QUIET_TIME);
-        let server = self.server();
-        let writes = server.calls.iter().filter(|(verb, key)| *verb != Verb::Get && !server.refuses(key));
-        let unexpected =
-            Vec::from_iter(writes.filter(|(_, key)| !self.story.may_write_at_a_restart(key, &server)));
-        assert!(unexpected.is_empty(), "writes at a restart: {unexpected:?}");
+        let mut writes = self.calls(|verb| verb != Verb::Get);
+        writes.retain(|(_, key)| !writable.contains(key));
+        assert_eq!(writes, [], "writes at a restart");
+    }
+
+    /// The deletion of a looked-up custom resource may be the start of its CRD's, and only discovery can tell.
+    /// That doubt must keep nobody's access alive.
+    pub fn unselect_while_discovery_hangs(&mut self) {
+        self.leave_alone();
+        self.network.is_flaky.set(false);
+        self.hanging_discovery = Some(false);
+        drop(self.server().delete(&widget_key(), &Value::Null));
+        self.run_for(1000);
+
+        let namespace = self.rng.choice(NAMESPACES).unwrap();
+        drop(self.server().patch(&namespace_key(namespace), &json!({"metadata": {"labels": {"size": "2"}}})));
+        self.run_for(10_000);
+        self.checks.check_access_has_ended(&self.server(), namespace);
+
+        if self.hanging_discovery.take() == Some(true) {
+            self.discover();
+        }
+        self.network.is_flaky.set(true);
     }
 
     pub fn run_for(&mut self, time: Time) {
@@ -172,7 +227,7 @@ impl<S: Story> World<S> {
         let has_worked = self.core.advance(self.now, self.requests.len() < CONCURRENCY);
         while let Some(effect) = self.core.take_effect() {
             match effect {
-                Effect::Discover(_) => self.requests.push(discover(fixtures::catalog()).boxed_local()),
+                Effect::Discover(_) => self.discover(),
                 Effect::Watch(watch, _) => self.server().start_watch(&watch),
                 Effect::Unwatch(watch) => self.server().stop_watch(&watch),
                 Effect::Log(_) => {}
@@ -182,10 +237,15 @@ impl<S: Story> World<S> {
         has_worked
     }
 
-    fn send(&mut self, request: Request) {
-        if let Request::Step(step) = &request {
-            self.story.check_step(step, &self.server());
+    fn discover(&mut self) {
+        match &mut self.hanging_discovery {
+            Some(is_awaited) => *is_awaited = true,
+            None => self.requests.push(async { Input::Discovered(Some(fixtures::catalog())) }.boxed_local()),
         }
+    }
+
+    fn send(&mut self, request: Request) {
+        self.checks.check_request(&request, &self.server(), self.now);
         let network = self.network.clone();
         self.requests.push(async move { writer::perform(&*network, request).await }.boxed_local());
     }
@@ -203,7 +263,7 @@ impl<S: Story> World<S> {
     fn advance_a_request(&mut self) -> bool {
         let Some(index) = self.rng.choice(0..self.requests.len()) else { return false };
         let ended = self.requests[index].as_mut().now_or_never();
-        self.story.check_cluster(&self.network.server.borrow(), self.now);
+        self.check_cluster();
         let Some(input) = ended else { return true };
         drop(self.requests.swap_remove(index));
         self.tell(input);
@@ -211,15 +271,15 @@ impl<S: Story> World<S> {
     }
 
     fn tell(&mut self, input: Input) {
-        self.story.note_input(&input, &self.network.server.borrow());
+        self.checks.note_input(&input, &self.network.server.borrow(), self.now);
         self.core.handle(self.now, input);
     }
 }
 
 fn new_core() -> Core {
-    Core::new(Options { concurrency: Some(CONCURRENCY), ..Options::default() })
-}
-
-async fn discover(catalog: Catalog) -> Input {
-    Input::Discovered(Some(catalog))
+    Core::new(Options {
+        concurrency: Some(CONCURRENCY),
+        own_namespace: Some("hub".into()),
+        ..Options::default()
+    })
 }

@@ -1,0 +1,80 @@
+//! Which histories are run. A seed decides all of a history, so one that fails can be run again alone.
+
+use std::ops::Range;
+use std::panic::catch_unwind;
+use std::sync::Mutex;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::run;
+
+/// Each has failed on a fault of the operator's. A change to what people do gives a seed another history, so each
+/// fault also has a test of its own.
+const SEEDS_THAT_ONCE_FAILED: [u64; 0] = [];
+
+const DEFAULT_SEEDS: &str = "0..30";
+/// A search stops once this many seeds have failed.
+const MAX_FAILURES: usize = 5;
+
+#[test]
+fn the_seeds_that_once_failed_pass() {
+    for seed in SEEDS_THAT_ONCE_FAILED {
+        assert!(passes(seed), "the seed {seed} fails again");
+    }
+}
+
+/// `NSCONFIG_MODEL_SEEDS` is a range such as `0..5000` or `7..`, and `NSCONFIG_MODEL_SECONDS` limits the time.
+#[test]
+fn every_history_is_safe_and_comes_to_rest() {
+    let seeds = parse_range(&std::env::var("NSCONFIG_MODEL_SEEDS").unwrap_or(DEFAULT_SEEDS.into()));
+    let seconds = std::env::var("NSCONFIG_MODEL_SECONDS").ok();
+    let time_limit = seconds.map_or(Duration::MAX, |seconds| Duration::from_secs(seconds.parse().unwrap()));
+    let first = seeds.start;
+    let search = Mutex::new(Search { seeds, failures: Vec::new(), began: Instant::now(), time_limit });
+
+    thread::scope(|scope| {
+        for _ in 0..thread::available_parallelism().unwrap().get() {
+            scope.spawn(|| take_part_in(&search));
+        }
+    });
+
+    let Search { seeds, mut failures, began, .. } = search.into_inner().unwrap();
+    println!("{} seeds from {first} on ran in {:.0?}", seeds.start - first, began.elapsed());
+    failures.sort();
+    assert_eq!(failures, [0; 0], "these seeds have failed");
+}
+
+struct Search {
+    /// The seeds that no thread has taken yet.
+    seeds: Range<u64>,
+    failures: Vec<u64>,
+    began: Instant,
+    time_limit: Duration,
+}
+
+impl Search {
+    fn next_seed(&mut self) -> Option<u64> {
+        let is_over = self.failures.len() >= MAX_FAILURES || self.began.elapsed() >= self.time_limit;
+        if is_over { None } else { self.seeds.next() }
+    }
+}
+
+fn take_part_in(search: &Mutex<Search>) {
+    loop {
+        let Some(seed) = search.lock().unwrap().next_seed() else { return };
+        if !passes(seed) {
+            println!("the seed {seed} has failed");
+            search.lock().unwrap().failures.push(seed);
+        }
+    }
+}
+
+fn passes(seed: u64) -> bool {
+    catch_unwind(|| run(seed)).is_ok()
+}
+
+fn parse_range(text: &str) -> Range<u64> {
+    let (first, end) = text.split_once("..").expect("a range such as 0..5000");
+    let end = if end.is_empty() { u64::MAX } else { end.parse().unwrap() };
+    first.parse().unwrap()..end
+}
