@@ -24,6 +24,9 @@ pub struct Catalog {
 pub struct Resource {
     pub plural: String,
     pub namespaced: bool,
+    /// Whether the API server itself has the kind, and no CRD or aggregated API. It decodes those into Go structs,
+    /// which drop empty lists and maps.
+    pub is_built_in: bool,
     /// Each as `apiVersion` spells it, the preferred one first.
     pub api_versions: Vec<String>,
 }
@@ -35,6 +38,7 @@ pub struct Endpoint {
     pub api_version: String,
     pub plural: String,
     pub namespaced: bool,
+    pub is_built_in: bool,
 }
 
 pub const UNSAFE_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
@@ -51,6 +55,7 @@ impl Catalog {
             let resource = Resource {
                 plural: format!("{}s", kind.short().to_lowercase()),
                 namespaced: false,
+                is_built_in: true,
                 api_versions: vec![format!("{}/v1", kind.group())],
             };
             catalog.resources.insert(kind, resource);
@@ -65,6 +70,10 @@ impl Catalog {
             return None;
         }
         self.resources.get(kind)
+    }
+
+    pub fn is_built_in(&self, kind: &Kind) -> bool {
+        self.resources.get(kind).is_some_and(|resource| resource.is_built_in)
     }
 
     /// Whether no object of this kind can exist.
@@ -114,11 +123,19 @@ impl Catalog {
             api_version,
             plural: resource.plural.clone(),
             namespaced: resource.namespaced,
+            is_built_in: resource.is_built_in,
         })
     }
 }
 
 impl Endpoint {
+    /// Version `v1` of one of Kubernetes' own kinds, which every cluster serves.
+    pub fn built_in(kind: &str, plural: &str, namespaced: bool) -> Self {
+        let kind = Kind::parse(kind);
+        let api_version = format!("{}/v1", kind.group()).trim_start_matches('/').into();
+        Self { kind, api_version, plural: plural.into(), namespaced, is_built_in: true }
+    }
+
     /// The URL path of an object, or of a collection if `name` is empty. Names are percent-encoded, so a name
     /// that has passed [`check_name`] cannot make the path lead anywhere else.
     pub fn path(&self, namespace: &str, name: &str) -> String {
@@ -132,6 +149,16 @@ impl Endpoint {
             path += &format!("/{}", utf8_percent_encode(name, UNSAFE_IN_URI));
         }
         path
+    }
+}
+
+/// Whether Kubernetes itself has the group. This is only for a command that cannot read the cluster's APIServices.
+pub fn is_group_of_kubernetes(group: &str) -> bool {
+    const UNDER_K8S_IO: &str = "admissionregistration apiextensions apiregistration certificates coordination discovery \
+                                events flowcontrol.apiserver networking node rbac.authorization resource scheduling storage";
+    match group.strip_suffix(".k8s.io") {
+        Some(name) => UNDER_K8S_IO.split(' ').any(|known| known == name),
+        None => !group.contains('.'),
     }
 }
 

@@ -64,7 +64,9 @@ impl Kind {
     pub const VOLUME_CLAIM: &str = "PersistentVolumeClaim";
     pub const JOB: &str = "Job.batch";
     pub const STATEFUL_SET: &str = "StatefulSet.apps";
+    pub const CONFIG_MAP: &str = "ConfigMap";
     pub const SECRET: &str = "Secret";
+    pub const LEASE: &str = "Lease.coordination.k8s.io";
     pub const QUOTA: &str = "ResourceQuota";
     pub const LIMIT_RANGE: &str = "LimitRange";
     pub const NETWORK_POLICY: &str = "NetworkPolicy.networking.k8s.io";
@@ -107,13 +109,6 @@ impl Kind {
         format!("{}s", self.short().to_lowercase().trim_end_matches('s'))
     }
 
-    /// Whether the API server decodes this kind into Go structs, which drop empty lists and maps.
-    pub fn is_built_in(&self) -> bool {
-        let group = self.group();
-        let from_crds = group.contains("gateway.networking") || group.contains("snapshot.storage");
-        !group.contains('.') || (group.ends_with(".k8s.io") && !from_crds)
-    }
-
     pub fn is_binding(&self) -> bool {
         matches!(self.as_str(), Self::ROLE_BINDING | Self::CLUSTER_ROLE_BINDING)
     }
@@ -150,6 +145,11 @@ impl ObjectKey {
 
     pub fn of(kind: &Kind, object: &Value) -> Self {
         Self::new(kind.clone(), text(object, "/metadata/namespace"), text(object, "/metadata/name"))
+    }
+
+    /// The key of the Namespace that the object is in.
+    pub fn namespace_key(&self) -> Self {
+        Self { kind: Kind::parse(Kind::NAMESPACE), namespace: Name::default(), name: self.namespace.clone() }
     }
 }
 

@@ -16,7 +16,9 @@ spec:
   # A directory sync that loses many Groups at once waits for approval.
   maxDeletions: 20
   templates:
-    - objectTemplate: |
+    # A namespace of this name that someone else has made is not the Group's.
+    - ifExists: Leave
+      objectTemplate: |
         apiVersion: v1
         kind: Namespace
         metadata:

@@ -10,6 +10,8 @@ spec:
   templates:
     # Without this policy, the namespace and all that it holds would outlive the User.
     - deletionPolicy: Delete
+      # A namespace of this name that someone else has made is not the User's.
+      ifExists: Leave
       objectTemplate: |
         apiVersion: v1
         kind: Namespace

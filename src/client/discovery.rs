@@ -10,13 +10,15 @@ use kube::core::discovery::v2::ACCEPT_AGGREGATED_DISCOVERY_V2;
 use serde_json::Value;
 
 use super::Request;
-use crate::catalog::{Catalog, Endpoint, Resource};
+use crate::catalog::{Catalog, Endpoint, Resource, is_group_of_kubernetes};
 use crate::key::{ConfigKind, Kind, is_terminating, items, text};
 use crate::refusal::{NO_REPLY, Refusal};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 const API_SERVICES: &str = "/apis/apiregistration.k8s.io/v1/apiservices";
+/// The API server labels the APIService of each group version that it has itself. Those of CRDs have another value.
+const OF_BUILT_IN_APIS: &str = "kube-aggregator.kubernetes.io/automanaged=onstart";
 
 /// Also finds out whether the kinds in `check` are being removed from the cluster.
 pub async fn discover(client: &Client, check: &[Kind]) -> Result<Catalog, Refusal> {
@@ -33,6 +35,7 @@ pub async fn discover(client: &Client, check: &[Kind]) -> Result<Catalog, Refusa
         let message = "the API server has no aggregated discovery, which came with Kubernetes 1.27";
         return Err(Refusal::new(NO_REPLY, message));
     }
+    mark_built_in_kinds(client, &mut catalog).await?;
     for kind in check {
         match catalog.endpoint(kind, None) {
             Ok(endpoint) => check_definition(client, &mut catalog, endpoint).await?,
@@ -49,10 +52,7 @@ fn add_group(catalog: &mut Catalog, group: &Value) {
         if version["freshness"] == "Stale" {
             catalog.stale_groups.insert(group_name.to_owned());
         }
-        let api_version = match (group_name, text(version, "/version")) {
-            ("", version) => version.to_owned(),
-            (group, version) => format!("{group}/{version}"),
-        };
+        let api_version = api_version(group_name, text(version, "/version"));
         for resource in items(&version["resources"]) {
             add_resource(catalog, &api_version, resource);
         }
@@ -69,12 +69,39 @@ fn add_resource(catalog: &mut Catalog, api_version: &str, entry: &Value) {
     let resource = catalog.resources.entry(Kind::from_api_version(api_version, kind)).or_insert(Resource {
         plural: plural.to_owned(),
         namespaced: entry["scope"] == "Namespaced",
+        is_built_in: false,
         api_versions: Vec::new(),
     });
     // A group may have a second resource that answers with the same kind. As for kubectl, the first counts.
     if resource.plural == plural {
         resource.api_versions.push(api_version.to_owned());
     }
+}
+
+async fn mark_built_in_kinds(client: &Client, catalog: &mut Catalog) -> Result<(), Refusal> {
+    let request = Request::get(format!("{API_SERVICES}?limit=500")).selecting(OF_BUILT_IN_APIS);
+    let built_in = match request.with_timeout(TIMEOUT).send_patiently(client).await {
+        Ok(list) => Some(Vec::from_iter(items(&list["items"]).iter().map(api_version_of))),
+        Err(Refusal { code: 403, .. }) => None,
+        Err(refusal) => return Err(refusal),
+    };
+    for (kind, resource) in &mut catalog.resources {
+        resource.is_built_in = match &built_in {
+            // APIServices have no APIService.
+            Some(_) if kind.as_str() == Kind::API_SERVICE => true,
+            Some(built_in) => resource.api_versions.iter().all(|version| built_in.contains(version)),
+            None => is_group_of_kubernetes(kind.group()),
+        };
+    }
+    Ok(())
+}
+
+fn api_version_of(api_service: &Value) -> String {
+    api_version(text(api_service, "/spec/group"), text(api_service, "/spec/version"))
+}
+
+fn api_version(group: &str, version: &str) -> String {
+    if group.is_empty() { version.to_owned() } else { format!("{group}/{version}") }
 }
 
 /// Notes whether a kind's CRD is being deleted, or is the old operator's.
@@ -164,6 +191,7 @@ mod tests {
         let widgets = Resource {
             plural: "widgets".into(),
             namespaced: true,
+            is_built_in: false,
             api_versions: vec!["example.com/v1".into()],
         };
         assert_eq!(catalog.resources, [(Kind::parse("Widget.example.com"), widgets)].into());

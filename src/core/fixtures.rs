@@ -13,7 +13,7 @@ use super::objects::{Objects, Replacement};
 use super::plan::{self, Case, Facts, Plan};
 use super::renders::{BulkWork, Job, RenderFacts, Renders};
 use super::time::Time;
-use crate::catalog::{Catalog, Resource};
+use crate::catalog::{Catalog, Resource, is_group_of_kubernetes};
 use crate::key::{ConfigKey, ConfigKind, Kind, ObjectKey, Pair, name};
 use crate::render::Effort;
 
@@ -23,7 +23,7 @@ pub const NOTE: &str =
 pub const QUOTA: &str = "{apiVersion: v1, kind: ResourceQuota, metadata: {name: compute}}";
 
 /// Each with its `apiVersion`, and whether it is namespaced.
-const KINDS: [(&str, &str, bool); 10] = [
+const KINDS: [(&str, &str, bool); 12] = [
     ("v1", "Namespace", false),
     ("v1", "ConfigMap", true),
     ("v1", "ResourceQuota", true),
@@ -32,6 +32,8 @@ const KINDS: [(&str, &str, bool); 10] = [
     ("rbac.authorization.k8s.io/v1", "RoleBinding", true),
     ("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicy", false),
     ("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicyBinding", false),
+    ("coordination.k8s.io/v1", "Lease", true),
+    ("example.com/v1", "Widget", true),
     ("nsconfig.io/v1alpha1", "NamespaceSettings", true),
     ("redhatcop.redhat.io/v1alpha1", "NamespaceConfig", false),
 ];
@@ -39,8 +41,10 @@ const KINDS: [(&str, &str, bool); 10] = [
 pub fn catalog() -> Catalog {
     let mut catalog = Catalog::default();
     for (api_version, kind, namespaced) in KINDS {
-        let resource = Resource { plural: kind.into(), namespaced, api_versions: vec![api_version.into()] };
-        catalog.resources.insert(Kind::from_api_version(api_version, kind), resource);
+        let (plural, kind) = (kind.into(), Kind::from_api_version(api_version, kind));
+        let is_built_in = is_group_of_kubernetes(kind.group());
+        let resource = Resource { plural, namespaced, is_built_in, api_versions: vec![api_version.into()] };
+        catalog.resources.insert(kind, resource);
     }
     catalog
 }
@@ -210,7 +214,8 @@ impl Scene {
         let mut object = apply.desired.create().unwrap();
         object["metadata"]["uid"] = key.to_string().into();
         object["metadata"]["resourceVersion"] = "10".into();
-        self.objects.begin_step(key, &proposal.action, proposal.aim);
+        let step = plan::address(self.case(key), proposal.action).unwrap();
+        self.objects.begin_step(&step, proposal.aim);
         object
     }
 
@@ -256,6 +261,13 @@ pub fn outline(plan: &Plan) -> String {
             None => format!("{:?}", rest.state),
         },
     }
+}
+
+/// Has every claimed object planned again, although nothing has changed.
+pub fn plan_every_object(core: &mut Core) {
+    let Known { configs, objects, .. } = &core.known;
+    let keys = configs.all().flat_map(|(config, _)| objects.of_config(config));
+    core.propagate(keys.map(|key| Change::Object(key.clone(), Lane::Bulk)).collect());
 }
 
 /// The parts that still hold something, although that may be only for configs that exist.

@@ -123,7 +123,7 @@ impl<'a> Inspector<'a> {
             objects: facts.objects.of_pair(pair).iter().filter_map(|key| self.claimed(pair, key)).collect(),
             may_select: revision.selection.is_none() && !config.is_deleting(),
             rollout: self.rollout_standing(config, pair),
-            guards: if is_selected { config.revision.guards.clone() } else { Vec::new() },
+            guards: if is_selected { config.safeguards.guards.clone() } else { Vec::new() },
             keeps_pods_out: is_selected && self.keeps_pods_out(config, pair),
         })
     }

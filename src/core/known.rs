@@ -40,7 +40,12 @@ impl Known {
         event: WatchEvent,
         id: ChangeId,
     ) -> [(ChangeId, Vec<Change>); 2] {
-        let mut changes = self.objects.observe(watch, &event);
+        let mut changes = self.objects.observe(watch, &event, self.cluster.catalog());
+        if let (Kind::ADMISSION_POLICY, Scope::Managed, WatchEvent::Applied(policy)) =
+            (watch.kind.as_str(), watch.scope, &event)
+        {
+            self.configs.recover_guards(policy);
+        }
         let of_configs = match ConfigKind::of(&watch.kind) {
             Some(kind) => self.configs.observe(self.now, kind, &event, self.cluster.catalog(), id),
             None => (id, Vec::new()),
@@ -60,7 +65,9 @@ impl Known {
             }
             Change::Discovery => self.configs.outdate_guards(),
             Change::ConfigAdded(config) => self.renders.add_config(config),
-            Change::ConfigDeleting(_) => self.cluster.suspect_crd_deletion(self.now),
+            Change::ConfigDeleting(config) => {
+                self.cluster.suspect_crd_deletion(self.now, &config.kind.kind())
+            }
             Change::ConfigGone(config) => return self.forget_config(config),
             Change::LookupAdded(id, lane) => {
                 return self.cluster.add_lookup(self.now, id, *lane == Lane::Subject);

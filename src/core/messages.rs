@@ -42,6 +42,12 @@ pub enum Input {
     Stepped(ObjectKey, Outcome),
     /// The config as it is now stored.
     ConfigPatched(ConfigKey, Result<Value, Refusal>),
+    /// Whether the witness of the config with this uid has lost its owner.
+    Witnessed {
+        config: ConfigKey,
+        uid: String,
+        is_orphaned: Result<bool, Refusal>,
+    },
     ChoreDone(ChoreKind, ObjectKey, Result<Value, Refusal>),
     EventSent,
 }
@@ -73,9 +79,24 @@ pub enum Request {
         part: ConfigPart,
         patch: Value,
     },
+    Witness {
+        config: ConfigKey,
+        uid: String,
+        task: WitnessTask,
+        lease: Value,
+    },
     /// A Kubernetes Event to create.
     Event(Value),
     Chore(Chore),
+}
+
+/// What to do about the Lease that tells whether a config was deleted with `--cascade=orphan`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WitnessTask {
+    /// Create it, unless it exists.
+    Place,
+    Ask,
+    Remove,
 }
 
 /// A single request about an object that no claim stands behind.
@@ -258,4 +279,6 @@ pub enum Write {
         rival: Option<Rival>,
     },
     Recreated,
+    /// A found object has lost the keys that we had set, and has kept the others.
+    KeysWithdrawn,
 }

@@ -46,7 +46,7 @@ pub use inspect::{Claimed, Inspector, RolloutStanding, Standing, TemplateUse};
 pub use messages::*;
 pub use offline::{ClaimOutcome, RenderedClaim, rank_claims, terms_of_all};
 pub use problem::{Problem, Reason};
-pub use renders::{Output, Renderer};
+pub use renders::{KindTraits, Output, Renderer};
 pub use status::Counts;
 pub use subject::{Identity, Subject};
 pub use time::{Time, creation_time};
@@ -56,7 +56,7 @@ use crate::refusal::Refusal;
 use change::{Change, ChangeId, Dependency};
 use chores::Chores;
 use cluster::{Cluster, DueLookup};
-use configs::NextWrite;
+use configs::{Configs, NextWrite};
 use holds::Holds;
 use known::Known;
 use plan::{Case, Plan};
@@ -87,6 +87,7 @@ impl Core {
     pub fn new(options: Options) -> Self {
         let known = Known {
             cluster: Cluster::new(options.omits_large_annotations),
+            configs: Configs::new(options.own_namespace.clone()),
             renders: Renders::new(options.allow_system_namespaces),
             ..Known::default()
         };
@@ -116,6 +117,10 @@ impl Core {
             }
             Input::Stepped(key, outcome) => self.end_step(&key, outcome),
             Input::ConfigPatched(key, reply) => self.end_config_write(&key, &reply),
+            Input::Witnessed { config, uid, is_orphaned } => {
+                let changes = self.known.configs.hear_witness(now, &config, &uid, is_orphaned);
+                self.propagate(changes);
+            }
             Input::ChoreDone(kind, key, reply) => self.end_chore(kind, &key, reply),
             Input::EventSent => {}
         }
@@ -400,7 +405,7 @@ impl Core {
                 let Some(step) = plan::address(case, proposal.action) else {
                     return self.queue.set_wait(facts.now, key, &Plan::Wait(Change::Watch(key.kind.clone())));
                 };
-                self.known.objects.begin_step(key, &step.action, proposal.aim);
+                self.known.objects.begin_step(&step, proposal.aim);
                 self.send(Request::Step(step.into()));
             }
             Plan::Rest(rest) => {
@@ -435,6 +440,9 @@ impl Core {
             self.queue.settle(self.known.facts(), &key);
         }
         self.update_holds(&key);
+        if self.known.configs.is_deleting(&key) && self.known.facts().has_only_guards(&key) {
+            self.known.configs.lift_guards(&key);
+        }
         // The end of the renders has the config reconciled again.
         if !self.known.renders.is_sweeping(&key) {
             self.write_config(&key);
@@ -467,6 +475,11 @@ impl Core {
         match self.known.configs.next_write(self.known.now, key, wanted) {
             NextWrite::Now(part, patch) => {
                 self.send(Request::PatchConfig { key: key.clone(), endpoint, part, patch })
+            }
+            NextWrite::Witness(task) => {
+                if let Some(request) = self.known.configs.witness_request(key, task) {
+                    self.send(request);
+                }
             }
             NextWrite::At(due) => self.queue.reconcile_config_at(key, due),
             NextWrite::Nothing => {}

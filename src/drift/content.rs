@@ -25,8 +25,14 @@ pub struct Content {
 }
 
 impl Content {
-    pub fn new(kind: &Kind, mut body: Value, enforcement: Enforcement, excluded: &[Path]) -> Self {
-        normalise(kind, &mut body, enforcement == Enforcement::Patch);
+    pub fn new(
+        kind: &Kind,
+        is_built_in: bool,
+        mut body: Value,
+        enforcement: Enforcement,
+        excluded: &[Path],
+    ) -> Self {
+        normalise(kind, is_built_in, &mut body, enforcement == Enforcement::Patch);
         // The server fills these with immutable values, so `Exact` could only run them again.
         let is_workload = matches!(kind.as_str(), "Pod" | Kind::JOB);
         let enforcement = if enforcement == Enforcement::Exact && is_workload {

@@ -6,7 +6,7 @@ use internment::ArcIntern;
 use serde_json::{Value, json};
 
 use super::managers::has_no_other_manager;
-use super::marks::{BaseFields, Fields, PairMark, PatchFields, RETAINED, compact, set_marks};
+use super::marks::{BaseFields, Fields, PairMark, PatchFields, compact, is_retained, set_marks};
 use super::merge::Merge;
 use super::normalise::strip_server_fields;
 use super::overlay::overlay;
@@ -38,6 +38,8 @@ fn uid(object: &Value) -> Digest {
 pub struct Fates {
     pub if_made: Fate,
     pub if_found: Fate,
+    /// Whether `Delete` holds for an object that was found, too.
+    pub is_disposable: bool,
     /// What the object counts as if its marks do not say.
     pub assumed_origin: Origin,
 }
@@ -55,9 +57,12 @@ pub enum Target {
 #[derive(Clone, Debug)]
 pub struct Desired {
     pub key: ObjectKey,
+    pub is_built_in: bool,
     pub owner: Option<Owner>,
     /// Whether the object is labelled as retained.
     pub retained: bool,
+    /// Whether the object loses the keys that its last owner has set.
+    pub withdraws_keys: bool,
     pub target: Target,
     pub(super) fields: Fields,
     pub(super) base: Option<Content>,
@@ -75,12 +80,14 @@ pub struct Desired {
 
 // Adding up the claims.
 impl Desired {
-    pub fn new(key: ObjectKey, written: Option<Written>) -> Self {
+    pub fn new(key: ObjectKey, is_built_in: bool, written: Option<Written>) -> Self {
         let old = written.as_ref().map(|written| Fields::parse(&written.marks.fields)).unwrap_or_default();
         Self {
             key,
+            is_built_in,
             owner: None,
             retained: false,
+            withdraws_keys: false,
             target: Target::Any,
             fields: Fields::default(),
             base: None,
@@ -111,7 +118,8 @@ impl Desired {
         };
         owner.fate = if origin == Origin::Made { fates.if_made } else { fates.if_found };
         if provenance.origin != origin {
-            *provenance = Provenance { origin, ..Provenance::clone(provenance) }.into();
+            let is_disposable = (origin == Origin::Found).then_some(fates.is_disposable);
+            *provenance = Provenance { origin, is_disposable, ..Provenance::clone(provenance) }.into();
         }
     }
 
@@ -191,8 +199,15 @@ impl Desired {
         self.contents().next().map(|content| text(&content.body, "/apiVersion"))
     }
 
-    /// The pairs whose patches give back fields that no claim sets any more.
+    /// The pairs that take back fields which no claim sets any more.
     pub fn pairs_losing_fields(&self) -> Vec<Pair> {
+        let last_owner = self.written.as_ref().filter(|_| self.withdraws_keys);
+        let mut pairs = self.patchers_losing_fields();
+        pairs.extend(last_owner.map(|written| written.marks.owner.pair.clone()));
+        pairs
+    }
+
+    fn patchers_losing_fields(&self) -> Vec<Pair> {
         let mut ended =
             self.old.patches.iter().filter(|patch| self.taken_back.contains(&patch.by.pair())).peekable();
         if ended.peek().is_none() {
@@ -230,20 +245,28 @@ impl Desired {
         marks.filter(|marks| marks.owner.fate != Fate::Unpatch)
     }
 
-    /// The same, with the origin that `live` has.
-    pub fn for_object(&self, live: &Value) -> Cow<'_, Self> {
+    /// The same, with the origin that `live` has. The old operator has made what a takeover adopts, unless that may
+    /// be a source or a seed.
+    pub fn for_object(&self, live: &Value, is_takeover: bool) -> Cow<'_, Self> {
         let Some(fates) = self.fates else { return Cow::Borrowed(self) };
+        let is_inherited =
+            is_takeover && fates.assumed_origin == Origin::Made && fates.if_found == fates.if_made;
         self.with_origin(match self.owner_marks(live) {
             Some(marks) => marks.origin(fates.assumed_origin),
-            None if self.has_lost_its_marks(live) => Origin::Made,
+            None if is_retained(live) => Origin::Found,
+            None if is_inherited || self.has_lost_its_marks(live) => Origin::Made,
             None => Origin::Found,
         })
     }
 
+    /// Whether the object was found, and holds what others have put there, so that it is not ours to delete.
+    pub fn is_someone_elses(&self) -> bool {
+        self.provenance.as_ref().is_some_and(|provenance| provenance.is_disposable == Some(false))
+    }
+
     /// Whether someone has stripped the marks from an object that holds nothing but what we wrote.
     fn has_lost_its_marks(&self, live: &Value) -> bool {
-        let is_retained = live["metadata"]["labels"][RETAINED] == "true";
-        Marks::read(&self.key, live).is_none() && !is_retained && has_no_other_manager(live)
+        Marks::read(&self.key, live).is_none() && has_no_other_manager(live)
     }
 
     fn with_origin(&self, origin: Origin) -> Cow<'_, Self> {
@@ -300,7 +323,8 @@ impl Desired {
 
     /// The view of an object that needs no step.
     pub fn view(&self) -> Digest {
-        view(&self.key.kind, &self.assemble(self.base.as_ref().map(|base| base.body.clone()), self.marks()))
+        let object = self.assemble(self.base.as_ref().map(|base| base.body.clone()), self.marks());
+        view(&self.key.kind, self.is_built_in, &object)
     }
 
     /// Stands for what the claims want, whether the object was made or found.

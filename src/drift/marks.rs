@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::provenance::ProvenanceMark;
-use super::{Grant, Origin, Path, Provenance, child, is_empty, packed, remove, tree};
+use super::{Grant, Origin, Path, Provenance, child, is_disposable, is_empty, packed, remove, tree};
 use crate::api::Enforcement;
 use crate::key::{ConfigKey, ConfigKind, Kind, Name, ObjectKey, Pair, name};
 
@@ -255,6 +255,22 @@ impl Marks {
             && base.is_none_or(|base| base.enforcement != Enforcement::CreateOnly)
     }
 
+    /// Whether the object may be deleted if it was only found.
+    pub fn is_disposable(&self, kind: &Kind) -> bool {
+        self.recorded_disposal().unwrap_or_else(|| {
+            Fields::parse(&self.fields).base.is_some_and(|base| is_disposable(kind, base.enforcement, None))
+        })
+    }
+
+    /// Whether the two marks of a found object differ in what its last claim leads to.
+    pub fn has_other_policy_than(&self, other: &Self) -> bool {
+        self.recorded_disposal().zip(other.recorded_disposal()).is_some_and(|(ours, theirs)| ours != theirs)
+    }
+
+    fn recorded_disposal(&self) -> Option<bool> {
+        self.provenance.as_ref()?.is_disposable
+    }
+
     pub fn grants(&self) -> &[ArcIntern<Grant>] {
         self.provenance.as_ref().map_or(&[], |provenance| &provenance.grants)
     }
@@ -308,6 +324,15 @@ pub(super) fn annotation<'a>(object: &'a Value, key: &str) -> Option<&'a str> {
 
 pub fn is_managed(object: &Value) -> bool {
     object["metadata"]["labels"][MANAGED] == "true"
+}
+
+pub fn is_retained(object: &Value) -> bool {
+    object["metadata"]["labels"][RETAINED] == "true"
+}
+
+/// A Namespace that is labelled as retained was ours before, so `ifExists: Leave` adopts it.
+pub fn is_left_to_us(key: &ObjectKey, object: &Value) -> bool {
+    key.kind.as_str() == Kind::NAMESPACE && is_retained(object)
 }
 
 /// Removes every label and annotation that the operator puts on objects.

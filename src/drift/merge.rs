@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::marks::{Fields, RETAINED, room_for_marks, set_marks};
+use super::marks::{Fields, is_retained, room_for_marks, set_marks};
 use super::overlay::{overlay, put_in_order};
 use super::overwritten::Overwritten;
 use super::view::is_exact_content;
@@ -47,14 +47,17 @@ impl<'a> Merge<'a> {
         if let Some(base) = desired.base().filter(|base| base.enforcement != Enforcement::CreateOnly) {
             self.apply_base(&mut object, base, &kept, is_exact);
         }
+        if desired.withdraws_keys {
+            withdraw(&mut object, &self.withdrawn_keys(), &kept, Reach::Leaves);
+        }
         self.apply_patches(&mut object);
         server_rules::keep_size(&desired.key.kind, &mut object, live);
-        if desired.base.is_none() {
+        if desired.base.is_none() && desired.is_built_in {
             server_rules::clear_derived(&desired.key.kind, &mut object, live, &kept);
         }
 
         let marks = desired.marks_with(self.record_overwritten(&object).to_mark());
-        let stays_retained = desired.base.is_none() && live["metadata"]["labels"][RETAINED] == "true";
+        let stays_retained = desired.base.is_none() && is_retained(live);
         set_marks(&desired.key, &mut object, marks.as_ref(), desired.retained || stays_retained);
         object
     }
@@ -74,9 +77,19 @@ impl<'a> Merge<'a> {
         {
             map.retain(|field, _| !is_exact_content(kind, field));
         }
-        overlay("", object, &wanted, kind.is_built_in());
+        overlay("", object, &wanted, self.desired.is_built_in);
         self.sort(object, &wanted, &Value::Null);
-        server_rules::clear_derived(kind, object, self.live, &wanted);
+        if self.desired.is_built_in {
+            server_rules::clear_derived(kind, object, self.live, &wanted);
+        }
+    }
+
+    /// The keys of a ConfigMap or Secret, and its metadata. Its `type` and `immutable` cannot be taken back.
+    fn withdrawn_keys(&self) -> Value {
+        let mut keys = self.old.base.as_ref().map(|old| old.keys.clone()).unwrap_or_default();
+        remove(&mut keys, "type");
+        remove(&mut keys, "immutable");
+        keys
     }
 
     fn old_base_keys(&self, base: &Content) -> Value {
@@ -97,7 +110,7 @@ impl<'a> Merge<'a> {
                 Some(content) => self.without_kept_base(content.beside(object)),
                 None => tree::project("", self.live, &fields.keys),
             };
-            overlay("", object, &wanted, self.desired.key.kind.is_built_in());
+            overlay("", object, &wanted, self.desired.is_built_in);
             // On the first write, every item that is there already is someone else's.
             if !self.old.patches.is_empty() {
                 self.sort(object, &wanted, self.overwritten.items());

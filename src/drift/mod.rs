@@ -12,6 +12,7 @@
 mod authors;
 mod blind;
 mod content;
+mod copies;
 mod desired;
 mod grant;
 mod lists;
@@ -35,19 +36,20 @@ mod withdraw;
 
 pub use authors::{authors, patched_keys};
 pub use content::Content;
+pub use copies::strip_tracking_keys;
 pub use desired::{Desired, Fates, Target, Written};
 pub use grant::{Grant, Grants};
 pub use managers::{FIELD_MANAGER, Rival, rival};
 pub use marks::{
-    FIELDS, Fate, MANAGED, Marks, Mode, OVERWRITTEN, OWNER, Owner, RETAINED, StoredClaim, is_managed,
-    strip_marks,
+    FIELDS, Fate, MANAGED, Marks, Mode, OVERWRITTEN, OWNER, Owner, RETAINED, StoredClaim, is_left_to_us,
+    is_managed, is_retained, strip_marks,
 };
 pub use normalise::holds_quantities;
 pub use path::Path;
 pub use precondition::Precondition;
-pub use provenance::{Origin, Provenance};
+pub use provenance::{Origin, Provenance, is_disposable};
 pub use server_rules::undroppable_field;
-pub use view::{Digest, changed_paths, difference, digest, merge_patch, view};
+pub use view::{Digest, changed_paths, difference, digest, merge_patch, view, without_futile_changes};
 
 use serde_json::{Map, Value};
 

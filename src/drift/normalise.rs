@@ -22,7 +22,7 @@ const SERVER_SET: [&str; 8] = [
 ];
 
 /// A patch gets defaults only inside the list items that it sets: the rest of the object is not its business.
-pub fn normalise(kind: &Kind, object: &mut Value, is_patch: bool) {
+pub fn normalise(kind: &Kind, is_built_in: bool, object: &mut Value, is_patch: bool) {
     strip_marks(object);
     strip_ties_of_original(object);
     strip_server_fields(object);
@@ -35,7 +35,7 @@ pub fn normalise(kind: &Kind, object: &mut Value, is_patch: bool) {
         Kind::CLUSTER_ROLE if object.get("aggregationRule").is_some() => drop(remove(object, "rules")),
         _ => {}
     }
-    drop_empty(object, kind.is_built_in());
+    drop_empty(object, is_built_in);
 }
 
 /// An object with a uid is a copy of one that was looked up. The garbage collector would delete a copy whose

@@ -102,11 +102,8 @@ struct Update<'a> {
 }
 
 /// Clears from `merged` what the server had derived from fields that are different now. It would otherwise
-/// keep those values, or even restore the old field from them.
+/// keep those values, or even restore the old field from them. Only built-in kinds have such fields.
 pub fn clear_derived(kind: &Kind, merged: &mut Value, live: &Value, wanted: &Value) {
-    if !kind.is_built_in() {
-        return;
-    }
     let mut update = Update { merged, live, wanted };
     for pointer in POD_SPECS {
         if let Some(pod_spec) = update.at(pointer) {

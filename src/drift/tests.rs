@@ -12,15 +12,24 @@ fn key(kind: &str) -> ObjectKey {
     ObjectKey::new(Kind::parse(kind), "team", "it")
 }
 
+fn is_built_in(kind: &str) -> bool {
+    crate::catalog::is_group_of_kubernetes(Kind::parse(kind).group())
+}
+
 fn content(kind: &str, body: Value, enforcement: Enforcement, excluded: &[&str]) -> Content {
     let excluded = Vec::from_iter(excluded.iter().map(|path| path.parse().unwrap()));
-    Content::new(&Kind::parse(kind), body, enforcement, &excluded)
+    Content::new(&Kind::parse(kind), is_built_in(kind), body, enforcement, &excluded)
 }
 
 /// What one claim wants of an object that we last left as `last`.
 fn desired(kind: &str, last: &Value, content: Content) -> Desired {
-    let mut desired = Desired::new(key(kind), Written::read(&key(kind), last));
-    let fates = Fates { if_made: Fate::Delete, if_found: Fate::Retain, assumed_origin: Origin::Made };
+    let mut desired = Desired::new(key(kind), is_built_in(kind), Written::read(&key(kind), last));
+    let fates = Fates {
+        if_made: Fate::Delete,
+        if_found: Fate::Retain,
+        is_disposable: false,
+        assumed_origin: Origin::Made,
+    };
     desired.set_owner(&pair("a"), fates, Provenance::default());
     desired.set_base(content);
     desired
@@ -106,8 +115,16 @@ fn what_counts_as_drift() {
         let content = content(kind, body.clone(), enforcement, &[]);
         let clean = created(kind, content.clone());
         let (desired, live) = (desired(kind, &clean, content), set(clean.clone(), pointer, value));
-        assert_eq!(view(&Kind::parse(kind), &live) != desired.view(), is_drift, "{kind} {pointer}");
-        assert_eq!(view(&Kind::parse(kind), &desired.merge(&live)), desired.view(), "{kind} {pointer}");
+        assert_eq!(
+            view(&Kind::parse(kind), is_built_in(kind), &live) != desired.view(),
+            is_drift,
+            "{kind} {pointer}"
+        );
+        assert_eq!(
+            view(&Kind::parse(kind), is_built_in(kind), &desired.merge(&live)),
+            desired.view(),
+            "{kind} {pointer}"
+        );
     }
 }
 
@@ -146,7 +163,7 @@ fn a_forged_tree_removes_nothing() {
     live["metadata"]["annotations"][marks::FIELDS] =
         r#"{"enforcement":"Declared","keys":{"data":{"a":0,"theirs":0}}}"#.into();
     let desired = desired("ConfigMap", &last, ours());
-    assert_ne!(view(&Kind::parse("ConfigMap"), &live), desired.view());
+    assert_ne!(view(&Kind::parse("ConfigMap"), true, &live), desired.view());
     assert_eq!(desired.merge(&live), set(last, "/data/theirs", json!("1")));
 }
 
@@ -166,13 +183,13 @@ fn excluded_paths_keep_their_live_value_or_its_absence() {
 fn a_patch_gives_back_what_it_overwrote() {
     let theirs = json!({"metadata": {"labels": {"level": "restricted"}}, "containers": [{"name": "app", "image": "i"}]});
     let body = json!({"metadata": {"labels": {"level": "privileged", "new": "1"}}, "containers": [{"name": "app", "tty": true}, {"name": "ours"}]});
-    let mut patch = Desired::new(key("Thing"), None);
+    let mut patch = Desired::new(key("Thing"), true, None);
     patch.add_patch(&pair("a"), content("Thing", body, Patch, &[".metadata"]), false);
     patch.default_to_first_patcher();
     let patched = set(patch.merge(&theirs), "/containers/1/default", json!(1));
     assert_eq!(unmarked(patched.clone())["metadata"]["labels"], json!({"level": "privileged", "new": "1"}));
 
-    let mut end = Desired::new(key("Thing"), Written::read(&key("Thing"), &patched));
+    let mut end = Desired::new(key("Thing"), true, Written::read(&key("Thing"), &patched));
     end.take_back(&pair("a"));
     assert_eq!(end.merge(&patched), theirs);
 }
@@ -213,7 +230,7 @@ fn marks_fit_whatever_the_number_of_keys_and_any_edit_is_seen() {
         assert!(annotations_size(&stored) < 256 * 1024, "{count}");
 
         let edited = set(stored.clone(), &format!("/data/{:050}", count - 1), json!("y"));
-        assert_ne!(view(&kind, &edited), view(&kind, &stored), "{count}");
+        assert_ne!(view(&kind, true, &edited), view(&kind, true, &stored), "{count}");
         assert_eq!(desired("ConfigMap", &stored, many_keys(0..count, Declared)).merge(&edited), stored);
     }
 }
@@ -241,12 +258,12 @@ fn a_packed_tree_laid_over_its_object_is_the_tree_again() {
 
 /// The object after a patch with this body, and after that patch has gone again.
 fn patch_and_take_back(kind: &str, theirs: &Value, body: Value) -> (Value, Value) {
-    let mut patch = Desired::new(key(kind), None);
+    let mut patch = Desired::new(key(kind), is_built_in(kind), None);
     patch.add_patch(&pair("a"), content(kind, body.clone(), Patch, &[]), false);
     patch.default_to_first_patcher();
     let patched = patch.merge(theirs);
 
-    let mut repeated = Desired::new(key(kind), Written::read(&key(kind), &patched));
+    let mut repeated = Desired::new(key(kind), is_built_in(kind), Written::read(&key(kind), &patched));
     repeated.take_back(&pair("a"));
     let end = repeated.clone();
     repeated.add_patch(&pair("a"), content(kind, body, Patch, &[]), false);

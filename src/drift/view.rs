@@ -25,13 +25,13 @@ pub fn digest(value: impl Hash) -> Digest {
 }
 
 /// The digest of an object's marks and of all that they say is ours.
-pub fn view(kind: &Kind, object: &Value) -> Digest {
+pub fn view(kind: &Kind, is_built_in: bool, object: &Value) -> Digest {
     let annotations =
         [marks::OWNER, marks::FIELDS, marks::OVERWRITTEN].map(|key| marks::annotation(object, key));
     let fields = Fields::parse(marks::annotation(object, marks::FIELDS).unwrap_or_default());
     if fields.is_packed() {
         // A packed mark may leave keys out, so any change at all has to be looked at.
-        return digest(comparable_object(kind, without_bookkeeping(object)));
+        return digest(comparable_object(is_built_in, without_bookkeeping(object)));
     }
     let base = fields.base.as_ref().map(|base| {
         let mut ours = tree::project("", object, &base.keys);
@@ -47,7 +47,7 @@ pub fn view(kind: &Kind, object: &Value) -> Digest {
     let patched_keys = fields.patched();
     let mut patched = tree::project("", object, &patched_keys);
     put_in_order("", &mut patched, &patched_keys, &Value::Null);
-    let content = [base.unwrap_or_default(), patched].map(|part| comparable_object(kind, part));
+    let content = [base.unwrap_or_default(), patched].map(|part| comparable_object(is_built_in, part));
     digest((marks::is_managed(object), annotations, content))
 }
 
@@ -82,13 +82,13 @@ pub fn comparable(mut value: Value, is_built_in: bool) -> Value {
     value
 }
 
-fn comparable_object(kind: &Kind, object: Value) -> Value {
-    let mut object = comparable(object, kind.is_built_in());
+fn comparable_object(is_built_in: bool, object: Value) -> Value {
+    let mut object = comparable(object, is_built_in);
     if let Some(Value::Object(metadata)) = object.get_mut("metadata") {
         metadata.retain(|_, child| !is_empty(child));
     }
     if let Value::Object(map) = &mut object {
-        map.retain(|field, child| !is_empty(child) || !(kind.is_built_in() || field == "metadata"));
+        map.retain(|field, child| !is_empty(child) || !(is_built_in || field == "metadata"));
     }
     object
 }
@@ -125,8 +125,8 @@ fn respell_quantity(value: &mut Value) {
 }
 
 /// The JSON merge patch from `live` to `wanted`, unless the server would store the same object.
-pub fn difference(kind: &Kind, live: &Value, wanted: &Value) -> Option<Value> {
-    let same = comparable_object(kind, live.clone()) == comparable_object(kind, wanted.clone());
+pub fn difference(is_built_in: bool, live: &Value, wanted: &Value) -> Option<Value> {
+    let same = comparable_object(is_built_in, live.clone()) == comparable_object(is_built_in, wanted.clone());
     (!same).then(|| merge_patch(live, wanted))
 }
 
@@ -141,13 +141,38 @@ pub fn merge_patch(live: &Value, wanted: &Value) -> Value {
     removed.chain(changed).collect()
 }
 
+/// `wanted`, but with the live value wherever a `new` object would get that very value too.
+pub fn without_futile_changes(wanted: &Value, live: &Value, new: &Value) -> Value {
+    match (wanted, live, new) {
+        _ if live == new => live.clone(),
+        (Value::Object(wanted_map), Value::Object(live_map), _) => {
+            let entry =
+                |key: &String| (key.clone(), without_futile_changes(&wanted[key], &live[key], &new[key]));
+            wanted_map
+                .keys()
+                .chain(live_map.keys())
+                .map(entry)
+                .filter(|(_, value)| !value.is_null())
+                .collect()
+        }
+        (Value::Array(wanted), Value::Array(live), Value::Array(new))
+            if wanted.len() == live.len() && live.len() == new.len() =>
+        {
+            (0..wanted.len())
+                .map(|index| without_futile_changes(&wanted[index], &live[index], &new[index]))
+                .collect()
+        }
+        _ => wanted.clone(),
+    }
+}
+
 /// The fields in which two objects differ, apart from marks and the server's bookkeeping.
-pub fn changed_paths(kind: &Kind, before: &Value, after: &Value) -> Vec<String> {
+pub fn changed_paths(is_built_in: bool, before: &Value, after: &Value) -> Vec<String> {
     let content = |object: &Value| {
         let mut object = object.clone();
         strip_marks(&mut object);
         strip_server_fields(&mut object);
-        comparable_object(kind, object)
+        comparable_object(is_built_in, object)
     };
     let mut paths = Vec::new();
     if let Value::Object(patch) = merge_patch(&content(before), &content(after)) {

@@ -306,7 +306,7 @@ impl<'a> Informer<'a> {
 
     /// An aggregated API may count its versions anew at each start, which says nothing about the cluster.
     fn is_stored_in_etcd(&self) -> bool {
-        self.key.kind.is_built_in() || ConfigKind::of(&self.key.kind).is_some()
+        self.collection.endpoint.is_built_in || ConfigKind::of(&self.key.kind).is_some()
     }
 
     async fn note_if_missing(&mut self, refusal: &Refusal) {

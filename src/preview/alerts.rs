@@ -92,7 +92,7 @@ pub fn stripped_by_exact(desired: &Desired, live: &Value, changed: &[String], ma
     let mut declared = desired.clone();
     declared.set_base(declared_base);
 
-    let mut paths = changed_paths(&desired.key.kind, &declared.merge(live), &desired.merge(live));
+    let mut paths = changed_paths(desired.is_built_in, &declared.merge(live), &desired.merge(live));
     // The server puts its defaults back, so a field is lost only if it is also among those that `changed`.
     paths.retain(|path| changed.contains(path));
     if paths.is_empty() {

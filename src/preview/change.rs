@@ -45,6 +45,7 @@ pub struct Change {
 /// What the core knew when it asked for a step. The sandbox sees only the requests, which lack this.
 pub struct StepContext {
     desired: Option<Desired>,
+    is_built_in: bool,
     secrets: Secrets,
     templates: Vec<TemplateUse>,
 }
@@ -65,7 +66,12 @@ impl StepContext {
             Action::Apply(apply) => Some(apply.desired.clone()),
             Action::Delete { .. } | Action::Check => None,
         };
-        Self { desired, secrets: step.secrets.clone(), templates: core.templates_of(&step.key) }
+        Self {
+            desired,
+            is_built_in: step.endpoint.is_built_in,
+            secrets: step.secrets.clone(),
+            templates: core.templates_of(&step.key),
+        }
     }
 }
 
@@ -84,7 +90,7 @@ impl Change {
         let after = write.after.as_ref().unwrap_or(&Value::Null);
         let paths = match kind {
             ChangeKind::Create | ChangeKind::Delete => Vec::new(),
-            _ => changed_paths(&key.kind, before, after),
+            _ => changed_paths(step.is_built_in, before, after),
         };
         if kind == ChangeKind::Change && paths.is_empty() && old_marks == new_marks {
             return None;
@@ -100,7 +106,7 @@ impl Change {
             ChangeKind::Delete => Vec::new(),
             // A new policy is pages of CEL that nobody has written.
             ChangeKind::Create if pair.is_guard() => vec![format!("+{}", pair.subject.replace('/', ": "))],
-            _ => hunk::lines(&key.kind, before, after, &mask),
+            _ => hunk::lines(&key.kind, step.is_built_in, before, after, &mask),
         };
 
         let was_marked = old_marks.is_some();

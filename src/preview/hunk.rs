@@ -19,8 +19,8 @@ const CONTEXT_LINES: usize = 4;
 const PLACEHOLDER_KEY: &str = "nsconfig.io/elided";
 
 /// The lines of the diff, each with `+`, `-` or a space in front.
-pub fn lines(kind: &Kind, before: &Value, after: &Value, mask: &Mask) -> Vec<String> {
-    let (old, new) = differing_parts(kind, "", &content(before), &content(after));
+pub fn lines(kind: &Kind, is_built_in: bool, before: &Value, after: &Value, mask: &Mask) -> Vec<String> {
+    let (old, new) = differing_parts(is_built_in, "", &content(before), &content(after));
     let old_yaml = to_yaml(mask.apply(kind, Side::Old, &old, &new));
     let new_yaml = to_yaml(mask.apply(kind, Side::New, &new, &old));
     let (old, new) = (Vec::from_iter(old_yaml.lines()), Vec::from_iter(new_yaml.lines()));
@@ -83,18 +83,20 @@ fn content(object: &Value) -> Value {
 }
 
 /// The old and the new value of `field`, without the entries in which they agree.
-fn differing_parts(kind: &Kind, field: &str, old: &Value, new: &Value) -> (Value, Value) {
+fn differing_parts(is_built_in: bool, field: &str, old: &Value, new: &Value) -> (Value, Value) {
     match (old, new) {
-        (Value::Object(old_map), Value::Object(new_map)) => differing_entries(kind, field, old_map, new_map),
+        (Value::Object(old_map), Value::Object(new_map)) => {
+            differing_entries(is_built_in, field, old_map, new_map)
+        }
         (Value::Array(old_items), Value::Array(new_items)) if has_same_names(old_items, new_items) => {
-            differing_named_items(kind, field, old_items, new_items)
+            differing_named_items(is_built_in, field, old_items, new_items)
         }
         _ => (old.clone(), new.clone()),
     }
 }
 
 fn differing_entries(
-    kind: &Kind,
+    is_built_in: bool,
     field: &str,
     old: &Map<String, Value>,
     new: &Map<String, Value>,
@@ -107,12 +109,12 @@ fn differing_entries(
         let new_value = new.get(key).unwrap_or(&Value::Null);
         // Unequal values can mean the same: the server stores `4000m` as `4`, and an empty list as none.
         let is_equivalent = old_value == new_value
-            || difference(kind, &json!({field: {key: old_value}}), &json!({field: {key: new_value}}))
+            || difference(is_built_in, &json!({field: {key: old_value}}), &json!({field: {key: new_value}}))
                 .is_none();
         if is_equivalent {
             continue;
         }
-        let (old_part, new_part) = differing_parts(kind, key, old_value, new_value);
+        let (old_part, new_part) = differing_parts(is_built_in, key, old_value, new_value);
         if !old_part.is_null() {
             old_entries.insert(key.clone(), old_part);
         }
@@ -129,14 +131,14 @@ fn entries_or_placeholder(entries: Map<String, Value>, whole: &Map<String, Value
 }
 
 /// For lists such as `containers`. Each item that differs keeps its name, so that the reader can find it.
-fn differing_named_items(kind: &Kind, field: &str, old: &[Value], new: &[Value]) -> (Value, Value) {
+fn differing_named_items(is_built_in: bool, field: &str, old: &[Value], new: &[Value]) -> (Value, Value) {
     let mut old_parts = Vec::new();
     let mut new_parts = Vec::new();
     for (old_item, new_item) in old.iter().zip(new) {
         if old_item == new_item {
             continue;
         }
-        let (mut old_part, mut new_part) = differing_parts(kind, field, old_item, new_item);
+        let (mut old_part, mut new_part) = differing_parts(is_built_in, field, old_item, new_item);
         // The null in this merge patch removes the placeholder, which an item with a name does not need.
         let add_name = json!({"name": old_item["name"], PLACEHOLDER_KEY: null});
         json_patch::merge(&mut old_part, &add_name);
@@ -157,7 +159,7 @@ mod tests {
     use super::*;
 
     fn hunk(kind: &str, before: Value, after: Value, mask: &Mask) -> String {
-        lines(&Kind::parse(kind), &before, &after, mask).join("\n")
+        lines(&Kind::parse(kind), true, &before, &after, mask).join("\n")
     }
 
     #[test]

@@ -52,7 +52,7 @@ impl Server for Sandbox {
             Verb::Create if body["source"]["component"] == "nsconfig" && key.kind.as_str() == "Event" => {
                 return Ok(body);
             }
-            Verb::Create => (None, Some(self.create(endpoint, key, body).await?)),
+            Verb::Create => (None, Some(self.create(endpoint, key, body, is_dry_run).await?)),
             Verb::Patch | Verb::PatchStatus | Verb::AddCondition => {
                 let live = self.get(endpoint, key).await?;
                 let patched = self.patch(endpoint, key, &live, &body).await?;
@@ -86,6 +86,7 @@ impl Sandbox {
             catalog.resources.entry(Kind::new(group, text(&crd, "/spec/names/kind"))).or_insert(Resource {
                 plural: text(&crd, "/spec/names/plural").into(),
                 namespaced: crd["spec"]["scope"] == "Namespaced",
+                is_built_in: false,
                 api_versions: served.map(|version| format!("{group}/{}", text(version, "/name"))).collect(),
             });
         }
@@ -150,7 +151,13 @@ impl Sandbox {
         Ok(found)
     }
 
-    async fn create(&self, endpoint: &Endpoint, key: &ObjectKey, mut body: Value) -> Reply<Value> {
+    async fn create(
+        &self,
+        endpoint: &Endpoint,
+        key: &ObjectKey,
+        mut body: Value,
+        is_dry_run: bool,
+    ) -> Reply<Value> {
         let exists = || Refusal::new(409, format!("{key} already exists"));
         let written = self.written.borrow().get(key).map(Option::is_some);
         if written == Some(true) {
@@ -160,6 +167,7 @@ impl Sandbox {
             Some(Err(Refusal { code: 409, .. })) if written == Some(false) => {}
             // The quota still counts the object that the preview has only pretended to delete.
             Some(Err(refusal)) if written == Some(false) && refusal.message.contains("exceeded quota") => {}
+            Some(answer) if is_dry_run => return answer,
             Some(answer) => drop(answer?),
             None => match self.get(endpoint, key).await {
                 Err(Refusal { code: 404, .. }) => {}
@@ -189,7 +197,8 @@ impl Sandbox {
         // The server knows nothing of earlier writes, so it gets them all at once.
         let mut patch = patch.clone();
         if self.written.borrow().contains_key(key) {
-            patch = difference(&key.kind, &self.reader.get(endpoint, key).await?, &wanted).unwrap_or(patch);
+            patch = difference(endpoint.is_built_in, &self.reader.get(endpoint, key).await?, &wanted)
+                .unwrap_or(patch);
         }
         // An object that has changed since it was read must not fail the preview.
         json_patch::merge(&mut patch, &json!({"metadata": {"resourceVersion": null, "uid": null}}));

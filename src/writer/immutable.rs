@@ -23,7 +23,7 @@ pub async fn may_be_immutable(server: &impl Server, endpoint: &Endpoint, refusal
     if refusal.message.starts_with("admission webhook") {
         return false;
     }
-    if endpoint.kind.is_built_in() {
+    if endpoint.is_built_in {
         return true;
     }
     match read_crd(server, endpoint).await {
@@ -39,14 +39,9 @@ fn is_content(field: &str) -> bool {
 }
 
 async fn read_crd(server: &impl Server, endpoint: &Endpoint) -> Result<Value, Refusal> {
-    let kind = Kind::parse(Kind::CRD);
-    let key = ObjectKey::new(kind.clone(), "", &format!("{}.{}", endpoint.plural, endpoint.kind.group()));
-    let crds = Endpoint {
-        kind,
-        api_version: "apiextensions.k8s.io/v1".into(),
-        plural: "customresourcedefinitions".into(),
-        namespaced: false,
-    };
+    let crds = Endpoint::built_in(Kind::CRD, "customresourcedefinitions", false);
+    let key =
+        ObjectKey::new(crds.kind.clone(), "", &format!("{}.{}", endpoint.plural, endpoint.kind.group()));
     server
         .call(Call { verb: Verb::Get, endpoint: &crds, key: &key, body: Value::Null, is_dry_run: false })
         .await

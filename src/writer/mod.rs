@@ -6,6 +6,7 @@ mod quota;
 mod recreate;
 mod requests;
 mod steps;
+mod witness;
 
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -104,6 +105,10 @@ pub async fn perform(server: &impl Server, request: Request) -> Input {
             }
             Input::ConfigPatched(key, result)
         }
+        Request::Witness { config, uid, task, lease } => {
+            let is_orphaned = witness::perform(server, &config, task, lease).await;
+            Input::Witnessed { config, uid, is_orphaned }
+        }
         Request::Chore(Chore { key, endpoint, kind, body }) => {
             let verb = match kind {
                 ChoreKind::Report => Verb::PatchStatus,
@@ -171,7 +176,7 @@ async fn create_event(server: &impl Server, event: Value) {
         warn!(regarding, reason = text(&event, "/reason"), "{}", text(&event, "/message"));
     }
     let key = ObjectKey::of(&kind, &event);
-    let endpoint = Endpoint { kind, api_version: "v1".into(), plural: "events".into(), namespaced: true };
+    let endpoint = Endpoint::built_in(kind.as_str(), "events", true);
     if let Err(refusal) = server
         .call(Call { verb: Verb::Create, endpoint: &endpoint, key: &key, body: event, is_dry_run: false })
         .await

@@ -2,20 +2,24 @@
 
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::time::sleep;
 
 use super::Server;
 use super::quota::{ExceededQuota, is_room_made_by_deleting};
 use super::requests::{Dependents, Reply, Requests};
 use crate::core::{Outcome, Write};
-use crate::drift::Desired;
+use crate::drift::{Desired, strip_marks};
 use crate::key::{Kind, items};
 use crate::refusal::Refusal;
 
 /// The pauses between tries while a controller catches up with the deletion. Only this step still has the values
 /// at the excluded paths, so it waits, and does not leave the creation to a later one.
 const PAUSES: [u64; 9] = [25, 50, 100, 200, 400, 800, 1600, 3200, 3200];
+
+/// Many kinds need a name that can be a label's value.
+const MAX_NAME: usize = 63;
+const OTHER_NAME_SUFFIX: &str = "-dry-run";
 
 /// Content that is invalid as an update and valid as a new object differs in an immutable field, however
 /// the server words that. A dry run tells: it finds the name taken only once it has found the object valid.
@@ -28,15 +32,29 @@ pub async fn replace(requests: &mut Requests<'_, impl Server>, live: &Value, bod
     }
     let dependents =
         if may_own_volumes(requests, live).await? { Dependents::Orphaned } else { Dependents::Deleted };
-    let preconditions =
-        json!({"uid": live["metadata"]["uid"], "resourceVersion": live["metadata"]["resourceVersion"]});
-    if let Outcome::Lingering(finalizers) = requests.delete(preconditions, dependents).await?
+    if let Outcome::Lingering(finalizers) = requests.delete_version(live, dependents).await?
         && !(finalizers == ["orphan"] && wait_until_gone(requests).await?)
     {
         return Ok(Outcome::Lingering(finalizers));
     }
     let object = create_patiently(requests, body).await?;
     Ok(Outcome::Stored { object, write: Some(Write::Recreated) })
+}
+
+/// What the server and its webhooks would make of a new object, if a dry run can tell. The server answers a name
+/// that is taken with no object, so this asks for another.
+pub async fn as_it_would_be_stored(
+    requests: &Requests<'_, impl Server>,
+    mut body: Value,
+) -> Reply<Option<Value>> {
+    let start: String = requests.step.key.name.chars().take(MAX_NAME - OTHER_NAME_SUFFIX.len()).collect();
+    body["metadata"]["name"] = format!("{}{OTHER_NAME_SUFFIX}", start.trim_end_matches('.')).into();
+    strip_marks(&mut body);
+    match requests.dry_run_create(body).await {
+        Ok(stored) => Ok(Some(stored)),
+        Err(refusal) if refusal.is_transient() && !refusal.is_already_exists() => Err(refusal),
+        Err(_) => Ok(None),
+    }
 }
 
 /// A crash after the deletion would bring back the template's `replicas`, and the claims of the others would go.
@@ -59,7 +77,7 @@ pub fn check_volumes_survive(desired: &Desired, live: &Value) -> Reply<()> {
 /// Whether the garbage collector might delete a PersistentVolumeClaim along with the object.
 async fn may_own_volumes(requests: &Requests<'_, impl Server>, live: &Value) -> Reply<bool> {
     let key = &requests.step.key;
-    let is_custom = !key.kind.is_built_in();
+    let is_custom = !requests.step.endpoint.is_built_in;
     if key.kind.as_str() == Kind::STATEFUL_SET {
         return Ok(true);
     }

@@ -34,7 +34,11 @@ pub struct Requests<'a, S> {
 
 impl<S: Server> Requests<'_, S> {
     async fn call(&self, verb: Verb, body: Value, is_dry_run: bool) -> Reply<Value> {
-        let Step { key, endpoint, secrets, .. } = self.step;
+        self.call_about(&self.step.key, verb, body, is_dry_run).await
+    }
+
+    async fn call_about(&self, key: &ObjectKey, verb: Verb, body: Value, is_dry_run: bool) -> Reply<Value> {
+        let Step { endpoint, secrets, .. } = self.step;
         let is_secret = !secrets.is_empty() || key.kind.as_str() == Kind::SECRET;
         let reply = self.server.call(Call { verb, endpoint, key, body, is_dry_run }).await;
         reply.map_err(|refusal| Refusal {
@@ -53,12 +57,7 @@ impl<S: Server> Requests<'_, S> {
     /// The objects of a kind of the core API group that are in the same namespace.
     pub async fn list_neighbours(&self, kind: &str, plural: &str) -> Reply<Vec<Value>> {
         let key = ObjectKey::new(Kind::parse(kind), &self.step.key.namespace, "");
-        let endpoint = Endpoint {
-            kind: key.kind.clone(),
-            api_version: "v1".into(),
-            plural: plural.into(),
-            namespaced: true,
-        };
+        let endpoint = Endpoint::built_in(kind, plural, true);
         let list = self.server.call(Call {
             verb: Verb::Get,
             endpoint: &endpoint,
@@ -77,7 +76,7 @@ impl<S: Server> Requests<'_, S> {
     }
 
     pub async fn dry_run_create(&self, body: Value) -> Reply<Value> {
-        self.call(Verb::Create, body, true).await
+        self.call_about(&ObjectKey::of(&self.step.key.kind, &body), Verb::Create, body, true).await
     }
 
     pub async fn patch(&mut self, live: &Value, merged: &Value) -> Reply<Value> {
@@ -101,7 +100,9 @@ impl<S: Server> Requests<'_, S> {
     }
 
     async fn send_patch(&self, live: &Value, merged: &Value, is_dry_run: bool) -> Reply<Value> {
-        let Some(mut patch) = difference(&self.step.key.kind, live, merged) else { return Ok(live.clone()) };
+        let Some(mut patch) = difference(self.step.endpoint.is_built_in, live, merged) else {
+            return Ok(live.clone());
+        };
         for precondition in ["uid", "resourceVersion"] {
             patch["metadata"][precondition] = live["metadata"][precondition].clone();
         }
@@ -112,6 +113,16 @@ impl<S: Server> Requests<'_, S> {
         if reply.as_ref().is_err_and(Refusal::is_server_failure) {
             self.unsure = marks;
         }
+    }
+
+    /// Deletes the object, if it is still just as `live` shows it.
+    pub async fn delete_version(&self, live: &Value, dependents: Dependents) -> Reply<Outcome> {
+        let metadata = &live["metadata"];
+        self.delete(
+            json!({"uid": metadata["uid"], "resourceVersion": metadata["resourceVersion"]}),
+            dependents,
+        )
+        .await
     }
 
     pub async fn delete(&self, preconditions: Value, dependents: Dependents) -> Reply<Outcome> {

@@ -8,7 +8,8 @@ use super::{Server, recreate};
 use crate::api::Enforcement;
 use crate::core::{Action, Apply, Outcome, Step, Write};
 use crate::drift::{
-    Desired, Fate, Marks, Owner, Target, changed_paths, difference, rival, undroppable_field, view,
+    Desired, Fate, Marks, Owner, Target, changed_paths, difference, is_left_to_us, rival, undroppable_field,
+    view, without_futile_changes,
 };
 use crate::key::text;
 use crate::refusal::{NO_REPLY, Refusal};
@@ -81,10 +82,8 @@ async fn create_or_update(requests: &mut Requests<'_, impl Server>, apply: &Appl
         }
         match requests.get().await? {
             Some(live) => {
-                match (Update { requests, apply, desired: &desired.for_object(&live), live: &live })
-                    .run()
-                    .await
-                {
+                let desired = &desired.for_object(&live, apply.adopt_only || apply.may_replace_found);
+                match (Update { requests, apply, desired, live: &live }).run().await {
                     Err(refusal) if matches!(refusal.code, 404 | 409) && refusal != outdated() => {
                         is_missing = false
                     }
@@ -118,7 +117,7 @@ impl<S: Server> Update<'_, '_, S> {
         if needs_our_own && !desired.wrote(live) {
             return Ok(Outcome::Gone);
         }
-        if desired.target == Target::OursOrNew && self.is_adoption() {
+        if desired.target == Target::OursOrNew && self.is_adoption() && !is_left_to_us(&desired.key, live) {
             return Ok(Outcome::NotOurs);
         }
         if let Some(outcome) = self.outcome_without_a_write().await? {
@@ -128,13 +127,13 @@ impl<S: Server> Update<'_, '_, S> {
             return Err(outdated());
         }
         let merged = desired.merge(live);
+        if desired.withdraws_keys && desired.wrote(live) {
+            return self.withdraw_keys(&merged).await;
+        }
         if let Some(field) = undroppable_field(&desired.key.kind, live, &merged) {
-            return self
-                .recreate(Refusal::new(
-                    422,
-                    format!("{field}: the field is immutable, and cannot be dropped"),
-                ))
-                .await;
+            let refusal =
+                Refusal::new(422, format!("{field}: the field is immutable, and cannot be dropped"));
+            return self.recreate(refusal).await;
         }
         match self.write(&merged).await {
             Err(refusal @ Refusal { code: 422, .. }) => self.work_around(&merged, refusal).await,
@@ -151,7 +150,7 @@ impl<S: Server> Update<'_, '_, S> {
         let Self { apply, desired, live, .. } = *self;
         let kind = &desired.key.kind;
         let merged = desired.with_stored_provenance().merge(live);
-        if difference(kind, live, &merged).is_none() {
+        if difference(desired.is_built_in, live, &merged).is_none() {
             return Ok(Some(unchanged(live.clone())));
         }
         if apply.adopt_only {
@@ -163,7 +162,8 @@ impl<S: Server> Update<'_, '_, S> {
         let has_its_marks = Marks::read(&desired.key, live) == Marks::read(&desired.key, &merged);
         if apply.dry_run_first && has_its_marks && undroppable_field(kind, live, &merged).is_none() {
             let stored = self.requests.dry_run_patch(live, &merged).await;
-            if stored.is_ok_and(|stored| view(kind, &stored) == view(kind, live)) {
+            let view_of = |object: &Value| view(kind, desired.is_built_in, object);
+            if stored.is_ok_and(|stored| view_of(&stored) == view_of(live)) {
                 return Ok(Some(unchanged(live.clone())));
             }
         }
@@ -173,12 +173,12 @@ impl<S: Server> Update<'_, '_, S> {
     /// The fields that writing `merged` would change, once the server has filled in its defaults.
     async fn fields_that_would_change(&self, merged: &Value) -> Reply<Vec<String>> {
         let kind = &self.desired.key.kind;
-        let changed = changed_paths(kind, self.live, merged);
+        let changed = changed_paths(self.desired.is_built_in, self.live, merged);
         if changed.is_empty() || undroppable_field(kind, self.live, merged).is_some() {
             return Ok(changed);
         }
         match self.requests.dry_run_patch(self.live, merged).await {
-            Ok(stored) => Ok(changed_paths(kind, self.live, &stored)),
+            Ok(stored) => Ok(changed_paths(self.desired.is_built_in, self.live, &stored)),
             Err(refusal) if refusal.is_transient() => Err(refusal),
             Err(_) => Ok(changed),
         }
@@ -190,7 +190,7 @@ impl<S: Server> Update<'_, '_, S> {
         let write = if desired.base().is_some() && self.is_adoption() {
             Write::Adopted
         } else if desired.wrote(live) || !self.is_adoption() {
-            let paths = changed_paths(&desired.key.kind, live, &object);
+            let paths = changed_paths(desired.is_built_in, live, &object);
             let paths = paths.iter().map(|path| self.requests.step.secrets.hide(path)).collect();
             Write::Updated { paths, rival: rival(live, &object) }
         } else {
@@ -199,7 +199,28 @@ impl<S: Server> Update<'_, '_, S> {
         Ok(Outcome::Stored { object, write: Some(write) })
     }
 
-    /// Tries the two other ways to get an update that the server calls invalid.
+    /// Leaves a found ConfigMap or Secret with the keys of others, or deletes it if there are none.
+    async fn withdraw_keys(&mut self, merged: &Value) -> Reply<Outcome> {
+        let live = self.live;
+        let has_keys = |field: &str| merged[field].as_object().is_some_and(|keys| !keys.is_empty());
+        if !has_keys("data") && !has_keys("binaryData") {
+            return self.requests.delete_version(live, Dependents::Deleted).await;
+        }
+        let (object, write) = match self.requests.patch(live, merged).await {
+            // The object is immutable, or its type needs those keys. So it is retained as it is.
+            Err(Refusal { code: 422, .. }) => {
+                let mut retained = self.desired.clone();
+                retained.withdraws_keys = false;
+                retained.retained = true;
+                let object = self.requests.patch(live, &retained.merge(live)).await?;
+                (object, Write::Updated { paths: Vec::new(), rival: None })
+            }
+            reply => (reply?, Write::KeysWithdrawn),
+        };
+        Ok(Outcome::Stored { object, write: Some(write) })
+    }
+
+    /// Tries the other ways to get an update that the server calls invalid.
     async fn work_around(&mut self, merged: &Value, refusal: Refusal) -> Reply<Outcome> {
         let enforcement = self.desired.base().map(|base| base.enforcement);
         if !matches!(enforcement, Some(Enforcement::Declared | Enforcement::Exact)) {
@@ -215,23 +236,50 @@ impl<S: Server> Update<'_, '_, S> {
             }
         }
         let Requests { server, step, .. } = *self.requests;
-        if may_be_immutable(server, &step.endpoint, &last_refusal).await {
-            self.recreate(refusal).await
-        } else {
-            Err(refusal)
+        if !may_be_immutable(server, &step.endpoint, &last_refusal).await {
+            return Err(refusal);
+        }
+        match self.write_real_differences(merged).await? {
+            Some(outcome) => Ok(outcome),
+            None => self.recreate(refusal).await,
+        }
+    }
+
+    /// Leaves out the differences that a new object would not have either, as when a webhook rewrites a field at
+    /// creation. `None` if an immutable field still differs.
+    async fn write_real_differences(&mut self, merged: &Value) -> Reply<Option<Outcome>> {
+        let Self { desired, live, .. } = *self;
+        let Some(body) = desired.recreate(live) else { return Ok(None) };
+        let Some(new) = recreate::as_it_would_be_stored(self.requests, body).await? else { return Ok(None) };
+        let mut remaining = without_futile_changes(merged, live, &new);
+        remaining["metadata"] = merged["metadata"].clone();
+        if remaining == *merged {
+            return Ok(None);
+        }
+        if difference(desired.is_built_in, live, &remaining).is_none() {
+            return Ok(Some(unchanged(live.clone())));
+        }
+        match self.write(&remaining).await {
+            Err(Refusal { code: 422, .. }) => Ok(None),
+            outcome => outcome.map(Some),
         }
     }
 
     /// An object that we have only found holds someone else's data, unless its template or a person says otherwise.
     fn may_discard_content(&self) -> bool {
         let is_exact = self.desired.base().is_some_and(|base| base.enforcement == Enforcement::Exact);
-        !self.is_adoption() || is_exact || self.apply.may_replace_found
+        let is_ours = !self.is_adoption() && !self.desired.is_someone_elses();
+        is_ours || is_exact || self.apply.may_replace_found
     }
 
     /// Replaces an object that differs in an immutable field, or else gives the `refusal` of its update.
     async fn recreate(&mut self, refusal: Refusal) -> Reply<Outcome> {
         if !self.may_discard_content() {
-            let cause = "it exists without our marks and differs in an immutable field, so it is not adopted";
+            let cause = if self.is_adoption() {
+                "it exists without our marks and differs in an immutable field, so it is not adopted"
+            } else {
+                "it was there before its template and differs in an immutable field, so it is not replaced"
+            };
             let advice = "delete it, or have it replaced with `enforcement: Exact`";
             return Err(Refusal { message: format!("{cause}: {advice}. {}", refusal.message), ..refusal });
         }

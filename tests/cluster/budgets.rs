@@ -1,5 +1,7 @@
 //! The namespaces of a team share a budget.
 
+mod revisions;
+
 use std::thread;
 
 use serde_json::{Value, json};
@@ -168,23 +170,6 @@ fn a_budget_on_a_quota_that_is_not_enforced_is_a_failure() {
         config.apply(&cluster);
         assert_mentions(&wait_for_finding(&cluster, "quota", "RenderFailed"), "a budget needs");
     }
-}
-
-#[test]
-fn a_parameter_that_a_rollout_renames_keeps_its_budget_in_the_rings_that_wait() {
-    let (cluster, _operator) = retail();
-    ask_for_pods(&cluster, "web", 9);
-    wait_for_pods(&cluster, "web", 3);
-    cluster.namespace("try", &[("tenant", "true"), ("ring", "canary")]);
-    let rollout = json!({"label": "ring", "rings": ["canary"], "upTo": "canary"});
-    let staged = budgeted_quota(10).with("rollout", rollout).to_json().to_string();
-
-    cluster.apply(
-        &staged.replace(r#""name":"pods""#, r#""name":"size""#).replace("params.pods", "params.size + 1"),
-    );
-
-    wait_for_pods(&cluster, "try", 3);
-    assert_eq!(grants(&cluster), [7, 3, 3]);
 }
 
 #[test]

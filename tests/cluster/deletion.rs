@@ -1,5 +1,6 @@
 //! What is deleted, and what is not.
 
+mod found;
 mod retain;
 
 use std::time::Duration;

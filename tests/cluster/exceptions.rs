@@ -77,3 +77,23 @@ fn a_team_goes_on_counting_the_ordinary_grant() {
     wait_for_pods(&cluster, "bank", 8);
     wait_for_pods(&cluster, "shop", 64);
 }
+
+#[test]
+fn a_mistake_in_an_exception_leaves_the_last_good_one_in_force() {
+    let (cluster, _operator) = tenants(&["shop"]);
+    let with_exception = |pods: &str, until: &str| {
+        let exception = json!({"subject": "shop", "parameters": {"pods": pods}, "until": until});
+        sized_quota(json!({})).with("exceptions", json!([exception]))
+    };
+    with_exception("64", "2999-01-01").serve(&cluster);
+    let mark = cluster.quiet();
+
+    for (pods, until) in [("6x4", "2999-01-01"), ("64", "2999-13-01")] {
+        with_exception(pods, until).apply(&cluster);
+        cluster.settled(CONFIG, "quota");
+        assert_no_steps(&cluster, mark);
+    }
+
+    sized_quota(json!({})).serve(&cluster);
+    wait_for_pods(&cluster, "shop", 2);
+}

@@ -5,6 +5,8 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use testbed::{Cluster, Fault, condition, documents, eventually, project_file};
 
+use crate::story::RETAINED;
+
 const CRD: &str = "CustomResourceDefinition";
 const TEAMS: &str = "team-namespace";
 const SANDBOXES: &str = "user-sandbox";
@@ -331,4 +333,44 @@ fn a_rendered_kind_may_vanish_and_return_and_takes_no_other_object_with_it() {
         .wait_until("GroupConfig", TEAMS, |it| it["status"]["failed"] == 0 && it["status"]["objects"] == 3);
     let writes = cluster.object_writes(mark);
     assert!(writes.iter().all(|write| write.resource == "widgets"), "{writes:#?}");
+}
+
+#[test]
+fn a_user_gets_nothing_in_a_sandbox_that_someone_else_has_made() {
+    let cluster = cluster_with_user_api();
+    let _operator = cluster.operator();
+    let theirs = cluster.namespace("sandbox-ann", &[]);
+    cluster.apply_value(&sample(SANDBOXES));
+
+    for name in ["ann", "bob"] {
+        identity(&cluster, &user(&cluster, name), "staff", json!({}));
+    }
+    cluster.wait_for("RoleBinding", "sandbox-bob/owner");
+    cluster
+        .wait_until("UserConfig", SANDBOXES, |config| config["status"]["warnings"][0]["reason"] == "NotOurs");
+    cluster.quiet();
+    assert_eq!(cluster.managed("RoleBinding"), ["sandbox-bob/owner"]);
+
+    cluster.delete("User", "ann");
+    cluster.delete("User", "bob");
+    cluster.wait_gone("Namespace", "sandbox-bob");
+    assert_eq!(cluster.get("Namespace", "sandbox-ann"), Some(theirs));
+}
+
+#[test]
+fn a_group_that_comes_back_gets_its_retained_namespace_again() {
+    let cluster = cluster_with_user_api();
+    let _operator = cluster.operator();
+    cluster.apply_value(&sample(TEAMS));
+    group(&cluster, "shop");
+    cluster.wait_for("RoleBinding", "team-shop/team");
+    cluster.delete("Group", "shop");
+    cluster.wait_gone("RoleBinding", "team-shop/team");
+    let retained =
+        cluster.wait_until("Namespace", "team-shop", |it| it["metadata"]["labels"][RETAINED] == "true");
+
+    group(&cluster, "shop");
+
+    cluster.wait_for("RoleBinding", "team-shop/team");
+    assert_eq!(uid(&cluster.wait_for("Namespace", "team-shop")), uid(&retained));
 }

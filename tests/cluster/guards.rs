@@ -1,5 +1,6 @@
 //! Guards: the API server refuses what a repair could only undo. This file has what all three share.
 
+mod mistakes;
 mod objects;
 mod pods;
 

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use testbed::{Cluster, Fault, Operator, Verdict, eventually};
 
 use crate::render::{config, note, render};
+use crate::story::{Config, binding, object, put_in_shop};
 
 const CONFIG: &str = "NamespaceConfig";
 const SOURCE: &str = "/api/v1/namespaces/vault/secrets/source";
@@ -288,4 +289,32 @@ fn a_template_that_lists_many_objects_and_then_looks_one_up_renders() {
     cluster.apply_value(&config("copy", "Jinja", &[&format!("{walk}{COPY}")]));
 
     wait_for_copy(&cluster, "shop", "x");
+}
+
+#[test]
+fn doubt_about_a_looked_up_kind_keeps_no_binding_of_another_config() {
+    let cluster = Cluster::lease();
+    cluster.install_kind("example.com", "Widget", "widgets", "Namespaced", &["v1"]);
+    cluster.namespace("shop", &[("tenant", "true"), ("member", "true")]);
+    put_in_shop(&cluster, &object("example.com/v1", "Widget", "gate", ""));
+    let proxy = cluster.proxy();
+    let _operator = cluster.launch().via(&proxy).start();
+    let gated = format!(
+        "{{% if lookup('example.com/v1', 'Widget', name, 'gate') %}}\n{}{{% endif %}}",
+        note("note", "x")
+    );
+    Config::new("gated").template(gated).serve(&cluster);
+    Config::new("access").selecting("member", "true").template(binding("view")).serve(&cluster);
+    cluster.quiet();
+    // Only discovery can tell that the Widget has not gone with its CRD.
+    proxy.rule(|request| if request.path == "/apis" { Fault::Reply(503) } else { Fault::Pass });
+
+    cluster.delete("Widget", "shop/gate");
+    cluster.quiet();
+    cluster.label("Namespace", "shop", "member", None);
+
+    cluster.wait_gone("RoleBinding", "shop/team");
+    assert_eq!(cluster.managed("ConfigMap"), ["shop/note"]);
+    proxy.heal();
+    cluster.wait_gone("ConfigMap", "shop/note");
 }

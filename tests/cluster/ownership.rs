@@ -326,3 +326,26 @@ fn a_patch_gives_back_a_cleared_strategy_and_a_variable_that_was_listed_twice() 
         "{env}"
     );
 }
+
+#[test]
+fn a_whole_copy_loses_the_keys_by_which_other_tools_track_its_source() {
+    let (cluster, _operator) = tenants(&["bank", "shop"]);
+    let labels = "purpose: proxy, app.kubernetes.io/instance: a, app.kubernetes.io/managed-by: Helm, \
+                  kustomize.toolkit.fluxcd.io/name: a, helm.toolkit.fluxcd.io/name: a";
+    let annotations = "argocd.argoproj.io/tracking-id: a, meta.helm.sh/release-name: a";
+    let metadata = format!("  labels: {{{labels}}}\n  annotations: {{{annotations}}}");
+    let source = put_in_shop(&cluster, &object("v1", "ConfigMap", "note", &metadata));
+    let copy = "{{ source | combine({'metadata': {'namespace': name}}, recursive=true) }}";
+
+    Config::new("copies").template(format!("{BY_NAME}\n{copy}")).serve(&cluster);
+
+    let copied = field(&cluster, "ConfigMap", "bank/note", "/metadata");
+    assert_eq!(copied["labels"], json!({"purpose": "proxy", MANAGED: "true"}));
+    assert_eq!(Vec::from_iter(copied["annotations"].as_object().unwrap().keys()), [FIELDS, OWNER]);
+    let kept = field(&cluster, "ConfigMap", "shop/note", "/metadata");
+    for field in ["labels", "annotations"] {
+        for (key, value) in source["metadata"][field].as_object().unwrap() {
+            assert_eq!(kept[field][key], *value);
+        }
+    }
+}

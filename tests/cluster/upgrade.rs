@@ -28,7 +28,8 @@ fn what_the_second_release_stored_is_served_under_its_own_crds() {
     check_upgrade(&with_crds_of(SECOND_RELEASE), SECOND_RELEASE, &SINCE_THE_SECOND_RELEASE);
 }
 
-const SINCE_THE_SECOND_RELEASE: [fn(&Cluster); 3] = [check_guards, check_grants, check_rollout];
+const SINCE_THE_SECOND_RELEASE: [fn(&Cluster); 4] =
+    [check_guards, check_grants, check_rollout, check_found_secret];
 
 fn with_crds_of(release: &str) -> Cluster {
     let cluster = Cluster::lease();
@@ -77,7 +78,7 @@ fn check_statuses_stand(cluster: &Cluster, stored: &[Value]) {
     for before in configs {
         let name = before["metadata"]["name"].as_str().unwrap();
         let now = cluster.wait_for(before["kind"].as_str().unwrap(), name);
-        for (field, value) in before["status"].as_object().unwrap() {
+        for (field, value) in migrated_status(before).as_object().unwrap() {
             assert_eq!(&now["status"][field], value, "status.{field} of {name}");
         }
     }
@@ -88,6 +89,19 @@ fn check_statuses_stand(cluster: &Cluster, stored: &[Value]) {
     for (config, reason) in [("braked", "DeletionsHeld"), ("inherited", "TakeoverHeld")] {
         assert_eq!(condition(&cluster.wait_for(CONFIG, config), "Ready")["reason"], reason);
     }
+}
+
+/// A stable revision takes its budgets by name from the spec.
+fn migrated_status(config: &Value) -> Value {
+    let mut status = config["status"].clone();
+    let stable = status.pointer_mut("/rollout/stable/parameters").and_then(Value::as_array_mut);
+    for parameter in stable.into_iter().flatten() {
+        let mut of_spec = config["spec"]["parameters"].as_array().unwrap().iter();
+        if let Some(budget) = of_spec.find(|it| it["name"] == parameter["name"]).unwrap().get("budget") {
+            parameter["budget"] = budget.clone();
+        }
+    }
+    status
 }
 
 fn check_repairs(cluster: &Cluster) {
@@ -226,4 +240,12 @@ fn check_rollout(cluster: &Cluster) {
 
     wait_for_secrets("store", "20");
     wait_for_pods(cluster, "store", 13);
+}
+
+fn check_found_secret(cluster: &Cluster) {
+    let own = field(cluster, "Secret", "tenant/login", "/data/own");
+
+    delete_config(cluster, "found");
+
+    assert_eq!(field(cluster, "Secret", "tenant/login", "/data"), json!({"own": own}));
 }

@@ -9,9 +9,10 @@ use serde_json::{Value, json};
 
 use super::{Messages, scope};
 use crate::api::{self, Enforcement};
+use crate::catalog::is_group_of_kubernetes;
 use crate::cli::fields::{check_metadata, prune_and_check};
 use crate::cli::files::Document;
-use crate::core::{Identity, Subject, as_templates_see, check_lookup};
+use crate::core::{Identity, KindTraits, Subject, as_templates_see, check_lookup};
 use crate::drift::Content;
 use crate::key::{ConfigKey, ConfigKind, Kind, Name, ObjectKey, name, text};
 use crate::render::{Answer, Answers, Query, drop_nulls, retain_selected};
@@ -86,7 +87,7 @@ impl Inputs {
             object["type"] = "Opaque".into();
         }
         if kind.as_str() == Kind::SECRET && object["stringData"].is_object() {
-            *object = Content::new(kind, object.take(), Enforcement::Declared, &[]).body;
+            *object = Content::new(kind, true, object.take(), Enforcement::Declared, &[]).body;
         }
     }
 
@@ -136,6 +137,11 @@ impl Inputs {
 
     pub fn is_namespaced(&self, kind: &Kind) -> bool {
         self.custom_kinds.get(kind).copied().unwrap_or_else(|| !scope::is_cluster_scoped(kind))
+    }
+
+    pub fn traits_of(&self, kind: &Kind) -> KindTraits {
+        let is_built_in = !self.custom_kinds.contains_key(kind) && is_group_of_kubernetes(kind.group());
+        KindTraits { is_namespaced: self.is_namespaced(kind), is_built_in }
     }
 
     /// Repeats a render until every lookup that it asks has an answer.

@@ -185,7 +185,7 @@ impl Offline {
                 answers,
                 is_served: false,
                 effort: Effort::Full,
-                is_namespaced: &|kind: &Kind, _: &str| Ok(self.inputs.is_namespaced(kind)),
+                traits_of: &|kind: &Kind, _: &str| Ok(self.inputs.traits_of(kind)),
             });
             (output.asked, (result, output.problems))
         });

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use crate::api::{Guard, NAMESPACE_READY};
 use crate::core::objects::Claim;
 use crate::core::plan::Facts;
+use crate::core::subject::Subject;
 use crate::core::time::timestamp;
 use crate::key::{ConfigKind, Name, ObjectKey, Pair};
 
@@ -12,7 +13,7 @@ use crate::key::{ConfigKind, Name, ObjectKey, Pair};
 pub fn patch(facts: Facts, name: &Name) -> Option<Value> {
     let namespace =
         facts.cluster.namespace(name).filter(|namespace| !namespace.is_open && !namespace.is_terminating)?;
-    if !is_fenced(facts, name) {
+    if !is_fenced(facts, namespace) {
         return None;
     }
     let condition = json!({
@@ -26,13 +27,16 @@ pub fn patch(facts: Facts, name: &Name) -> Option<Value> {
     Some(json!({"metadata": {"uid": namespace.uid()}, "status": {"conditions": [condition]}}))
 }
 
-fn is_fenced(facts: Facts, namespace: &Name) -> bool {
+fn is_fenced(facts: Facts, subject: &Subject) -> bool {
     let mut is_guarded = false;
     for (key, config) in facts.configs.all().filter(|(_, config)| config.has_guard(Guard::Pods)) {
-        let pair = key.with(namespace);
-        // A guard that has begun may be meant for this namespace, while its config's selector cannot be read.
+        let pair = key.with(&subject.name);
+        // While the config's selector cannot be read, its policy goes by the last one that could.
+        let was_selected =
+            config.safeguards.selection.as_ref().is_none_or(|selection| selection.matches_metadata(subject));
         if facts.revision(&pair).is_some_and(|revision| revision.selection.is_none())
             && config.stored_status.pod_guard.is_some()
+            && was_selected
         {
             return false;
         }

@@ -1,6 +1,8 @@
 //! When to ask the API server which kinds it serves.
 
+use super::suspects::Suspects;
 use crate::core::time::{Delay, SECOND, Time};
+use crate::key::Kind;
 
 /// Lets a burst of CRD events cost one discovery.
 const DEBOUNCE: Time = 100;
@@ -13,17 +15,22 @@ const RETRY: Delay = Delay { first: 250, longest: 5 * SECOND };
 pub struct Discovery {
     /// The times at which to ask: for the next request, the second look, and a missing kind.
     due: [Option<Time>; 3],
-    /// Counts the deletions that may turn out to be a CRD's doing. The start counts as one.
-    suspicions: u64,
-    /// How many of them the discovery under way will clear, if there is one.
-    running: Option<u64>,
-    cleared: u64,
+    /// The kinds of config and of subject of which an object has been deleted, perhaps along with its CRD.
+    suspects: Suspects<Kind>,
+    is_running: bool,
+    has_answered: bool,
     failures: u32,
 }
 
 impl Default for Discovery {
     fn default() -> Self {
-        Self { due: [Some(0), None, None], suspicions: 1, running: None, cleared: 0, failures: 0 }
+        Self {
+            due: [Some(0), None, None],
+            suspects: Suspects::default(),
+            is_running: false,
+            has_answered: false,
+            failures: 0,
+        }
     }
 }
 
@@ -44,23 +51,21 @@ impl Discovery {
         missing_kind.get_or_insert(now + MISSING_KIND_LOOK);
     }
 
-    /// Deleting a CRD deletes its objects first, and each looks like a plain deletion. So when a config,
-    /// a subject or a looked-up object goes, nothing follows from that until discovery has run again.
-    pub fn suspect_crd_deletion(&mut self, now: Time) {
-        self.suspicions += 1;
+    pub fn suspect(&mut self, now: Time, kind: &Kind) {
+        self.suspects.add(kind.clone());
         self.request(now);
     }
 
-    pub fn is_certain(&self) -> bool {
-        self.cleared == self.suspicions
+    pub fn suspects(&self, kind: &Kind) -> bool {
+        self.suspects.contains(kind)
     }
 
     pub fn has_answered(&self) -> bool {
-        self.cleared > 0
+        self.has_answered
     }
 
     pub fn wake_at(&self) -> Option<Time> {
-        if self.running.is_some() { None } else { self.due.into_iter().flatten().min() }
+        if self.is_running { None } else { self.due.into_iter().flatten().min() }
     }
 
     pub fn begin(&mut self, now: Time) {
@@ -68,16 +73,19 @@ impl Discovery {
         *next = None;
         second_look.take_if(|at| *at <= now);
         missing_kind.take_if(|at| *at <= now);
-        self.running = Some(self.suspicions);
+        self.is_running = true;
+        self.suspects.begin_discovery();
     }
 
     pub fn succeed(&mut self) {
-        self.cleared = self.running.take().unwrap_or(self.cleared);
+        self.is_running = false;
+        self.has_answered = true;
+        self.suspects.end_discovery();
         self.failures = 0;
     }
 
     pub fn fail(&mut self, now: Time) {
-        self.running = None;
+        self.is_running = false;
         self.request(now + RETRY.after(self.failures));
         self.failures += 1;
     }

@@ -1,16 +1,17 @@
 //! What templates look up. An answer is read once for all its readers, and again when its object changes.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::suspects::Suspects;
 use crate::catalog::{Catalog, check_name};
 use crate::core::change::{ChangeId, LookupId};
 use crate::core::containers::Timers;
 use crate::core::time::{Delay, SECOND, Time};
 use crate::drift::strip_marks;
-use crate::key::{Kind, ObjectKey};
+use crate::key::{Kind, ObjectKey, items, text};
 use crate::refusal::Refusal;
 use crate::render::{Answer, Answers, Query};
 
@@ -27,6 +28,9 @@ pub struct Lookups {
     due: Timers<LookupId>,
     /// The reads in flight, each with the changes that it will bring.
     reading: HashMap<LookupId, Option<Unread>>,
+    /// The replies that have lost a custom resource, perhaps along with its CRD. Their reads count as in flight.
+    doubted_replies: BTreeMap<LookupId, Value>,
+    suspects: Suspects<LookupId>,
 }
 
 struct Entry {
@@ -101,9 +105,9 @@ impl Lookups {
         }
     }
 
-    /// Has the lookups that show this object read again, and says whether there are any.
-    pub fn outdate_object(&mut self, now: Time, key: &ObjectKey, change: ChangeId) -> bool {
-        let Some(of_kind) = self.by_target.get(&key.kind) else { return false };
+    /// Has the lookups that show this object read again.
+    pub fn outdate_object(&mut self, now: Time, key: &ObjectKey, change: ChangeId) {
+        let Some(of_kind) = self.by_target.get(&key.kind) else { return };
         let list_of_namespace = ObjectKey::new(key.kind.clone(), &key.namespace, "");
         let list_of_all = ObjectKey::new(key.kind.clone(), "", "");
         let targets = [key, &list_of_namespace, &list_of_all];
@@ -112,7 +116,6 @@ impl Lookups {
         for id in &ids {
             self.outdate(now, id, change);
         }
-        !ids.is_empty()
     }
 
     /// Has every lookup of a kind read again. The catalog may have changed whether the kind has namespaces.
@@ -135,7 +138,7 @@ impl Lookups {
 
     /// The next lookup to read, with its target. One that is being read is due again when that read ends.
     pub fn next_due(&mut self, now: Time) -> Option<(LookupId, ObjectKey)> {
-        while self.reading.len() < MAX_READS {
+        while self.reading.len() - self.doubted_replies.len() < MAX_READS {
             let id = self.due.pop(now)?;
             if !self.reading.contains_key(&id) {
                 let target = self.entries.get(&id)?.target.clone();
@@ -148,6 +151,33 @@ impl Lookups {
     pub fn begin_read(&mut self, id: &LookupId) {
         let unread = self.entries.get_mut(id).and_then(|entry| entry.unread.take());
         self.reading.insert(id.clone(), unread);
+    }
+
+    /// Whether the answer that is in force has an object that this reply lacks.
+    pub fn would_lose_an_object(&self, id: &LookupId, reply: &Value) -> bool {
+        let Some(Ok(answer)) = self.answers.get(id) else { return false };
+        let uid = |object| text(object, "/metadata/uid");
+        let remaining: HashSet<&str> = objects_in(reply).map(uid).collect();
+        objects_in(answer).map(uid).any(|uid| !uid.is_empty() && !remaining.contains(uid))
+    }
+
+    /// Keeps a reply back until a discovery has shown whether its kind is still served.
+    pub fn doubt(&mut self, id: &LookupId, reply: Value) {
+        self.doubted_replies.insert(id.clone(), reply);
+        self.suspects.add(id.clone());
+    }
+
+    pub fn begin_discovery(&mut self) {
+        self.suspects.begin_discovery();
+    }
+
+    pub fn end_discovery(&mut self) {
+        self.suspects.end_discovery();
+    }
+
+    /// A reply that was kept back, and that a discovery has followed.
+    pub fn take_checked_reply(&mut self) -> Option<(LookupId, Value)> {
+        self.doubted_replies.extract_if(.., |id, _| !self.suspects.contains(id)).next()
     }
 
     /// Takes in a reply. If the answer is new, this returns the earliest change that can have caused that.
@@ -201,13 +231,18 @@ impl Lookups {
 
     #[cfg(test)]
     pub fn is_empty(&self) -> bool {
-        let Self { answers, entries, by_target, due, reading } = self;
+        let Self { answers, entries, by_target, due, reading, .. } = self;
         answers.is_empty()
             && entries.is_empty()
             && by_target.is_empty()
             && due.next().is_none()
             && reading.is_empty()
     }
+}
+
+/// The object that a lookup has found, or the items of its list.
+pub fn objects_in(answer: &Value) -> impl Iterator<Item = &Value> {
+    items(&answer["items"]).iter().chain([answer])
 }
 
 fn target_of(query: &Query, catalog: &Catalog) -> ObjectKey {

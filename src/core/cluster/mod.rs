@@ -6,6 +6,7 @@ mod discovery;
 mod lookups;
 mod settings;
 mod subjects;
+mod suspects;
 #[cfg(test)]
 mod tests;
 mod watches;
@@ -16,7 +17,7 @@ use std::rc::Rc;
 use internment::ArcIntern;
 use serde_json::Value;
 
-pub use lookups::{as_templates_see, check_lookup};
+pub use lookups::{as_templates_see, check_lookup, objects_in};
 pub use settings::{Settings, read_asks, status_digest};
 pub use watches::{Listing, NeededWatches};
 
@@ -171,9 +172,9 @@ impl Cluster {
         self.watches.watch_failures().map(|(key, cause)| (&key.kind, cause))
     }
 
-    /// Whether it is known that no recent deletion came from the deletion of a CRD.
-    pub fn is_catalog_certain(&self) -> bool {
-        self.discovery.is_certain()
+    /// Whether a recent deletion of a config or a subject of this kind may have come from the deletion of its CRD.
+    pub fn may_be_losing(&self, kind: &Kind) -> bool {
+        self.discovery.suspects(kind)
     }
 
     /// When the changes that watches are holding back will have come.
@@ -204,11 +205,12 @@ impl Cluster {
         }
         self.discovery.begin(now);
         self.settings.begin_discovery();
+        self.lookups.begin_discovery();
         let inputs = self.watches.keys().filter(|key| !key.scope.is_filtered()).map(|key| key.kind.clone());
         let mut kinds: BTreeSet<Kind> = inputs.collect();
         kinds.extend(ConfigKind::ALL.map(ConfigKind::kind));
         kinds.extend(self.catalog.being_removed.iter().cloned());
-        kinds.retain(|kind| !kind.is_built_in());
+        kinds.retain(|kind| !self.catalog.is_built_in(kind));
         Some(Effect::Discover(kinds.into_iter().collect()))
     }
 
@@ -219,6 +221,7 @@ impl Cluster {
             return Vec::new();
         };
         self.discovery.succeed();
+        self.lookups.end_discovery();
         catalog.keep_stale_groups_of(&self.catalog);
         let changed_kinds = catalog.kinds_that_differ(&self.catalog);
         self.catalog = catalog;
@@ -244,8 +247,8 @@ impl Cluster {
         }
     }
 
-    pub fn suspect_crd_deletion(&mut self, now: Time) {
-        self.discovery.suspect_crd_deletion(now);
+    pub fn suspect_crd_deletion(&mut self, now: Time, kind: &Kind) {
+        self.discovery.suspect(now, kind);
     }
 
     /// Stops the watches that are not needed, and forgets what they brought. That is no news of any deletion.
@@ -343,10 +346,7 @@ impl Cluster {
             if API_KINDS.contains(&key.kind.as_str()) {
                 self.discovery.note_api_changed(now);
             }
-            let is_looked_up = self.lookups.outdate_object(now, &key, id);
-            if is_looked_up && !exists && !key.kind.is_built_in() {
-                self.discovery.suspect_crd_deletion(now);
-            }
+            self.lookups.outdate_object(now, &key, id);
         }
         if key.kind.as_str() == Kind::SETTINGS {
             let changes =
@@ -367,7 +367,6 @@ impl Cluster {
         Vec::new()
     }
 
-    /// Tenants can delete their settings at will, so unlike other deletions these keep nothing else waiting.
     fn check_deleted_settings(&mut self, now: Time) {
         if self.settings.has_unchecked_deletions() {
             self.discovery.request(now + SETTINGS_CHECK_DELAY);
@@ -386,8 +385,8 @@ impl Cluster {
         changed: Vec<subjects::Changed>,
         exist: bool,
     ) -> Vec<Change> {
-        if !exist && !changed.is_empty() && !kind.is_built_in() {
-            self.discovery.suspect_crd_deletion(now);
+        if !exist && !changed.is_empty() && !self.catalog.is_built_in(kind) {
+            self.discovery.suspect(now, kind);
         }
         // Until the first list has ended nothing is rendered, and then everything is.
         let listed = changed.into_iter().filter(|(kind, _)| self.subjects_listing(*kind) == Listing::Done);
@@ -411,8 +410,15 @@ impl Cluster {
     }
 
     pub fn next_lookup(&mut self, now: Time, latest: ChangeId) -> Option<DueLookup> {
-        if !self.discovery.is_certain() {
-            return None;
+        if let Some((id, reply)) = self.lookups.take_checked_reply() {
+            let kind = Kind::from_api_version(&id.api_version, &id.kind);
+            let reply = self
+                .catalog
+                .resource(&kind)
+                .map(|_| reply)
+                .ok_or(Refusal::new(404, self.catalog.why_missing(&kind)));
+            let (cause, changes) = self.take_reply(now, id, reply, latest);
+            return Some(DueLookup::Settled(cause, changes));
         }
         let (id, target) = self.lookups.next_due(now)?;
         let watch = self.first_listing(&WatchKey::unfiltered(&target.kind));
@@ -445,6 +451,26 @@ impl Cluster {
         latest: ChangeId,
     ) -> (ChangeId, Vec<Change>) {
         let id = LookupId::new(lookup.query);
+        match reply {
+            Ok(reply)
+                if !self.catalog.is_built_in(&lookup.target.kind)
+                    && self.lookups.would_lose_an_object(&id, &reply) =>
+            {
+                self.lookups.doubt(&id, reply);
+                self.discovery.request(now);
+                (latest, Vec::new())
+            }
+            reply => self.take_reply(now, id, reply, latest),
+        }
+    }
+
+    fn take_reply(
+        &mut self,
+        now: Time,
+        id: LookupId,
+        reply: Result<Value, Refusal>,
+        latest: ChangeId,
+    ) -> (ChangeId, Vec<Change>) {
         let cause = self.lookups.end_read(now, &id, reply, latest);
         (cause.unwrap_or(latest), lookup_changes(id, cause))
     }

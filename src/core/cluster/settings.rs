@@ -6,6 +6,7 @@ use internment::ArcIntern;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::suspects::Suspects;
 use crate::api::{SETTINGS_NAME, SettingsStatus};
 use crate::core::change::{Change, Dependency};
 use crate::core::time::Time;
@@ -21,11 +22,8 @@ const MAX_CONFIGS: usize = 64;
 #[derive(Default)]
 pub struct AllSettings {
     by_namespace: BTreeMap<Name, Box<Settings>>,
-    /// Settings that have been deleted, perhaps along with their CRD. What they asked for stands until a discovery
-    /// that began later has shown otherwise.
-    deleted: BTreeSet<Name>,
-    /// Those of them that were deleted before the discovery under way began.
-    being_checked: BTreeSet<Name>,
+    /// Settings that have been deleted, perhaps along with their CRD. What they asked for stands meanwhile.
+    deleted: Suspects<Name>,
 }
 
 pub struct Settings {
@@ -87,7 +85,6 @@ impl AllSettings {
             return Vec::new();
         }
         self.deleted.remove(&namespace);
-        self.being_checked.remove(&namespace);
         let mut changes = self.replace(&namespace, Some(Settings::read(object)));
         changes.push(Change::Settings(namespace));
         changes
@@ -102,17 +99,16 @@ impl AllSettings {
     pub fn note_deleted(&mut self, namespace: &Name) {
         if let Some(settings) = self.by_namespace.get_mut(namespace) {
             settings.version = 0;
-            self.deleted.insert(namespace.clone());
+            self.deleted.add(namespace.clone());
         }
     }
 
     pub fn has_unchecked_deletions(&self) -> bool {
-        !self.deleted.is_empty()
+        self.deleted.are_waiting()
     }
 
     pub fn remove(&mut self, namespace: &Name) -> Vec<Change> {
         self.deleted.remove(namespace);
-        self.being_checked.remove(namespace);
         self.replace(namespace, None)
     }
 
@@ -124,17 +120,18 @@ impl AllSettings {
 
     /// A list sends no deletions, so what it has not brought is gone.
     pub fn end_list(&mut self) {
-        let unlisted = self.by_namespace.iter().filter(|(_, settings)| settings.version == 0);
-        self.deleted.extend(unlisted.map(|(namespace, _)| namespace.clone()));
+        for (namespace, _) in self.by_namespace.iter().filter(|(_, settings)| settings.version == 0) {
+            self.deleted.add(namespace.clone());
+        }
     }
 
     pub fn begin_discovery(&mut self) {
-        self.being_checked.append(&mut self.deleted);
+        self.deleted.begin_discovery();
     }
 
     /// Withdraws what the deleted settings asked for, unless they went with their CRD.
     pub fn end_discovery(&mut self, is_still_served: bool) -> Vec<Change> {
-        let checked = std::mem::take(&mut self.being_checked);
+        let checked = self.deleted.end_discovery();
         if !is_still_served {
             return Vec::new();
         }

@@ -83,13 +83,40 @@ fn a_passing_failure_is_no_answer_and_a_final_one_is() {
 }
 
 #[test]
-fn after_a_suspicious_deletion_nothing_is_certain_until_discovery_has_run() {
+fn a_suspicious_deletion_puts_only_its_own_kind_in_doubt_until_discovery_has_run() {
     let mut cluster = listed_cluster(&[]);
+    let (groups, users) = (Kind::parse(Kind::GROUP), Kind::parse(Kind::USER));
 
-    cluster.suspect_crd_deletion(NOW);
-    assert!(!cluster.is_catalog_certain());
+    cluster.suspect_crd_deletion(NOW, &groups);
+    assert!(cluster.may_be_losing(&groups) && !cluster.may_be_losing(&users));
     assert!(cluster.begin_discovery(NOW).is_some());
+    cluster.suspect_crd_deletion(NOW, &users);
     cluster.end_discovery(NOW, Some(catalog()), ID);
 
-    assert!(cluster.is_catalog_certain());
+    assert!(!cluster.may_be_losing(&groups) && cluster.may_be_losing(&users));
+}
+
+#[test]
+fn a_custom_resource_counts_as_gone_only_once_a_later_discovery_has_found_its_kind() {
+    for is_still_served in [true, false] {
+        let mut cluster = listed_cluster(&[]);
+        let (api_version, kind) = ("example.com/v1".into(), "Widget".into());
+        let lookup = LookupId::new(Query { api_version, kind, ..Query::clone(&note_lookup()) });
+        let widget = json!({"metadata": {"namespace": "shop", "name": "note", "uid": "1"}});
+        let kind = Kind::parse("Widget.example.com");
+        cluster.add_lookup(NOW, &lookup, true);
+        read(&mut cluster, Ok(widget.clone()), ID);
+
+        cluster.observe(NOW, &WatchKey::unfiltered(&kind), WatchEvent::Deleted(widget.clone()), ID);
+        assert_eq!(read(&mut cluster, Ok(json!({})), ID).1, []);
+        assert!(cluster.next_lookup(NOW, ID).is_none());
+        let mut catalog = catalog();
+        catalog.resources.retain(|served, _| is_still_served || *served != kind);
+        assert!(cluster.begin_discovery(NOW).is_some());
+        cluster.end_discovery(NOW, Some(catalog), ID);
+        cluster.next_lookup(NOW, ID);
+
+        let expected = if is_still_served { json!({}) } else { widget };
+        assert_eq!(cluster.answers()[&*lookup], Ok(expected.into()));
+    }
 }

@@ -6,7 +6,9 @@ use std::rc::Rc;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::revision::decode;
 use super::rollout::{RevisionFields, Rollout, Stable};
+use super::safeguards::Safeguards;
 use super::{Budget, Revision, parse_time};
 use crate::api::{APPROVE, GROUP, Guard, RolloutSpec, Status};
 use crate::core::subject::Subject;
@@ -30,6 +32,7 @@ pub struct Config {
     /// The latest revision, which is that of the spec.
     pub revision: Rc<Revision>,
     pub fields: RevisionFields,
+    pub safeguards: Safeguards,
     /// The revision that a rollout takes for stable. Without a rollout it is the latest that had no mistake.
     pub last_good: Option<RevisionFields>,
     pub rollout: Option<Box<Rollout>>,
@@ -40,8 +43,10 @@ pub struct Config {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Life {
     Active,
+    /// It is being deleted, and its witness has yet to say how.
+    DeletingOrOrphaning,
     Deleting,
-    /// Deleted with `--cascade=orphan`. The finalizer that says so is gone within moments, so this is remembered.
+    /// It is being deleted with `--cascade=orphan`.
     Orphaning,
 }
 
@@ -49,18 +54,22 @@ impl Config {
     /// Reads a config. The revision of `earlier`, its last known state, is kept if the spec is the same.
     pub fn read(kind: ConfigKind, object: &Value, earlier: Option<&Self>) -> Self {
         let spec = digest(&object["spec"]);
-        let (revision, fields) = match earlier {
-            Some(earlier) if earlier.spec == spec => (earlier.revision.clone(), earlier.fields.clone()),
-            _ => (Revision::compile(kind, &object["spec"]).into(), RevisionFields::of(&object["spec"])),
+        let stored_status = Status::deserialize(&object["status"]).unwrap_or_default();
+        let (revision, fields, safeguards) = match earlier {
+            Some(earlier) if earlier.spec == spec => {
+                (earlier.revision.clone(), earlier.fields.clone(), earlier.safeguards.clone())
+            }
+            _ => {
+                let (revision, safeguards) = compile(kind, &object["spec"], &stored_status, earlier);
+                (revision.into(), RevisionFields::of(&object["spec"]), safeguards)
+            }
         };
         let finalizers: Vec<String> = Vec::deserialize(&object["metadata"]["finalizers"]).unwrap_or_default();
-        let was_orphaning = earlier.is_some_and(|earlier| earlier.life == Life::Orphaning);
-        let life = if !is_terminating(object) {
-            Life::Active
-        } else if was_orphaning || finalizers.iter().any(|name| name == "orphan") {
-            Life::Orphaning
-        } else {
-            Life::Deleting
+        let life = match earlier.map(|earlier| earlier.life) {
+            _ if !is_terminating(object) => Life::Active,
+            _ if finalizers.iter().any(|name| name == "orphan") => Life::Orphaning,
+            None | Some(Life::Active) => Life::DeletingOrOrphaning,
+            Some(known) => known,
         };
         let mut config = Self {
             uid: text(object, "/metadata/uid").into(),
@@ -73,9 +82,10 @@ impl Config {
             finalizers,
             approval: object["metadata"]["annotations"][APPROVE].as_str().map(str::to_owned),
             life,
-            stored_status: Status::deserialize(&object["status"]).unwrap_or_default(),
+            stored_status,
             revision,
             fields,
+            safeguards,
             last_good: earlier.and_then(|earlier| earlier.last_good.clone()),
             rollout: None,
             spec,
@@ -91,21 +101,50 @@ impl Config {
             }
             return;
         };
-        if let Some(stored) = self.stored_status.rollout.as_ref().and_then(|rollout| rollout.stable.as_ref())
-        {
+        let unchanged = earlier
+            .filter(|earlier| earlier.rollout.is_some() && earlier.stored_stable() == self.stored_stable());
+        // What is in memory may have a budget that the status has yet to get.
+        if let (Some(stored), None) = (self.stored_stable(), unchanged) {
             self.last_good = Some(RevisionFields::of(stored));
+        }
+        if unchanged.is_none_or(|earlier| earlier.spec != self.spec) {
+            let is_sound = self.revision.mistakes.is_empty();
+            self.last_good = self.last_good.take().map(|stable| stable.with_budgets_of(spec, is_sound));
+        }
+        let stable = self.stable(spec, earlier);
+        self.rollout = Some(Rollout::new(rollout, &self.fields, stable, self.stored_status.ring()).into());
+    }
+
+    fn stored_stable(&self) -> Option<&Value> {
+        self.stored_status.rollout.as_ref()?.stable.as_ref()
+    }
+
+    fn stable(&self, spec: &Value, earlier: Option<&Self>) -> Stable {
+        let Some(fields) = &self.last_good else { return Stable::Unknown };
+        // A spec may be unreadable for a field that is no part of its revision.
+        if *fields == self.fields && self.revision.guards.is_some() {
+            return Stable::Latest;
         }
         let unchanged =
             earlier.filter(|earlier| (earlier.spec, &earlier.last_good) == (self.spec, &self.last_good));
-        let stable = match (&self.last_good, unchanged.and_then(Self::earlier_revision)) {
-            (None, _) => Stable::Unknown,
-            (Some(fields), _) if *fields == self.fields => Stable::Latest,
-            (Some(_), Some(compiled)) => Stable::Earlier(compiled.clone()),
-            (Some(fields), None) => {
-                Stable::Earlier(Revision::compile(self.revision.kind, &fields.completed_by(spec)).into())
-            }
-        };
-        self.rollout = Some(Rollout::new(rollout, &self.fields, stable, self.stored_status.ring()).into());
+        if let Some(compiled) = unchanged.and_then(Self::earlier_revision) {
+            return Stable::Earlier(compiled.clone());
+        }
+        let mut revision = Revision::compile(self.revision.kind, &fields.completed_by(spec));
+        revision.set_exceptions(&self.safeguards.exceptions);
+        Stable::Earlier(revision.into())
+    }
+
+    /// Takes in what its witness says, if that is still to be learnt.
+    pub fn explain_deletion(&mut self, is_orphaned: bool) {
+        if self.life == Life::DeletingOrOrphaning {
+            self.life = if is_orphaned { Life::Orphaning } else { Life::Deleting };
+        }
+    }
+
+    /// Tells the revisions of a rollout apart, and is the same in every process.
+    pub fn revision_id(&self) -> String {
+        self.fields.id(self.last_good.as_ref())
     }
 
     /// The stable revision, while a rollout runs.
@@ -117,7 +156,7 @@ impl Config {
     }
 
     /// The latest revision, and the stable one if that is another.
-    pub fn revisions(&self) -> impl Iterator<Item = &Rc<Revision>> {
+    pub fn revisions(&self) -> impl DoubleEndedIterator<Item = &Rc<Revision>> {
         [&self.revision].into_iter().chain(self.earlier_revision())
     }
 
@@ -137,11 +176,12 @@ impl Config {
         self.last_ring_served() >= Some(rollout.ring_of(subject)) && !self.revision.pause.covers(subject)
     }
 
-    /// The budgets of both revisions. `None` means that no parameters can be read, so the earlier budgets stand.
+    /// The budgets of both revisions. Of two with one name the stable revision's counts, since it has taken over
+    /// every edit that has no mistake. `None` means that no parameters can be read, so the earlier budgets stand.
     pub fn budgets(&self) -> Option<Vec<Budget>> {
         self.revisions().find(|revision| revision.parameters.is_some())?;
         let mut budgets: Vec<Budget> = Vec::new();
-        for budget in self.revisions().flat_map(|revision| &revision.budgets) {
+        for budget in self.revisions().rev().flat_map(|revision| &revision.budgets) {
             if budgets.iter().all(|known| known.parameter != budget.parameter) {
                 budgets.push(budget.clone());
             }
@@ -150,7 +190,7 @@ impl Config {
     }
 
     pub fn has_guard(&self, guard: Guard) -> bool {
-        !self.is_deleting() && self.revision.guards.contains(&guard)
+        self.safeguards.guards.contains(&guard)
     }
 
     /// Whether the subject has to wait for its ring, because there is no stable revision to serve it meanwhile.
@@ -209,6 +249,27 @@ impl Config {
         let without_group = name.strip_prefix(GROUP).and_then(|rest| rest.strip_prefix('/'));
         without_group.unwrap_or(name) == self.finalizer() || name == "namespace-config-operator"
     }
+}
+
+/// A new spec's revision, with the safeguards that are in force under it.
+fn compile(
+    kind: ConfigKind,
+    spec: &Value,
+    status: &Status,
+    earlier: Option<&Config>,
+) -> (Revision, Safeguards) {
+    let mut safeguards = match earlier {
+        Some(earlier) => earlier.safeguards.clone(),
+        None => Safeguards::at_first_sight(kind, spec, status),
+    };
+    let spec = match decode(spec) {
+        Ok(spec) => spec,
+        Err(error) => return (Revision::unreadable(kind, spec, &error), safeguards),
+    };
+    let mut revision = Revision::from_spec(kind, &spec);
+    safeguards.take_up(&revision, &spec);
+    revision.set_exceptions(&safeguards.exceptions);
+    (revision, safeguards)
 }
 
 /// The latest time at which someone else has written to a config, as its field managers tell.

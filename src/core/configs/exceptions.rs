@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
+use serde::Deserialize;
+use serde_json::Value;
 
 use crate::api::ExceptionSpec;
 use crate::core::time::Time;
@@ -95,6 +97,22 @@ impl Exception {
     pub fn end(&self) -> Option<Time> {
         self.until.map(Timestamp::as_millisecond)
     }
+}
+
+/// The exceptions of a spec of which other fields may be unreadable.
+pub fn specs_in(spec: &Value) -> Vec<ExceptionSpec> {
+    Vec::deserialize(&spec["exceptions"]).unwrap_or_default()
+}
+
+/// Whether the entry's end and values can be read. A name that is no parameter's may be one of another revision.
+pub fn is_readable(spec: &ExceptionSpec, parameters: Option<&Parameters>) -> bool {
+    let is_mistaken = |(name, value): (&String, &Value)| {
+        parameters.is_some_and(|parameters| {
+            parameters.contains(name) && parameters.exceptional_value(name, value).is_err()
+        })
+    };
+    spec.until.as_deref().is_none_or(|until| parse_time(until).is_ok())
+        && !spec.parameters.iter().any(is_mistaken)
 }
 
 /// A time with its offset, or a date, which means its start in UTC.

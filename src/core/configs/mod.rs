@@ -6,10 +6,12 @@ mod exceptions;
 mod guards;
 mod revision;
 mod rollout;
+mod safeguards;
 mod selection;
 #[cfg(test)]
 mod tests;
 mod values;
+mod witness;
 mod writes;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -23,6 +25,7 @@ pub use exceptions::parse_time;
 pub use guards::guard_pairs;
 pub use revision::{ObjectTemplate, Revision, check_if_exists};
 pub use rollout::{Rollout, Stable, rollout_mistake};
+pub use safeguards::MaxDeletions;
 pub use selection::{Pause, is_system_namespace};
 pub use values::{Terms, Values};
 pub use writes::{NextWrite, Registration, Wanted};
@@ -30,7 +33,7 @@ pub use writes::{NextWrite, Registration, Wanted};
 use crate::catalog::Catalog;
 use crate::core::change::{Change, ChangeId, Dependency};
 use crate::core::cluster::Cluster;
-use crate::core::messages::WatchEvent;
+use crate::core::messages::{Request, WatchEvent, WitnessTask};
 use crate::core::time::Time;
 use crate::key::{ConfigKey, ConfigKind, Kind, Name, ObjectKey, Pair, name, resource_version, text};
 use crate::refusal::Refusal;
@@ -48,6 +51,8 @@ pub struct Configs {
     /// Until then, an edit that drops an object may be followed by one that takes the object up.
     edits_end: Time,
     guards: Guards,
+    /// Where the witnesses of the configs are. A command has none.
+    own_namespace: Option<String>,
 }
 
 struct Entry {
@@ -59,6 +64,13 @@ struct Entry {
     /// The kinds that may hold objects of its, and have not been searched for them yet.
     unsearched: BTreeSet<Kind>,
     writes: Writes,
+}
+
+impl Entry {
+    /// Whether the cluster may have admission policies of the config's that no list has shown yet.
+    fn has_unread_policies(&self) -> bool {
+        self.unsearched.iter().any(|kind| kind.as_str() == Kind::ADMISSION_POLICY)
+    }
 }
 
 // What the later parts ask.
@@ -104,6 +116,11 @@ impl Configs {
         self.get(key).is_some_and(Config::is_deleting)
     }
 
+    /// Whether the pair wants nothing any more, since its config is being deleted. Its guards outlast its objects.
+    pub fn has_withdrawn(&self, pair: &Pair) -> bool {
+        self.is_deleting(&pair.config) && !pair.is_guard()
+    }
+
     pub fn registration(&self, key: &ConfigKey, kind: &Kind) -> Registration<'_> {
         self.entries
             .get(key)
@@ -135,6 +152,10 @@ impl Configs {
 
 // What changes them.
 impl Configs {
+    pub fn new(own_namespace: Option<String>) -> Self {
+        Self { own_namespace, ..Self::default() }
+    }
+
     /// Takes in an event of the watch on one kind of config. The id that it returns is that of the change which
     /// the event is part of: `id` itself, or an earlier one.
     pub fn observe(
@@ -168,8 +189,30 @@ impl Configs {
 
     /// Brings the guards' policies up to date. `None` if they were.
     pub fn update_guards(&mut self, catalog: &Catalog) -> Option<Vec<Change>> {
-        let active = self.entries.iter().map(|(key, entry)| (key, &entry.config));
-        self.guards.update(active.filter(|(_, config)| !config.is_deleting()), catalog)
+        let configs = self.entries.iter().map(|(key, entry)| (key, &entry.config));
+        let unknown = self
+            .entries
+            .iter()
+            .filter(|(_, entry)| entry.config.revision.guards.is_none() && entry.has_unread_policies());
+        self.guards.update(configs, unknown.map(|(key, _)| key), catalog)
+    }
+
+    /// Takes in a policy that the first list brings. It tells what a config guards whose spec does not.
+    pub fn recover_guards(&mut self, policy: &Value) {
+        for (key, entry) in self.entries.iter_mut().filter(|(_, entry)| entry.has_unread_policies()) {
+            let Config { safeguards, revision, fields, .. } = &mut entry.config;
+            safeguards.recover(key, revision, fields, policy);
+        }
+    }
+
+    /// Lifts the guards of a config that is being deleted.
+    pub fn lift_guards(&mut self, key: &ConfigKey) {
+        let Some(entry) = self.entries.get_mut(key).filter(|entry| entry.config.is_deleting()) else {
+            return;
+        };
+        if !std::mem::take(&mut entry.config.safeguards.guards).is_empty() {
+            self.guards.outdate();
+        }
     }
 
     /// Records why the operator cannot open some namespace to its pods, or with `None` that it can.
@@ -212,7 +255,10 @@ impl Configs {
             _ => {}
         }
         let registrations = self.registrations(key);
-        let config = Config::read(key.kind, object, self.get(key));
+        let mut config = Config::read(key.kind, object, self.get(key));
+        if self.own_namespace.is_none() {
+            config.explain_deletion(false);
+        }
         let is_deleting = config.is_deleting();
         let is_edit = self.get(key).is_none_or(|earlier| config.is_edit_of(earlier));
         let edit = if is_edit { self.join_edits(now, key, id) } else { id };
@@ -286,6 +332,7 @@ impl Configs {
         for (key, entry) in &mut self.entries {
             if entry.unsearched.remove(kind) {
                 searched.push(key.clone());
+                self.guards.outdate();
             }
         }
         searched
@@ -299,9 +346,31 @@ impl Configs {
     }
 
     pub fn next_write(&mut self, now: Time, key: &ConfigKey, wanted: Wanted) -> NextWrite {
-        self.entries
-            .get_mut(key)
-            .map_or(NextWrite::Nothing, |entry| entry.writes.next(now, &entry.config, wanted))
+        let Some(entry) = self.entries.get_mut(key) else { return NextWrite::Nothing };
+        entry.writes.next(now, &entry.config, wanted, self.own_namespace.is_some())
+    }
+
+    pub fn witness_request(&self, key: &ConfigKey, task: WitnessTask) -> Option<Request> {
+        let config = self.get(key)?;
+        let lease = witness::lease(key, config, self.own_namespace.as_ref()?);
+        Some(Request::Witness { config: key.clone(), uid: config.uid.clone(), task, lease })
+    }
+
+    pub fn hear_witness(
+        &mut self,
+        now: Time,
+        key: &ConfigKey,
+        uid: &str,
+        is_orphaned: Result<bool, Refusal>,
+    ) -> Vec<Change> {
+        let Some(entry) = self.entries.get_mut(key).filter(|entry| entry.config.uid == uid) else {
+            return Vec::new();
+        };
+        entry.writes.end(now, &entry.config, is_orphaned.as_ref().err());
+        if let (true, Ok(is_orphaned)) = (entry.writes.has_asked_witness(), is_orphaned) {
+            entry.config.explain_deletion(is_orphaned);
+        }
+        vec![Change::Config(key.clone())]
     }
 
     /// Takes in the reply to a write. It may show an edit before the watch does, so it returns an id as `observe` does.

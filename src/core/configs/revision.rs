@@ -1,12 +1,16 @@
 //! A revision: one generation of a config's spec, compiled.
 
+use std::rc::Rc;
+
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::budget::Budget;
 use super::exceptions::Exceptions;
 use super::selection::{Pause, Selection};
-use crate::api::{DeletionPolicy, Enforcement, Engine, Guard, IfExists, Selector, Spec, TemplateSpec};
+use crate::api::{
+    DeletionPolicy, Enforcement, Engine, ExceptionSpec, Guard, IfExists, Selector, Spec, TemplateSpec,
+};
 use crate::core::problem::{Problem, Reason};
 use crate::drift::Path;
 use crate::key::{ConfigKind, Name, name};
@@ -15,7 +19,7 @@ use crate::render::{MetadataKey, Parameters, Template};
 pub struct Revision {
     pub kind: ConfigKind,
     /// `None` if a selector is malformed.
-    pub selection: Option<Selection>,
+    pub selection: Option<Rc<Selection>>,
     /// `None` if a parameter or its budget is malformed.
     pub parameters: Option<Parameters>,
     pub budgets: Vec<Budget>,
@@ -24,11 +28,11 @@ pub struct Revision {
     pub templates: Vec<Option<ObjectTemplate>>,
     /// The name of each template, if it has one.
     pub template_names: Vec<Option<Name>>,
-    pub max_deletions: Option<usize>,
     pub pause: Pause,
-    pub guards: Vec<Guard>,
-    /// With the guard `Inputs`, the labels and annotations that tenants may not change.
-    pub guarded_keys: Vec<MetadataKey>,
+    /// `None` if they cannot be read, or one is not for this kind of config.
+    pub guards: Option<Vec<Guard>>,
+    /// The labels and annotations that it reads, and that tenants are not meant to choose.
+    pub read_keys: Box<[MetadataKey]>,
     /// The config's own mistakes. While it has any, none of its objects are deleted.
     pub mistakes: Vec<Problem>,
 }
@@ -44,14 +48,22 @@ pub struct ObjectTemplate {
 
 impl Revision {
     pub fn compile(kind: ConfigKind, spec: &Value) -> Self {
-        match Option::<Spec>::deserialize(spec) {
-            Ok(spec) => Self::from_spec(kind, &spec.unwrap_or_default()),
-            Err(error) => Self {
-                selection: None,
-                pause: Pause::Unknown,
-                mistakes: vec![Problem::failure(Reason::InvalidConfig, format!("spec: {error}"))],
-                ..Self::from_spec(kind, &Spec::default())
-            },
+        match decode(spec) {
+            Ok(spec) => Self::from_spec(kind, &spec),
+            Err(error) => Self::unreadable(kind, spec, &error),
+        }
+    }
+
+    /// It renders nothing. Its pause still counts if that can be read, so that all others' objects are repaired.
+    pub(super) fn unreadable(kind: ConfigKind, spec: &Value, error: &serde_json::Error) -> Self {
+        let only_pause = decode(&json!({"pausedSelector": spec["pausedSelector"]}));
+        Self {
+            selection: None,
+            parameters: None,
+            guards: None,
+            pause: only_pause.ok().and_then(|spec| Pause::compile(&spec).ok()).unwrap_or(Pause::Unknown),
+            mistakes: vec![Problem::failure(Reason::InvalidConfig, format!("spec: {error}"))],
+            ..Self::from_spec(kind, &Spec::default())
         }
     }
 
@@ -72,7 +84,7 @@ impl Revision {
         }
     }
 
-    fn from_spec(kind: ConfigKind, spec: &Spec) -> Self {
+    pub(super) fn from_spec(kind: ConfigKind, spec: &Spec) -> Self {
         let mut revision = Self {
             kind,
             selection: None,
@@ -81,10 +93,9 @@ impl Revision {
             exceptions: Exceptions::default(),
             templates: Vec::new(),
             template_names: Vec::new(),
-            max_deletions: spec.max_deletions.map(|max| max as usize),
             pause: Pause::Unknown,
-            guards: Vec::new(),
-            guarded_keys: Vec::new(),
+            guards: None,
+            read_keys: keys_to_guard(spec).into(),
             mistakes: Vec::new(),
         };
         if let Err(cause) = revision.add_selectors(spec) {
@@ -97,14 +108,14 @@ impl Revision {
             revision.add_template(spec.template_engine.unwrap_or_default(), template);
         }
         revision.templates.shrink_to_fit();
-        revision.add_exceptions(spec);
+        revision.set_exceptions(spec.exceptions.as_deref().unwrap_or_default());
         revision.add_guards(spec);
         revision
     }
 
     fn add_selectors(&mut self, spec: &Spec) -> Result<(), String> {
         self.pause = Pause::compile(spec)?;
-        self.selection = Some(Selection::compile(self.kind, spec)?);
+        self.selection = Some(Selection::compile(self.kind, spec)?.into());
         Ok(())
     }
 
@@ -134,25 +145,25 @@ impl Revision {
         self.templates.push(compiled.ok());
     }
 
-    fn add_exceptions(&mut self, spec: &Spec) {
-        let (Some(specs), Some(parameters)) = (&spec.exceptions, &self.parameters) else { return };
+    pub(super) fn set_exceptions(&mut self, specs: &[ExceptionSpec]) {
+        let Some(parameters) = &self.parameters else { return };
         self.exceptions = Exceptions::compile(specs, parameters, &self.template_names);
     }
 
     fn add_guards(&mut self, spec: &Spec) {
-        for &guard in spec.guards.iter().flatten() {
-            if guard == Guard::Objects || self.kind == ConfigKind::Namespace {
-                self.guards.push(guard);
-            } else {
-                self.mistakes.push(Problem::failure(
-                    Reason::InvalidConfig,
-                    format!("the guard {guard:?} is for NamespaceConfigs"),
-                ));
-            }
-        }
-        if self.guards.contains(&Guard::Inputs) {
-            self.guarded_keys = keys_to_guard(spec);
-        }
+        let guards = spec.guards.clone().unwrap_or_default();
+        let is_misplaced = |guard: &&Guard| **guard != Guard::Objects && self.kind != ConfigKind::Namespace;
+        let mistake = |guard| {
+            Problem::failure(Reason::InvalidConfig, format!("the guard {guard:?} is for NamespaceConfigs"))
+        };
+        let mistakes = Vec::from_iter(guards.iter().filter(is_misplaced).map(mistake));
+        self.guards = mistakes.is_empty().then_some(guards);
+        self.mistakes.extend(mistakes);
+    }
+
+    /// Whether its `read_keys` are all that it is meant to read. A mistake may be a typo in one of them.
+    pub fn knows_its_keys(&self) -> bool {
+        self.selection.is_some() && self.parameters.is_some()
     }
 
     pub fn has_self_service(&self) -> bool {
@@ -198,8 +209,12 @@ impl ObjectTemplate {
     }
 }
 
-/// The labels and annotations that a spec reads, but for those that tenants are meant to choose. They are taken
-/// from the spec as it is written, so that a mistake elsewhere in it lifts no guard.
+/// A config may have no spec at all.
+pub(super) fn decode(spec: &Value) -> Result<Spec, serde_json::Error> {
+    Option::deserialize(spec).map(Option::unwrap_or_default)
+}
+
+/// The labels and annotations that a spec reads, but for those that tenants are meant to choose.
 fn keys_to_guard(spec: &Spec) -> Vec<MetadataKey> {
     let label_selectors = [&spec.label_selector, &spec.paused_selector].into_iter().flatten();
     let mut keys = Vec::from_iter(label_selectors.flat_map(Selector::keys).cloned().map(MetadataKey::Label));

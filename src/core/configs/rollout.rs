@@ -11,16 +11,16 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
-use super::Revision;
 use super::selection::is_key;
-use crate::api::{LAST_RING, RolloutSpec};
+use super::{Budget, Revision};
+use crate::api::{LAST_RING, Parameter, RolloutSpec};
 use crate::core::problem::{Problem, Reason};
 use crate::core::subject::Subject;
 use crate::core::time::Time;
 use crate::key::items;
 use crate::render::{drop_nulls, quote};
 
-/// The fields of a spec that apply at once, to whichever revision serves a subject. So do the budgets.
+/// The fields of a spec that apply at once, to whichever revision serves a subject.
 const IMMEDIATE_FIELDS: [&str; 5] = ["rollout", "exceptions", "guards", "pausedSelector", "maxDeletions"];
 /// etcd stores 1.5 MiB, which has to hold the spec, its copy in the status, and kubectl's copy in an annotation.
 const MAX_STORED_BYTES: usize = 512 << 10;
@@ -58,9 +58,6 @@ impl RevisionFields {
         if let Some(fields) = fields.as_object_mut() {
             fields.retain(|field, _| !IMMEDIATE_FIELDS.contains(&field.as_str()));
         }
-        for parameter in parameters_of(&mut fields) {
-            parameter.remove("budget");
-        }
         Self(fields.to_string().into())
     }
 
@@ -68,35 +65,53 @@ impl RevisionFields {
         serde_json::from_str(&self.0).unwrap_or_default()
     }
 
-    /// Tells revisions apart, and is the same in every process.
-    pub fn id(&self) -> String {
-        HEXLOWER.encode(&Sha256::digest(self.0.as_bytes())[..8])
+    /// Whether the text stands in them, as a key or a value.
+    pub fn mentions(&self, text: &str) -> bool {
+        self.0.contains(&Value::from(text).to_string())
     }
 
-    /// These fields, with those of `spec` that apply at once.
+    /// A budget that is added or changed applies at once, and so makes no other revision. One that is dropped from
+    /// the `stable` revision does.
+    pub fn id(&self, stable: Option<&Self>) -> String {
+        let mut fields = self.to_json();
+        let stable = stable.map(Self::to_json).unwrap_or_default();
+        for parameter in parameters_of(&mut fields) {
+            if parameter.remove("budget").is_none() && budget_of_namesake(&stable, parameter).is_some() {
+                parameter.insert("budget".into(), Value::Null);
+            }
+        }
+        HEXLOWER.encode(&Sha256::digest(fields.to_string())[..8])
+    }
+
+    /// These fields, with each budget that `spec` has for a parameter of the same name. Unless the spec `is_sound`,
+    /// it changes no budget that is there. Release 0.2.0 stored none.
+    pub fn with_budgets_of(self, spec: &Value, is_sound: bool) -> Self {
+        let mut fields = self.to_json();
+        for parameter in
+            parameters_of(&mut fields).filter(|parameter| is_sound || !parameter.contains_key("budget"))
+        {
+            let Some(budget) = budget_of_namesake(spec, parameter) else { continue };
+            let mut with_budget = parameter.clone();
+            with_budget.insert("budget".into(), budget.clone());
+            if Parameter::deserialize(&with_budget).is_ok_and(|typed| Budget::compile_all(&[typed]).is_ok()) {
+                *parameter = with_budget;
+            }
+        }
+        Self::of(&fields)
+    }
+
+    /// These fields, with those of `spec` that say whom a revision is to leave alone, and which labels it reads.
     pub fn completed_by(&self, spec: &Value) -> Value {
         let mut completed = self.to_json();
-        for field in IMMEDIATE_FIELDS.into_iter().filter(|field| !spec[field].is_null()) {
+        for field in ["pausedSelector", "rollout"] {
             completed[field] = spec[field].clone();
-        }
-        let own_names =
-            Vec::from_iter(parameters_of(&mut completed).filter_map(|own| own.get("name").cloned()));
-        let latest = items(&spec["parameters"]);
-        // A parameter that the edit renames must not lose its budget in the rings that wait.
-        let mut renamed =
-            latest.iter().filter(|new| !own_names.contains(&new["name"]) && !new["budget"].is_null());
-        let is_amount = |own: &&mut Map<String, Value>| {
-            own.get("type").is_some_and(|kind| kind == "Quantity" || kind == "Integer")
-        };
-        for own in parameters_of(&mut completed).filter(is_amount) {
-            let successor =
-                latest.iter().find(|new| new.get("name") == own.get("name")).or_else(|| renamed.next());
-            if let Some(budget) = successor.and_then(|successor| successor.get("budget")) {
-                own.insert("budget".into(), budget.clone());
-            }
         }
         completed
     }
+}
+
+fn budget_of_namesake<'a>(spec: &'a Value, parameter: &Map<String, Value>) -> Option<&'a Value> {
+    items(&spec["parameters"]).iter().find(|other| other.get("name") == parameter.get("name"))?.get("budget")
 }
 
 fn parameters_of(spec: &mut Value) -> impl Iterator<Item = &mut Map<String, Value>> {

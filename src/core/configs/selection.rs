@@ -182,6 +182,14 @@ impl Selection {
             && self.provider.is_none()
     }
 
+    pub fn matches_metadata(&self, subject: &Subject) -> bool {
+        self.metadata_mismatch(subject).is_none()
+    }
+
+    fn metadata_mismatch(&self, subject: &Subject) -> Option<&Clause> {
+        self.labels.mismatch(&subject.labels).or(self.annotations.mismatch(&subject.annotations))
+    }
+
     /// Why the subject is not selected, if it is not. `identities` are those of a User.
     pub fn mismatch(
         &self,
@@ -195,9 +203,7 @@ impl Selection {
         if self.kind == ConfigKind::Namespace && subject.is_terminating {
             return Some(Mismatch::Terminating);
         }
-        if let Some(clause) =
-            self.labels.mismatch(&subject.labels).or(self.annotations.mismatch(&subject.annotations))
-        {
+        if let Some(clause) = self.metadata_mismatch(subject) {
             return Some(Mismatch::Clause(clause));
         }
         let fits = |identity: &&Identity| {

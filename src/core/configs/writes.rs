@@ -1,4 +1,4 @@
-//! Our writes to one config: its status and its finalizer.
+//! Our writes to one config: its witness, its status and its finalizer.
 //!
 //! `status.kinds` is written before the finalizer, and both before any object of a kind. So whenever the
 //! process dies, the next one knows which kinds to search, and the config is still there to search for.
@@ -7,9 +7,9 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::Config;
+use super::{Config, witness};
 use crate::api::{HoldReason, Status};
-use crate::core::messages::ConfigPart;
+use crate::core::messages::{ConfigPart, WitnessTask};
 use crate::core::time::{Delay, SECOND, Time};
 use crate::drift::merge_patch;
 use crate::key::Kind;
@@ -30,6 +30,7 @@ pub struct Wanted {
 
 pub enum NextWrite {
     Now(ConfigPart, Value),
+    Witness(WitnessTask),
     At(Time),
     Nothing,
 }
@@ -57,12 +58,16 @@ pub struct Writes {
     // A webhook may refuse the finalizer alone. The status must then still be written, to say so.
     status: Tries,
     finalizers: Tries,
+    witness: Tries,
+    /// What was last done about the witness.
+    witness_task: Option<WitnessTask>,
 }
 
 enum InFlight {
     /// With the kinds that the new status lists.
     Status(Vec<String>),
     Finalizers,
+    Witness(WitnessTask),
 }
 
 #[derive(Default)]
@@ -93,19 +98,34 @@ impl Writes {
         self.finalizer_refusal().or(self.status.lasting_refusal.as_deref())
     }
 
+    /// Whether the last answer from the witness came after the config's deletion.
+    pub fn has_asked_witness(&self) -> bool {
+        self.witness_task == Some(WitnessTask::Ask)
+    }
+
     pub fn finalizer_refusal(&self) -> Option<&str> {
         self.finalizers.lasting_refusal.as_deref()
     }
 
     /// The write to send now, which is then in flight, or when to ask again.
-    pub fn next(&mut self, now: Time, config: &Config, wanted: Wanted) -> NextWrite {
+    pub fn next(&mut self, now: Time, config: &Config, wanted: Wanted, has_witness: bool) -> NextWrite {
         // The end of the write, or of the list that is to bring the config, leads here again.
         if self.in_flight.is_some() || config.version == 0 {
             return NextWrite::Nothing;
         }
+        let mut due = Vec::from_iter(wanted.valid_until);
+        match witness::task(config, wanted.is_cleaned_up) {
+            Some(task) if has_witness && self.witness_task != Some(task) => {
+                if self.witness.not_before <= now {
+                    self.in_flight = Some(InFlight::Witness(task));
+                    return NextWrite::Witness(task);
+                }
+                due.push(self.witness.not_before);
+            }
+            _ => {}
+        }
         let has_kinds = has_stored_kinds(config, &wanted.status);
         let finalizers = wanted_finalizers(config, has_kinds, wanted.is_cleaned_up);
-        let mut due = Vec::from_iter(wanted.valid_until);
         if finalizers == config.finalizers {
             // A finalizer that only waits for further kinds is still refused.
             if has_kinds {
@@ -155,6 +175,10 @@ impl Writes {
         let tries = match in_flight {
             InFlight::Status(_) => &mut self.status,
             InFlight::Finalizers => &mut self.finalizers,
+            InFlight::Witness(task) => {
+                self.witness_task = refusal.is_none().then_some(task);
+                &mut self.witness
+            }
         };
         match refusal {
             Some(refusal) => tries.count_failure(now, refusal),

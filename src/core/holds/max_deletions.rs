@@ -1,12 +1,13 @@
 //! `maxDeletions`: all the deletions that a config has due are counted together, and pass or are held together.
 //!
-//! An object from which a patch takes fields back counts as a deletion.
+//! An object from which fields are taken back counts as a deletion.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{ConfigHolds, is_suspended, new_hold};
 use crate::api::{Hold, HoldReason};
 use crate::core::change::Change;
+use crate::core::configs::MaxDeletions;
 use crate::core::messages::Action;
 use crate::core::objects::Claim;
 use crate::core::plan::{
@@ -35,11 +36,12 @@ pub fn gate(case: Case, plan: Plan, holds: &mut BTreeMap<ConfigKey, ConfigHolds>
     let mut held = Vec::new();
     for pair in removing_pairs(case, action) {
         let Some(ConfigHolds { deletions: count, .. }) = holds.get_mut(&pair.config) else { continue };
-        if count.hold.is_none() && limit(case.facts, &pair.config).is_none() {
+        let limit = limit(case.facts, &pair.config);
+        if count.hold.is_none() && limit == MaxDeletions::Unlimited {
             continue;
         }
         count.has_shrinking_patch |= case.record.claims_of(&pair).any(Claim::is_wanted);
-        if count.hold.is_none() {
+        if count.hold.is_none() && limit != MaxDeletions::Unknown {
             count.is_asked = true;
             return Plan::Wait(Change::DeletionsCounted(pair.config.clone()));
         }
@@ -76,8 +78,8 @@ fn without_taking_back(case: Case, held: &[Pair]) -> Plan {
     restrained_step(case, restraint, Rest { problem: Some(problem), ..Rest::default() })
 }
 
-fn limit(facts: Facts, config: &ConfigKey) -> Option<usize> {
-    facts.configs.get(config)?.revision.max_deletions
+fn limit(facts: Facts, config: &ConfigKey) -> MaxDeletions {
+    facts.configs.get(config).map_or(MaxDeletions::Unlimited, |config| config.safeguards.max_deletions)
 }
 
 /// Whoever deletes a Namespace means all that goes with it, and whoever drops a guard means its policies.
@@ -118,7 +120,9 @@ impl DeletionCount {
         if is_approved {
             self.hold = None;
             self.recent.clear();
-        } else if !due.is_empty() && limit(facts, config).is_some_and(|limit| total > limit) {
+        } else if !due.is_empty()
+            && matches!(limit(facts, config), MaxDeletions::AtMost(limit) if total > limit)
+        {
             self.hold = Some(new_hold(HoldReason::DeletionsHeld, facts.now));
             return Vec::new();
         } else {

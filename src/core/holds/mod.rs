@@ -100,7 +100,7 @@ impl Holds {
         if holds.takeover.is_none() && !holds.deletions.needs_count() {
             return update;
         }
-        if !facts.knows_claims() || !facts.has_searched(key) {
+        if !facts.knows_claims() || !facts.has_searched(key) || facts.unexplained_deletion(key).is_some() {
             return HoldUpdate { is_premature: true, ..update };
         }
         if holds.deletions.needs_count() {

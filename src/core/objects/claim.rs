@@ -6,7 +6,7 @@ use internment::ArcIntern;
 
 use crate::api::{Enforcement, IfExists};
 use crate::core::change::ChangeId;
-use crate::core::renders::{Policy, Rendered, Retention, Source};
+use crate::core::renders::{Policy, Rendered, Source};
 use crate::core::time::{SECOND, Time};
 use crate::drift::{Digest, Grant, Mode};
 use crate::key::{Name, Pair};
@@ -83,8 +83,7 @@ impl Age {
 
 impl Claim {
     /// A claim that an object's marks name, and that no render has confirmed.
-    pub fn from_marks(pair: Pair, age: Age, mode: Mode, retain: bool) -> Self {
-        let retention = if retain { Retention::Always } else { Retention::Never };
+    pub fn from_marks(pair: Pair, age: Age, mode: Mode, policy: Policy) -> Self {
         Self {
             pair,
             state: ClaimState::Dropped,
@@ -93,7 +92,7 @@ impl Claim {
             since: ChangeId::START,
             template: 0,
             mode,
-            policy: Policy { retention, ..Policy::default() },
+            policy,
             verdict: Verdict::Other,
             awaits_verdict: true,
             may_delete: false,
@@ -110,14 +109,7 @@ impl Claim {
         let mode = if object.content.enforcement == Enforcement::Patch { Mode::Patch } else { Mode::Own };
         let template = object.template.try_into().unwrap_or(u32::MAX);
         let state = if source.is_some() { ClaimState::Rendered } else { ClaimState::Dropped };
-        Self {
-            state,
-            source,
-            since,
-            template,
-            policy: object.policy,
-            ..Self::from_marks(pair, age, mode, false)
-        }
+        Self { state, source, since, template, ..Self::from_marks(pair, age, mode, object.policy) }
     }
 
     pub fn is_in_place(&self) -> bool {

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{LastStep, Record};
 use crate::core::messages::{Activity, Outcome, Write};
 use crate::core::problem::Reason;
-use crate::drift::{Digest, Fate, Marks, RETAINED, Rival};
+use crate::drift::{Digest, Fate, Marks, Rival, is_retained};
 use crate::key::{ObjectKey, text};
 use crate::text::escape_controls;
 
@@ -34,21 +34,26 @@ pub fn deed(key: &ObjectKey, record: &Record, aim: Digest, outcome: &Outcome) ->
         Outcome::Stored { object, write: Some(_) } if is_retention(former, object) => {
             Some(deed(former?, object, (Reason::Retained, "it is retained, and no longer managed".into())))
         }
+        Outcome::Stored { object, write: Some(Write::KeysWithdrawn) } => {
+            let message = "it loses the keys that its template had set, and is no longer managed";
+            Some(deed(former?, object, (Reason::Retained, message.into())))
+        }
         Outcome::Stored { object, write: Some(write) } => {
-            let description = describe(write, record, aim)?;
-            Some(deed(&Marks::read(key, object)?, object, description))
+            let marks = Marks::read(key, object)?;
+            // The aim does not show the policy for a found object, so a new policy would pass for a repair.
+            let has_new_policy = former.is_some_and(|former| former.has_other_policy_than(&marks));
+            let description = describe(write, record, record.has_settled_on(aim) && !has_new_policy)?;
+            Some(deed(&marks, object, description))
         }
         _ => None,
     }
 }
 
 fn is_retention(former: Option<&Marks>, stored: &Value) -> bool {
-    former.is_some_and(|marks| marks.owner.fate != Fate::Unpatch)
-        && stored["metadata"]["labels"][RETAINED] == "true"
+    former.is_some_and(|marks| marks.owner.fate != Fate::Unpatch) && is_retained(stored)
 }
 
-fn describe(write: &Write, record: &Record, aim: Digest) -> Option<(Reason, String)> {
-    let is_repair = record.has_settled_on(aim);
+fn describe(write: &Write, record: &Record, is_repair: bool) -> Option<(Reason, String)> {
     // After a start, only the field managers tell a repair from an edit that was made meanwhile.
     let is_first_repair = |rival: &Option<Rival>| {
         record.settled.is_none() && rival.as_ref().is_some_and(|rival| rival.is_proven)

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::deeds::{self, Deed};
 use super::index::Index;
 use super::record::{LastStep, Live, Settled};
-use crate::core::messages::{Action, Outcome, Write};
+use crate::core::messages::{Action, Outcome, Step, Write};
 use crate::core::problem::{Problem, Reason};
 use crate::drift::{Digest, Fate, Marks, Written, is_managed};
 use crate::key::{Kind, ObjectKey, resource_version};
@@ -24,6 +24,7 @@ pub struct Flights {
 struct Flight {
     aim: Digest,
     purpose: Purpose,
+    is_built_in: bool,
     /// The marks that the step writes, if they record a grant.
     granting: Option<Marks>,
     /// The object has changed since the step was sent.
@@ -110,7 +111,7 @@ impl Flights {
         self.unconfirmed.remove(key);
     }
 
-    pub fn begin(&mut self, key: &ObjectKey, action: &Action, aim: Digest) {
+    pub fn begin(&mut self, Step { key, action, endpoint, .. }: &Step, aim: Digest) {
         let purpose = match action {
             Action::Apply(apply) if apply.desired.base().is_some() => Purpose::Own,
             Action::Apply(apply) if apply.desired.owner.is_some() => Purpose::Amend,
@@ -122,8 +123,17 @@ impl Flights {
             Action::Apply(apply) if apply.desired.has_grants() => apply.desired.marks(),
             _ => None,
         };
-        self.flights
-            .insert(key.clone(), Flight { aim, purpose, granting, is_outdated: false, is_overtaken: false });
+        self.flights.insert(
+            key.clone(),
+            Flight {
+                aim,
+                purpose,
+                is_built_in: endpoint.is_built_in,
+                granting,
+                is_outdated: false,
+                is_overtaken: false,
+            },
+        );
     }
 
     pub fn outdate(&mut self, key: &ObjectKey) {
@@ -203,7 +213,7 @@ impl Flights {
 
     fn store(&mut self, index: &mut Index, key: &ObjectKey, flight: &Flight, object: &Value) -> Option<()> {
         let record = index.get_mut(key)?;
-        let live = Live::of(key, object);
+        let live = Live::of(key, flight.is_built_in, object);
         record.written = Written::read(key, object);
         record.settled = Some(Settled { desired: flight.aim, stored: live.view });
         if record.written.as_ref().is_some_and(|written| written.marks.owner.fate != Fate::Unpatch) {
@@ -236,7 +246,7 @@ impl Flights {
             index.set_live(key, None);
             return StepResult::Checked;
         };
-        take_reply(index, key, object, Some(Live::of(key, object)));
+        take_reply(index, key, object, Some(Live::of(key, flight.is_built_in, object)));
         let written = Written::read(key, object).filter(|written| Some(&written.marks) == sent.as_ref());
         if let (Some(written), Some(record)) = (written, index.get_mut(key)) {
             record.written = Some(written);

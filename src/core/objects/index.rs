@@ -80,7 +80,7 @@ impl Index {
     }
 
     /// Takes in a watch's event, and says whether the object is different now.
-    pub fn observe(&mut self, key: &ObjectKey, object: &Value, exists: bool) -> bool {
+    pub fn observe(&mut self, key: &ObjectKey, is_built_in: bool, object: &Value, exists: bool) -> bool {
         let is_labelled = exists && is_managed(object);
         let version = resource_version(object);
         // Our own writes come back as events, and the record has their version already.
@@ -97,7 +97,7 @@ impl Index {
         if believes_marks {
             record.written = if is_labelled { Written::read(key, object) } else { None };
         }
-        self.set_live(key, is_labelled.then(|| Live::of(key, object)))
+        self.set_live(key, is_labelled.then(|| Live::of(key, is_built_in, object)))
     }
 
     /// Forgets that someone else's object has this name, and says whether that was thought.

@@ -25,11 +25,12 @@ pub use inventory::{Inventory, tier};
 pub use record::{LastStep, Progress, Record};
 pub use replace::Replacement;
 
+use crate::catalog::Catalog;
 use crate::core::budgets::Holding;
 use crate::core::change::{Change, Dependency, Lane};
-use crate::core::messages::{Action, Outcome, WatchEvent, WatchKey};
-use crate::core::renders::{Render, Rendered};
-use crate::drift::{Digest, Marks, StoredClaim, Written};
+use crate::core::messages::{Outcome, Step, WatchEvent, WatchKey};
+use crate::core::renders::{Policy, Render, Rendered, Retention};
+use crate::drift::{Digest, Marks, StoredClaim, Written, is_left_to_us};
 use crate::key::{ConfigKey, Kind, ObjectKey, Pair, text};
 use flights::Flights;
 use index::Index;
@@ -256,7 +257,13 @@ impl Objects {
         if claims.iter().any(|claim| !recovery.is_in_doubt || claim.mode == mode) {
             return Vec::new();
         }
-        claims.push(Claim::from_marks(pair.clone(), recovery.age, mode, retain));
+        let written = self.get(key).and_then(|record| record.written.as_ref());
+        let policy = Policy {
+            retention: if retain { Retention::Always } else { Retention::Never },
+            is_disposable: written.is_some_and(|written| written.marks.is_disposable(&key.kind)),
+            ..Policy::default()
+        };
+        claims.push(Claim::from_marks(pair.clone(), recovery.age, mode, policy));
         self.inventory_mut(&pair).list(&pair.subject, [key.clone()]);
         let mut changes = Vec::from_iter(self.set_claims(&pair, key, claims));
         changes.push(Change::Input(Dependency::Served(pair)));
@@ -329,11 +336,11 @@ impl Objects {
         vec![Change::Unclaimed(key.clone()), Change::Progress(key.clone())]
     }
 
-    pub fn begin_step(&mut self, key: &ObjectKey, action: &Action, aim: Digest) {
-        let record = self.index.get_or_insert(key);
+    pub fn begin_step(&mut self, step: &Step, aim: Digest) {
+        let record = self.index.get_or_insert(&step.key);
         record.progress = Progress::Planned;
         record.reopen_verdicts();
-        self.flights.begin(key, action, aim);
+        self.flights.begin(step, aim);
     }
 
     /// Takes in a step's outcome. The object then awaits a plan, so every verdict comes from planning.
@@ -391,6 +398,10 @@ impl Objects {
             }
         }
         changes.dedup();
+        // The verdicts of the claims that stay were reached beside those that now go.
+        if !spent.is_empty() && !record.claims.is_empty() {
+            changes.push(Change::Object(key.clone(), Lane::Subject));
+        }
         for claim in spent {
             let inventory = self.inventories.entry(claim.pair.config.clone()).or_default();
             if inventory.remove(&key.kind, &claim) {
@@ -416,14 +427,16 @@ fn change_of_verdict(claim: &Claim, verdict: Option<Verdict>) -> Change {
 
 // The events of watches.
 impl Objects {
-    pub fn observe(&mut self, watch: &WatchKey, event: &WatchEvent) -> Vec<Change> {
+    pub fn observe(&mut self, watch: &WatchKey, event: &WatchEvent, catalog: &Catalog) -> Vec<Change> {
         let shows_bodies = watch.scope.shows_bodies();
         let changed = match event {
             WatchEvent::Applied(object) | WatchEvent::Deleted(object) => {
                 let key = ObjectKey::of(&watch.kind, object);
                 let exists = matches!(event, WatchEvent::Applied(_));
-                let has_drifted = shows_bodies && self.index.observe(&key, object, exists);
-                let has_made_way = !exists && self.index.forget_foreign(&key);
+                let has_drifted =
+                    shows_bodies && self.index.observe(&key, catalog.is_built_in(&key.kind), object, exists);
+                let has_made_way =
+                    (!exists || is_left_to_us(&key, object)) && self.index.forget_foreign(&key);
                 let may_have_arrived = !watch.scope.is_filtered() && self.awaits_unlabelled(&key);
                 Vec::from_iter((has_drifted || has_made_way || may_have_arrived).then_some(key))
             }

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::{Claim, Verdict};
 use crate::core::budgets::Usage;
-use crate::drift::{Digest, Fate, Marks, Origin, Written, digest, view};
+use crate::drift::{Digest, Fate, Marks, Origin, Written, digest, is_left_to_us, view};
 use crate::key::{ConfigKey, Kind, OPAQUE_VERSION, ObjectKey, Pair, is_terminating, text};
 
 #[derive(Default)]
@@ -35,6 +35,8 @@ pub struct Live {
     pub uid: Uid,
     pub view: Digest,
     pub is_terminating: bool,
+    /// It is a retained Namespace, which other configs may have patched since.
+    pub is_left_to_us: bool,
     /// What a quota that holds a grant shows as used.
     pub usage: Option<Usage>,
 }
@@ -89,13 +91,14 @@ impl Uid {
 }
 
 impl Live {
-    pub fn of(key: &ObjectKey, object: &Value) -> Self {
+    pub fn of(key: &ObjectKey, is_built_in: bool, object: &Value) -> Self {
         let holds_grant = key.kind.as_str() == Kind::QUOTA
             && Marks::read(key, object).is_some_and(|marks| !marks.grants().is_empty());
         Self {
             uid: Uid::parse(text(object, "/metadata/uid")),
-            view: view(&key.kind, object),
+            view: view(&key.kind, is_built_in, object),
             is_terminating: is_terminating(object),
+            is_left_to_us: is_left_to_us(key, object),
             usage: if holds_grant { Usage::of(object) } else { None },
         }
     }

@@ -3,10 +3,10 @@ use serde_json::{Value, json};
 use super::*;
 use crate::core::change::ChangeId;
 use crate::core::fixtures::{
-    NOTE, QUOTA, Scene, bodies, config, config_key, in_shop, job, listed_cluster, namespace, pair,
+    NOTE, QUOTA, Scene, bodies, catalog, config, config_key, in_shop, job, listed_cluster, namespace, pair,
     render_facts, stored_configs,
 };
-use crate::core::messages::Write;
+use crate::core::messages::{Action, Write};
 use crate::core::plan::Plan;
 use crate::core::renders::Renders;
 use crate::drift::Mode;
@@ -29,6 +29,13 @@ fn render(name: &str, templates: &[&str]) -> Render {
 
 fn replace(objects: &mut Objects, render: &Render, age: Age) -> Vec<Change> {
     objects.replace_claims(Replacement { render, age, doubt: None })
+}
+
+fn begin_step(objects: &mut Objects, key: &ObjectKey, action: Action) {
+    let endpoint = catalog().endpoint(&key.kind, None).unwrap();
+    let step =
+        Step { key: key.clone(), config: config_key("base"), endpoint, action, secrets: Default::default() };
+    objects.begin_step(&step, crate::drift::digest("aim"));
 }
 
 /// The note as the operator writes it for the config `base`.
@@ -68,10 +75,10 @@ fn marks_become_claims_at_the_start_and_are_not_believed_later() {
         BTreeMap::from([(pair("base", "shop"), Recovery { age: Age::default(), is_in_doubt: false })]);
     let (mut early, mut late) = (Objects::default(), Objects::default());
 
-    early.observe(&bodies("ConfigMap"), &WatchEvent::Applied(stored_note()));
+    early.observe(&bodies("ConfigMap"), &WatchEvent::Applied(stored_note()), &catalog());
     early.recover_claims(&note().kind, &recoveries);
     late.recover_claims(&note().kind, &recoveries);
-    late.observe(&bodies("ConfigMap"), &WatchEvent::Applied(stored_note()));
+    late.observe(&bodies("ConfigMap"), &WatchEvent::Applied(stored_note()), &catalog());
 
     assert_eq!(early.get(&note()).unwrap().holder().unwrap().mode, Mode::Own);
     assert!(late.get(&note()).unwrap().ours().is_none());
@@ -86,7 +93,7 @@ fn the_first_list_queues_no_object_that_awaits_a_plan_and_later_events_do() {
         if is_listed {
             objects.recover_claims(&note().kind, &BTreeMap::new());
         }
-        let changes = objects.observe(&bodies("ConfigMap"), &WatchEvent::Applied(stored_note()));
+        let changes = objects.observe(&bodies("ConfigMap"), &WatchEvent::Applied(stored_note()), &catalog());
         changes.contains(&Change::Object(note(), Lane::Repair))
     };
 
@@ -99,12 +106,12 @@ fn a_create_that_a_list_overtakes_stays_unconfirmed_until_the_object_is_read() {
     let object = scene.begin_creation(&note());
     let objects = &mut scene.objects;
 
-    objects.observe(&bodies("ConfigMap"), &WatchEvent::Listing);
+    objects.observe(&bodies("ConfigMap"), &WatchEvent::Listing, &catalog());
     objects.end_step(&note(), Outcome::Stored { object: object.clone(), write: Some(Write::Created) });
-    objects.observe(&bodies("ConfigMap"), &WatchEvent::Listed);
+    objects.observe(&bodies("ConfigMap"), &WatchEvent::Listed, &catalog());
     assert!(objects.is_unconfirmed(&note()));
 
-    objects.begin_step(&note(), &Action::Check, crate::drift::digest("check"));
+    begin_step(objects, &note(), Action::Check);
     objects.end_step(&note(), Outcome::Stored { object, write: None });
     assert!(objects.get(&note()).unwrap().holder().is_some());
 }
@@ -115,7 +122,7 @@ fn a_read_that_was_sent_before_a_new_claim_does_not_confirm_its_fence() {
     let mut scene = Scene::new(&[config("base", &[QUOTA])], labels());
     let object = scene.create(&quota);
     let objects = &mut scene.objects;
-    objects.begin_step(&quota, &Action::Check, crate::drift::digest("check"));
+    begin_step(objects, &quota, Action::Check);
 
     replace(objects, &render("late", &[QUOTA]), Age::default());
     objects.end_step(&quota, Outcome::Stored { object, write: None });
@@ -132,8 +139,8 @@ fn a_patch_that_misses_a_fence_does_not_wait_once_a_new_claim_has_come() {
     let Plan::Send(patch) = scene.plan(&quota) else { panic!("no patch is planned") };
     let objects = &mut scene.objects;
     let found = Scene::new(&[config("base", &[QUOTA])], labels()).create(&quota);
-    objects.observe(&bodies("ResourceQuota"), &WatchEvent::Applied(found));
-    objects.begin_step(&quota, &patch.action, patch.aim);
+    objects.observe(&bodies("ResourceQuota"), &WatchEvent::Applied(found), &catalog());
+    begin_step(objects, &quota, patch.action);
 
     replace(objects, &render("late", &[QUOTA]), Age::default());
     let (end, _) = objects.end_step(&quota, Outcome::Gone).unwrap();
@@ -166,10 +173,10 @@ fn a_shared_objects_verdict_is_news_only_to_the_pairs_that_a_change_concerns() {
     replace(&mut objects, &render("b", &[NOTE]), Age::default());
     assert_eq!(told(&mut objects), ["b"]);
 
-    objects.observe(&bodies("ConfigMap"), &WatchEvent::Applied(stored_note()));
+    objects.observe(&bodies("ConfigMap"), &WatchEvent::Applied(stored_note()), &catalog());
     assert_eq!(told(&mut objects), ["a", "b"]);
 
-    objects.begin_step(&note(), &Action::Check, crate::drift::digest("check"));
+    begin_step(&mut objects, &note(), Action::Check);
     objects.end_step(&note(), Outcome::Gone);
     assert_eq!(told(&mut objects), ["a", "b"]);
 }

@@ -52,7 +52,8 @@ fn rest(case: Case, desired: &Desired) -> Option<Rest> {
     let rest = |state| Rest { state, ..Rest::default() };
     let tolerant = desired.with_stored_provenance();
     let Some(marks) = tolerant.marks() else {
-        return (!desired.retained && !has_patch_to_take_back(case)).then(|| rest(RestState::Absent));
+        let is_released = desired.retained || desired.withdraws_keys || has_patch_to_take_back(case);
+        return (!is_released).then(|| rest(RestState::Absent));
     };
     // With no content to enforce, only the marks can be due for a change.
     if desired.contents().next().is_none() {
@@ -67,7 +68,8 @@ fn rest(case: Case, desired: &Desired) -> Option<Rest> {
     if live.view == desired.stored_view(aim) {
         return Some(Rest { confirmed: Some((marks, aim)), ..rest(RestState::InPlace) });
     }
-    record.is_converged(aim).then(|| rest(RestState::InPlace))
+    let has_new_policy = record.ours().is_some_and(|written| written.marks.has_other_policy_than(&marks));
+    (record.is_converged(aim) && !has_new_policy).then(|| rest(RestState::InPlace))
 }
 
 /// A patch is taken back even if someone has stripped our label to keep its fields.

@@ -3,7 +3,7 @@
 use super::Facts;
 use crate::api::IfExists;
 use crate::core::objects::{Claim, ClaimState, Record};
-use crate::drift::{Fate, Origin};
+use crate::drift::{Desired, Fate, Origin};
 use crate::key::ObjectKey;
 
 #[derive(Clone, Copy)]
@@ -23,6 +23,15 @@ pub enum Intent {
 }
 
 impl Case<'_> {
+    pub fn is_built_in(self) -> bool {
+        self.facts.cluster.catalog().is_built_in(&self.key.kind)
+    }
+
+    /// The object as it was last written, before any claim has had its say.
+    pub fn undecided(self) -> Desired {
+        Desired::new(self.key.clone(), self.is_built_in(), self.record.written.clone())
+    }
+
     pub fn intent(self, claim: &Claim) -> Intent {
         if claim.is_wanted() {
             Intent::Wanted
@@ -54,11 +63,16 @@ impl Case<'_> {
 
     /// Whether the claim leaves its object, or its fields, behind when it goes.
     pub fn retains(self, claim: &Claim) -> bool {
-        let origin = self
-            .record
-            .ours()
-            .map_or(Origin::Made, |written| written.marks.origin(claim.policy.assumed_origin()));
-        self.retains_if(claim, origin)
+        self.retains_if(claim, self.origin(claim))
+    }
+
+    /// Whether the object was only found, and is not the claim's to delete.
+    pub fn is_someone_elses(self, claim: &Claim) -> bool {
+        self.origin(claim) == Origin::Found && !claim.policy.is_disposable
+    }
+
+    fn origin(self, claim: &Claim) -> Origin {
+        self.record.ours().map_or(Origin::Made, |written| written.marks.origin(claim.policy.assumed_origin()))
     }
 
     pub fn retains_if(self, claim: &Claim, origin: Origin) -> bool {
@@ -68,8 +82,21 @@ impl Case<'_> {
     /// Whether someone else's object is in the way, and the claim says to leave that alone.
     pub fn stands_back(self, claim: &Claim) -> bool {
         let is_only_patched =
-            self.record.ours().is_some_and(|written| written.marks.owner.fate == Fate::Unpatch);
+            self.record.ours().is_some_and(|written| written.marks.owner.fate == Fate::Unpatch)
+                && !self.record.live.as_ref().is_some_and(|live| live.is_left_to_us);
         claim.policy.if_exists == IfExists::Leave && (self.record.is_foreign || is_only_patched)
+    }
+
+    /// Whether the object would be new in a namespace that the claim's pair renders and leaves alone. Until that
+    /// namespace has been made or adopted, it may be someone else's.
+    pub fn would_intrude(self, claim: &Claim) -> bool {
+        if self.key.namespace.is_empty() || self.record.ours().is_some() {
+            return false;
+        }
+        let Some(namespace) = self.facts.objects.get(&self.key.namespace_key()) else { return false };
+        let leaves_it = |claim: &Claim| claim.is_wanted() && claim.policy.if_exists == IfExists::Leave;
+        let is_ours = namespace.ours().is_some_and(|written| written.marks.owner.fate != Fate::Unpatch);
+        !is_ours && namespace.claims_of(&claim.pair).any(leaves_it)
     }
 
     /// While a binding's template fails, deleting the binding is the only way to end the access that it grants.
@@ -89,6 +116,6 @@ impl Case<'_> {
     /// Whether the claim has content, and an object that it may give it to.
     pub fn contends(self, claim: &Claim) -> bool {
         let is_revoked = self.may_not_create(claim) && self.record.written.is_none();
-        claim.is_wanted() && !self.stands_back(claim) && !is_revoked
+        claim.is_wanted() && !self.stands_back(claim) && !self.would_intrude(claim) && !is_revoked
     }
 }

@@ -2,15 +2,15 @@
 
 use super::prerequisites::unsettled_objects;
 use super::sharing::possible_sharers;
-use super::{Case, Facts, Intent, Plan, Proposal, RestState};
+use super::{Case, Facts, Intent, Plan, Proposal, RestState, apply};
 use crate::core::change::Change;
 use crate::core::messages::Action;
 use crate::core::objects::{Claim, Verdict};
 use crate::core::problem::{Problem, Reason};
 use crate::drift::{Fate, digest};
-use crate::key::Pair;
+use crate::key::{Kind, Pair};
 
-/// The departing claim that holds the object, if the object is to be deleted with it.
+/// The departing claim that holds the object, if the object is to be deleted with it or is to lose its keys.
 pub fn doomed_holder<'a>(case: Case<'a>) -> Option<&'a Claim> {
     let Case { facts, key, record } = case;
     let lets_it_go = |claim| case.intent(claim) == Intent::Departing && !case.retains(claim);
@@ -21,10 +21,15 @@ pub fn doomed_holder<'a>(case: Case<'a>) -> Option<&'a Claim> {
     let config = &holder.pair.config;
     let is_a_subject_of_its_config = key.kind == config.kind.subject_kind()
         && facts.renders.select(&config.with(&key.name), facts.for_renders()).is_some();
-    if is_a_subject_of_its_config || may_be_a_source(case, holder) {
+    let has_keys = matches!(key.kind.as_str(), Kind::CONFIG_MAP | Kind::SECRET);
+    if is_a_subject_of_its_config || may_be_a_source(case, holder) || (is_someone_elses(case) && !has_keys) {
         return None;
     }
     Some(holder)
+}
+
+fn is_someone_elses(case: Case) -> bool {
+    case.record.owning_claims().any(|claim| case.is_someone_elses(claim))
 }
 
 /// The first release marked an object for deletion although its template found it in a list, and made copies of it.
@@ -43,6 +48,9 @@ pub fn plan(case: Case, holder: &Claim) -> Plan {
         && let Some(wait) = failing_replacement(case, holder).or_else(|| failing_sharer(case, holder))
     {
         return wait;
+    }
+    if is_someone_elses(case) {
+        return apply::plan(case).0;
     }
     let (Some(live), Some(written)) = (&case.record.live, &case.record.written) else {
         return Plan::at_rest(RestState::Blocked);

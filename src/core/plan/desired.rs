@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::sharing::sharers;
-use super::{Case, ClaimProblems, Intent};
+use super::{Case, ClaimProblems, Intent, doomed_holder};
 use crate::api::IfExists;
 use crate::core::configs::Registration;
 use crate::core::objects::{Claim, ClaimState, LastStep, Relation};
@@ -16,7 +16,7 @@ use crate::key::{ConfigKey, Kind, Name, Pair};
 pub struct Restraint<'a> {
     /// Says which claims are to have no effect, so that what they have brought about stays as it is.
     pub is_frozen: &'a dyn Fn(&Claim) -> bool,
-    /// The pairs whose patches may take no field back.
+    /// The pairs that may take no field back.
     pub keeping_fields: &'a [Pair],
 }
 
@@ -30,7 +30,7 @@ impl Restraint<'_> {
 
 /// What the claims add up to. The error is for a claim whose body cannot be made again.
 pub fn desired(case: Case, restraint: Restraint) -> Result<(Desired, ClaimProblems), Problem> {
-    let desired = Desired::new(case.key.clone(), case.record.written.clone());
+    let desired = case.undecided();
     let mut sum =
         Sum { case, restraint, desired, problems: ClaimProblems::new(), stable: stable_claims(case) };
     sum.add_owner()?;
@@ -105,7 +105,14 @@ impl<'a> Sum<'a> {
             }
             Some(winner) => self.add_winner(winner)?,
             None if self.is_missing_and_kept() => self.desired.keep_owner(),
-            // An object that is to be deleted never gets here, so one whose holder departs is retained.
+            // Of the objects that go with their holder, only those that are to lose their keys get here.
+            None if doomed_holder(self.case).is_some() => {
+                if record.owning_claims().any(|claim| self.restraint.holds(claim)) {
+                    self.desired.keep_owner();
+                } else {
+                    self.desired.withdraws_keys = true;
+                }
+            }
             None => self.desired.retained = departing.is_some(),
         }
         Ok(())
@@ -188,7 +195,7 @@ impl<'a> Sum<'a> {
     }
 
     fn is_met_already(&self, claim: &Claim) -> Result<bool, Problem> {
-        let mut unchanged = Desired::new(self.case.key.clone(), self.case.record.written.clone());
+        let mut unchanged = self.case.undecided();
         unchanged.keep_owner();
         unchanged.set_base(self.content(claim)?);
         Ok(self.case.record.is_converged(unchanged.view()))
@@ -198,6 +205,7 @@ impl<'a> Sum<'a> {
         let fates = Fates {
             if_made: self.fate(winner, Origin::Made),
             if_found: self.fate(winner, Origin::Found),
+            is_disposable: winner.policy.is_disposable,
             assumed_origin: winner.policy.assumed_origin(),
         };
         let provenance = Provenance {
@@ -275,7 +283,11 @@ impl<'a> Sum<'a> {
             return Ok(true);
         }
         let patch = (claim.pair.config.clone(), claim.content());
-        if !claim.is_wanted() || added.contains(&patch) || self.yields_to_stable(claim) {
+        if !claim.is_wanted()
+            || added.contains(&patch)
+            || self.yields_to_stable(claim)
+            || self.case.would_intrude(claim)
+        {
             return Ok(false);
         }
         if let Some(refusal) = registration_refusal(self.case, claim) {
@@ -296,10 +308,9 @@ impl<'a> Sum<'a> {
 
     fn content(&self, claim: &Claim) -> Result<Content, Problem> {
         let Case { facts, key, .. } = self.case;
-        let content = claim
-            .source
-            .as_ref()
-            .and_then(|source| facts.renders.content(key, claim.template as usize, source));
+        let content = claim.source.as_ref().and_then(|source| {
+            facts.renders.content(key, self.case.is_built_in(), claim.template as usize, source)
+        });
         let Some(mut content) = content else {
             return Err(Problem::failure(
                 Reason::RenderFailed,

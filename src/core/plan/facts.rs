@@ -5,14 +5,15 @@ use std::rc::Rc;
 
 use crate::catalog::API_KINDS;
 use crate::core::budgets::Budgets;
+use crate::core::change::Change;
 use crate::core::cluster::{Cluster, Listing, NeededWatches};
-use crate::core::configs::{Configs, Life, Pause, Revision};
+use crate::core::configs::{Configs, Life, MaxDeletions, Pause, Revision};
 use crate::core::messages::WatchKey;
 use crate::core::objects::{Age, Objects, Recovery};
 use crate::core::problem::{Problem, Reason};
 use crate::core::renders::{Doubt, RenderFacts, Renders};
 use crate::core::time::Time;
-use crate::key::{ConfigKey, ConfigKind, Kind, Pair};
+use crate::key::{ConfigKey, ConfigKind, Kind, Pair, is_guard};
 use crate::render::Secrets;
 
 /// A read-only view, so that whatever is given one can decide and cannot act.
@@ -38,8 +39,10 @@ impl<'a> Facts<'a> {
 
     /// Whether the pair may want objects that its latest render lacks.
     pub fn is_in_doubt(&self, pair: &Pair) -> bool {
-        let Some(config) = self.configs.get(&pair.config) else { return true };
-        if config.is_deleting() {
+        if self.configs.get(&pair.config).is_none() {
+            return true;
+        }
+        if self.configs.has_withdrawn(pair) {
             return false;
         }
         self.is_failing(pair) || self.renders.state(pair).is_some_and(|state| state.unfinished.is_some())
@@ -82,15 +85,16 @@ impl<'a> Facts<'a> {
 
     /// Whether all of the pair's objects and fields stay behind, whatever their templates say.
     pub fn retains_everything(&self, pair: &Pair) -> bool {
-        let key = &pair.config;
-        match self.configs.get(key).map(|config| config.life) {
+        let Some(config) = self.configs.get(&pair.config) else { return !pair.is_guard() };
+        match config.life {
             _ if pair.is_guard() => false,
-            Some(Life::Active) => false,
-            Some(Life::Deleting) => {
-                let is_uninstalling = self.cluster.catalog().being_removed.contains(&key.kind.kind());
-                is_uninstalling || self.matches_pause(pair)
+            Life::Active | Life::DeletingOrOrphaning => false,
+            Life::Deleting => {
+                let is_uninstalling = self.cluster.catalog().being_removed.contains(&pair.config.kind.kind());
+                let may_delete = config.safeguards.max_deletions != MaxDeletions::Unknown;
+                is_uninstalling || !may_delete || self.matches_pause(pair)
             }
-            Some(Life::Orphaning) | None => true,
+            Life::Orphaning => true,
         }
     }
 
@@ -132,10 +136,18 @@ impl<'a> Facts<'a> {
     /// Whether every claim that should exist does, so that the lack of one can be acted on.
     pub fn knows_claims(&self) -> bool {
         let may_edits_follow = self.now < self.configs.edits_end();
-        self.renders.is_idle()
-            && !may_edits_follow
-            && self.cluster.is_catalog_certain()
-            && self.knows_subjects()
+        self.renders.is_idle() && !may_edits_follow && self.knows_subjects()
+    }
+
+    /// What has to come before it is known whether the config or one of its subjects was simply deleted. It may have
+    /// gone with its CRD, and the config may have been orphaned.
+    pub fn unexplained_deletion(&self, key: &ConfigKey) -> Option<Change> {
+        let life = self.configs.get(key)?.life;
+        let own_kind = (life != Life::Active).then(|| key.kind.kind());
+        if key.kind.inputs().chain(own_kind).any(|kind| self.cluster.may_be_losing(&kind)) {
+            return Some(Change::Discovery);
+        }
+        (life == Life::DeletingOrOrphaning).then(|| Change::Config(key.clone()))
     }
 
     /// Whether the subjects of every config are known, or are known to be out of reach.
@@ -176,6 +188,13 @@ impl<'a> Facts<'a> {
     /// Whether the config can have no objects but those that its claims show.
     pub fn knows_objects(&self, key: &ConfigKey) -> bool {
         self.configs.unsearched_kinds(key).all(|kind| self.cluster.catalog().is_gone(kind))
+    }
+
+    /// Whether nothing but the policies of its guards may be left of the config's objects.
+    pub fn has_only_guards(&self, key: &ConfigKey) -> bool {
+        let mut subjects =
+            self.objects.inventory(key).into_iter().flat_map(|inventory| inventory.by_subject().keys());
+        self.knows_objects(key) && subjects.all(|subject| is_guard(subject))
     }
 
     /// What is known of each pair that the marks of a kind's objects name, if its config may own such objects.

@@ -12,6 +12,7 @@ use crate::key::{ConfigKind, Kind, ObjectKey, Pair};
 /// The plan for the first prerequisite that is not met.
 pub fn unmet(case: Case) -> Option<Plan> {
     kind_is_listed(case)
+        .or_else(|| namespace_is_ours(case))
         .or_else(|| namespace_exists(case))
         .or_else(|| is_confirmed(case))
         .or_else(|| earlier_tiers_are_made(case))
@@ -53,7 +54,7 @@ fn namespace_exists(Case { facts, key, record }: Case) -> Option<Plan> {
     if key.namespace.is_empty() || record.live.is_some() || facts.objects.is_unconfirmed(key) {
         return None;
     }
-    let namespace = ObjectKey::new(Kind::parse(Kind::NAMESPACE), "", name);
+    let namespace = key.namespace_key();
     if is_wanted && facts.objects.is_unsettled(&namespace) {
         return Some(Plan::Wait(Change::Progress(namespace)));
     }
@@ -78,6 +79,26 @@ fn earlier_tiers_are_made(Case { facts, key, record }: Case) -> Option<Plan> {
         |key: &&ObjectKey| facts.objects.get(key).is_some_and(|record| record.last_step != LastStep::Failed);
     let earlier = unsettled_objects(facts, pair, tier(&key.kind)).find(has_not_failed)?;
     Some(Plan::Wait(Change::Progress(earlier.clone())))
+}
+
+fn namespace_is_ours(case: Case) -> Option<Plan> {
+    let Case { facts, key, record } = case;
+    record.wanted_claims().next()?;
+    if facts.objects.is_unconfirmed(key) || !record.wanted_claims().all(|claim| case.would_intrude(claim)) {
+        return None;
+    }
+    let namespace = key.namespace_key();
+    if facts.objects.is_unsettled(&namespace) {
+        return Some(Plan::Wait(Change::Progress(namespace)));
+    }
+    let is_found = facts.objects.get(&namespace).is_some_and(|it| it.is_foreign || it.live.is_some());
+    let problem = if is_found {
+        Problem::warning(Reason::NotOurs, "its namespace is someone else's, and ifExists is Leave")
+    } else {
+        Problem::failure(Reason::NamespaceMissing, "its namespace has not been made")
+    };
+    let until = Some(Change::Progress(namespace));
+    Some(Plan::Rest(Rest { state: RestState::Absent, problem: Some(problem), until, ..Rest::default() }))
 }
 
 /// The objects that `pair` wants to own, of a tier below `limit`, whose steps are still to come. The last is first.
@@ -105,6 +126,9 @@ fn outstanding_render(case: Case, dropped: &Claim) -> Option<Change> {
     let Case { facts, key, .. } = case;
     if !facts.knows_claims() {
         return Some(Change::ClaimsKnown);
+    }
+    if let Some(change) = facts.unexplained_deletion(&dropped.pair.config) {
+        return Some(change);
     }
     if case.intent(dropped) == Intent::InDoubt {
         return None;

@@ -100,6 +100,8 @@ impl Queue {
             let lists = objects.claimed_kinds(config).cloned().map(Change::Watch);
             let others = [
                 Change::ClaimsKnown,
+                Change::Discovery,
+                Change::Config(config.clone()),
                 Change::Registration(config.clone()),
                 Change::RenderCompleted(config.clone()),
             ];

@@ -70,7 +70,7 @@ impl Slots {
     pub fn begin_request(&mut self, request: &Request) {
         match request {
             Request::Step(step) => self.begin_step(&step.key, &step.config),
-            Request::PatchConfig { .. } => self.take(Share::ConfigWrites),
+            Request::PatchConfig { .. } | Request::Witness { .. } => self.take(Share::ConfigWrites),
             Request::Chore(_) => self.take(Share::Chores),
             Request::Event(_) => self.take(Share::Events),
             // Lookups have a limit of their own, which also bounds the replies that are in memory.
@@ -82,7 +82,7 @@ impl Slots {
     pub fn end_request(&mut self, input: &Input) {
         match input {
             Input::Stepped(key, _) => self.end_step(key),
-            Input::ConfigPatched(..) => self.release(&Share::ConfigWrites),
+            Input::ConfigPatched(..) | Input::Witnessed { .. } => self.release(&Share::ConfigWrites),
             Input::ChoreDone(..) => self.release(&Share::Chores),
             Input::EventSent => self.release(&Share::Events),
             Input::Discovered(_) | Input::Watched(..) | Input::Read(..) => {}

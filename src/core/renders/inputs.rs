@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::output::{Output, Rendered, Renderer};
+use super::output::{KindTraits, Output, Rendered, Renderer};
 use crate::core::change::LookupId;
 use crate::core::configs::{Revision, Terms};
 use crate::core::subject::Subject;
@@ -65,13 +65,13 @@ impl Inputs {
         }
     }
 
-    fn render(&self, template: usize, key: &ObjectKey) -> Output {
+    fn render(&self, template: usize, key: &ObjectKey, is_built_in: bool) -> Output {
         let answers = self.answers.iter().map(|(id, answer)| (Query::clone(id), answer.clone()));
         let answers = Arc::new(answers.collect());
         // Only objects of the kind of `key` are wanted, and `key` shows whether that kind has namespaces.
-        let is_namespaced = |kind: &Kind, _: &str| {
-            if *kind == key.kind { Ok(!key.namespace.is_empty()) } else { Err(String::new()) }
-        };
+        let traits = KindTraits { is_namespaced: !key.namespace.is_empty(), is_built_in };
+        let traits_of =
+            |kind: &Kind, _: &str| if *kind == key.kind { Ok(traits) } else { Err(String::new()) };
         let renderer = Renderer {
             revision: &self.revision,
             subject: &self.subject.to_whole_json(&answers),
@@ -79,7 +79,7 @@ impl Inputs {
             answers: &answers,
             is_served: true,
             effort: self.effort,
-            is_namespaced: &is_namespaced,
+            traits_of: &traits_of,
         };
         renderer.render(Some(template))
     }
@@ -103,9 +103,15 @@ impl Bodies {
     }
 
     /// `None` only if the same inputs gave another result, which no template should be able to bring about.
-    pub fn content(&self, key: &ObjectKey, template: usize, source: &Source) -> Option<Content> {
+    pub fn content(
+        &self,
+        key: &ObjectKey,
+        is_built_in: bool,
+        template: usize,
+        source: &Source,
+    ) -> Option<Content> {
         self.find(key, template, source).or_else(|| {
-            self.remember(source.inputs.clone(), source.inputs.render(template, key).objects);
+            self.remember(source.inputs.clone(), source.inputs.render(template, key, is_built_in).objects);
             self.find(key, template, source)
         })
     }

@@ -19,7 +19,7 @@ use std::rc::Rc;
 
 pub use doubt::Doubt;
 pub use inputs::{Guess, Inputs, Source};
-pub use output::{Output, Rendered, Renderer};
+pub use output::{KindTraits, Output, Rendered, Renderer};
 pub use pairs::PairState;
 pub use policy::{Policy, Retention};
 pub use run::RenderFacts;
@@ -125,8 +125,14 @@ impl Renders {
     }
 
     /// The body of a rendered object.
-    pub fn content(&self, key: &ObjectKey, template: usize, source: &Source) -> Option<Content> {
-        self.bodies.content(key, template, source)
+    pub fn content(
+        &self,
+        key: &ObjectKey,
+        is_built_in: bool,
+        template: usize,
+        source: &Source,
+    ) -> Option<Content> {
+        self.bodies.content(key, is_built_in, template, source)
     }
 
     /// Why the config does not select the subject, if both exist and it does not.

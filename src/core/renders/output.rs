@@ -3,14 +3,15 @@
 use serde_json::Value;
 
 use super::doubt::TemplateSet;
-use super::policy::{Candidate, Policy};
+use super::policy::{Candidate, Policy, original_of};
 use crate::api::Enforcement;
 use crate::catalog::check_name;
+use crate::core::cluster::objects_in;
 use crate::core::configs::{ObjectTemplate, Revision, Terms, Values, check_if_exists};
 use crate::core::problem::{Problem, Reason};
 use crate::core::subject::{lookup_of_whole, whole};
 use crate::core::time::Time;
-use crate::drift::Content;
+use crate::drift::{Content, strip_tracking_keys};
 use crate::key::{ConfigKind, Kind, ObjectKey, text};
 use crate::render::{self, Answers, Context, Effort, Lookups, Query, quote};
 
@@ -23,8 +24,15 @@ pub struct Renderer<'a> {
     /// Whether the config has objects for the subject already.
     pub is_served: bool,
     pub effort: Effort,
-    /// Whether a kind, in an `apiVersion`, is namespaced, or why it is not served.
-    pub is_namespaced: &'a dyn Fn(&Kind, &str) -> Result<bool, String>,
+    /// How a kind is served in an `apiVersion`, or why it is not.
+    pub traits_of: &'a dyn Fn(&Kind, &str) -> Result<KindTraits, String>,
+}
+
+/// What a render has to know of a kind.
+#[derive(Clone, Copy)]
+pub struct KindTraits {
+    pub is_namespaced: bool,
+    pub is_built_in: bool,
 }
 
 /// One object of a template's output.
@@ -272,8 +280,9 @@ impl Renderer<'_> {
     ) -> Result<Rendered, (Reason, String)> {
         let kind = Kind::of(&body);
         check_kind(&kind).map_err(|cause| (Reason::RenderFailed, cause))?;
-        let is_namespaced = (self.is_namespaced)(&kind, text(&body, "/apiVersion"));
-        let is_namespaced = is_namespaced.map_err(|cause| (Reason::KindNotServed, cause))?;
+        let traits = (self.traits_of)(&kind, text(&body, "/apiVersion"));
+        let KindTraits { is_namespaced, is_built_in } =
+            traits.map_err(|cause| (Reason::KindNotServed, cause))?;
         let key = self.locate(kind, &body, is_namespaced).map_err(|cause| (Reason::RenderFailed, cause))?;
         set_namespace(&mut body, &key.namespace);
 
@@ -284,7 +293,11 @@ impl Renderer<'_> {
         let precondition = candidate.precondition(self.subject);
         check_if_exists(policy.if_exists, enforcement)
             .map_err(|cause| (Reason::RenderFailed, format!("{key}: {cause}")))?;
-        let mut content = Content::new(&key.kind, body, enforcement, &template.excluded);
+        let answers = asked.iter().filter_map(|query| self.answers.get(query)?.as_deref().ok());
+        if let Some(original) = original_of(&key, &body, answers.flat_map(objects_in).chain([self.subject])) {
+            strip_tracking_keys(&mut body, original);
+        }
+        let mut content = Content::new(&key.kind, is_built_in, body, enforcement, &template.excluded);
         content.precondition = precondition;
         Ok(Rendered { key, template: index, content, policy })
     }

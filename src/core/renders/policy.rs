@@ -3,14 +3,17 @@
 use serde_json::Value;
 
 use crate::api::{DeletionPolicy, Enforcement, IfExists};
+use crate::core::cluster::objects_in;
 use crate::core::configs::ObjectTemplate;
-use crate::drift::{Origin, Precondition};
-use crate::key::{Kind, ObjectKey, items, text};
+use crate::drift::{Origin, Precondition, is_disposable};
+use crate::key::{Kind, ObjectKey, text};
 use crate::render::{Answers, Query};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Policy {
     pub retention: Retention,
+    /// Whether the object may be deleted although the operator has only found it.
+    pub is_disposable: bool,
     pub if_exists: IfExists,
     /// The template looks the object up, by name or in a list, so it may be the source of what is rendered.
     pub is_looked_up: bool,
@@ -71,6 +74,7 @@ impl Candidate<'_> {
         let is_looked_up = self.lookups().next().is_some();
         Policy {
             retention: self.retention(is_looked_up),
+            is_disposable: is_disposable(&self.key.kind, self.enforcement(), self.template.deletion_policy),
             if_exists: self.template.if_exists,
             is_looked_up,
             may_hold_secrets: self.asked.iter().any(|query| query.kind == Kind::SECRET),
@@ -106,7 +110,7 @@ impl Candidate<'_> {
             text(object, "/metadata/name") == *self.key.name
                 && text(object, "/metadata/namespace") == *self.key.namespace
         };
-        items(&answer["items"]).iter().chain([answer]).find(is_the_object)
+        objects_in(answer).find(is_the_object)
     }
 
     /// The object as the template has read it.
@@ -118,6 +122,17 @@ impl Candidate<'_> {
             None => self.is_subject.then(|| Precondition::of_subject(subject)),
         }
     }
+}
+
+/// The other object of which `body` is a whole copy. Only a template that prints an object whole renders a uid.
+pub fn original_of<'a>(
+    key: &ObjectKey,
+    body: &Value,
+    mut read: impl Iterator<Item = &'a Value>,
+) -> Option<&'a Value> {
+    let uid = body["metadata"].get("uid")?;
+    let original = read.find(|object| object["metadata"]["uid"] == *uid)?;
+    (ObjectKey::of(&Kind::of(original), original) != *key).then_some(original)
 }
 
 /// Whether the lookup names the object, or lists its like.

@@ -5,7 +5,8 @@ use std::rc::Rc;
 use super::doubt::TemplateSet;
 use super::output::Lack;
 use super::policy::covers;
-use super::{Guess, Inputs, Job, Output, Renderer};
+use super::{Guess, Inputs, Job, KindTraits, Output, Renderer};
+use crate::catalog::Endpoint;
 use crate::core::budgets::Budgets;
 use crate::core::change::LookupId;
 use crate::core::cluster::{Cluster, Listing};
@@ -51,7 +52,7 @@ impl<'a> RenderFacts<'a> {
             })
         };
         // A config that is being deleted is rendered only to learn its latest deletion policies.
-        if self.configs.is_deleting(&pair.config) {
+        if self.configs.has_withdrawn(pair) {
             return Some((None, Output { objects: output.objects, ..Output::default() }));
         }
         output.valid_until = revision.exceptions.next_end(&pair.subject, self.now);
@@ -118,8 +119,10 @@ impl<'a> RenderFacts<'a> {
             answers: self.cluster.answers(),
             is_served: true,
             effort: Effort::Quick,
-            is_namespaced: &|kind, version| {
-                Ok(self.cluster.catalog().endpoint(kind, Some(version))?.namespaced)
+            traits_of: &|kind, version| {
+                let Endpoint { namespaced, is_built_in, .. } =
+                    self.cluster.catalog().endpoint(kind, Some(version))?;
+                Ok(KindTraits { is_namespaced: namespaced, is_built_in })
             },
         })
     }

@@ -84,7 +84,7 @@ fn a_body_is_made_again_from_the_inputs_that_were_kept() {
     let source = Source { inputs: render.inputs.unwrap(), digest: render.output.objects[0].content.digest() };
     drop((cluster, configs));
 
-    let content = renders.content(&in_shop("ConfigMap", "note"), 0, &source).unwrap();
+    let content = renders.content(&in_shop("ConfigMap", "note"), true, 0, &source).unwrap();
 
     assert_eq!(content.body["data"], json!({"size": "shop"}));
 }

@@ -59,7 +59,9 @@ impl Progress<'_> {
             return RolloutStatus { stable, ..RolloutStatus::default() };
         };
         match &self.config.stored_status.rollout {
-            Some(stored) if stored.revision == Some(self.config.fields.id()) => stored.clone(),
+            Some(stored) if stored.revision == Some(self.config.revision_id()) => {
+                RolloutStatus { stable, ..stored.clone() }
+            }
             _ => self.reaching(ring, stable),
         }
     }
@@ -68,7 +70,7 @@ impl Progress<'_> {
         RolloutStatus {
             stable,
             ring: Some(self.rollout.ring_name(ring).into()),
-            revision: Some(self.config.fields.id()),
+            revision: Some(self.config.revision_id()),
             since: Some(timestamp(self.facts.now)),
             soaking: false,
         }

@@ -1,5 +1,7 @@
 //! A config's status, as a pure function of its tally and the facts.
 
+use std::collections::BTreeSet;
+
 use super::census::Census;
 use super::conditions::{Cause, Readiness, conditions};
 use super::rollout::{Phase, Progress};
@@ -174,7 +176,13 @@ impl Summary<'_> {
                 matches!(facts.cluster.first_listing(&WatchKey::bodies(kind)), Listing::Failed(_));
             !cannot_list || facts.configs.unsearched_kinds(key).any(|unsearched| unsearched == *kind)
         };
-        facts.kinds_of(key).into_iter().filter(is_recorded).map(ToString::to_string).collect()
+        let mut kinds: BTreeSet<Kind> =
+            facts.kinds_of(key).into_iter().filter(is_recorded).cloned().collect();
+        // Until the config has settled, a kind may only seem unused because a render is waiting.
+        if !self.outlook.is_settled {
+            kinds.extend(self.config.stored_kinds());
+        }
+        kinds.iter().map(ToString::to_string).collect()
     }
 
     fn failures(&self, fatal: &[Problem]) -> Option<Vec<Finding>> {

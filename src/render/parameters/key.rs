@@ -34,6 +34,11 @@ impl MetadataKey {
         Ok(keys.pop())
     }
 
+    pub fn name(&self) -> &str {
+        let (Self::Annotation(name) | Self::Label(name)) = self;
+        name
+    }
+
     pub fn source(&self) -> ValueSource {
         match self {
             Self::Annotation(_) => ValueSource::Annotation,

@@ -162,6 +162,10 @@ impl Parameters {
         Ok(parameter.source(value, ValueSource::Exception, "an exception".into()))
     }
 
+    pub fn contains(&self, name: &str) -> bool {
+        self.parameter(name).is_some()
+    }
+
     fn no_such_parameter(&self, name: &str) -> String {
         format!("there is no parameter {}{}", quote(name), suggestion(name, self.names()))
     }

@@ -1,7 +1,7 @@
 //! Objects that outlive their last claim.
 
 use serde_json::json;
-use testbed::Cluster;
+use testbed::{Cluster, eventually};
 
 use crate::story::*;
 
@@ -85,6 +85,37 @@ fn deleting_a_config_with_cascade_orphan_retains_everything() {
 
     cluster.wait_gone(CONFIG, "base");
     assert_note_and_label_stay(&cluster);
+}
+
+#[test]
+fn only_orphaning_retains_when_a_config_is_deleted_while_the_operator_is_stopped() {
+    let (cluster, mut operator) = tenants(&["shop"]);
+    serve_note_and_label(&cluster);
+    for name in ["background", "foreground"] {
+        Config::new(name).template(note(name, "x")).serve(&cluster);
+    }
+    cluster.quiet();
+    operator.terminate();
+    let deletions = [("base", "orphan"), ("background", "background"), ("foreground", "foreground")];
+
+    for (name, cascade) in deletions {
+        cluster.kubectl(&[
+            "delete",
+            "namespaceconfig",
+            name,
+            &format!("--cascade={cascade}"),
+            "--wait=false",
+        ]);
+        wait_for_field(&cluster, CONFIG, name, "/metadata/finalizers", ["namespaceconfig-controller"]);
+    }
+    operator.restart();
+
+    for (name, _) in deletions {
+        cluster.wait_gone(CONFIG, name);
+    }
+    assert_note_and_label_stay(&cluster);
+    assert_eq!(cluster.list_in("ConfigMap", "shop").iter().filter(|it| it["data"]["text"] == "x").count(), 1);
+    eventually("no witness is left", || !json!(cluster.list("Lease", "")).to_string().contains("witness"));
 }
 
 #[test]

@@ -253,3 +253,69 @@ fn a_policy_or_webhook_that_forbids_updates_is_not_got_round_by_recreating() {
     let writes = cluster.object_writes(mark);
     assert!(writes.iter().all(|write| write.verb == "patch"), "{writes:#?}");
 }
+
+#[test]
+fn a_job_whose_image_a_webhook_rewrites_runs_again_only_for_a_real_change() {
+    let (cluster, mut operator) = tenants(&["shop"]);
+    let image = "/spec/template/spec/containers/0/image";
+    let _webhook = cluster.webhook_on_requests("jobs", move |request| {
+        let Some(name) = request["object"].pointer(image).filter(|_| request["operation"] == "CREATE") else {
+            return Verdict::Allow;
+        };
+        Verdict::Patch(
+            json!([{"op": "replace", "path": image, "value": format!("mirror/{}", name.as_str().unwrap())}]),
+        )
+    });
+    Config::new("base").template(job("setup:1")).serve(&cluster);
+    let first = wait_for_field(&cluster, "Job", "shop/setup", image, "mirror/setup:1");
+
+    cluster.quiet();
+    operator.restart();
+    cluster.quiet();
+    let labelled = job("setup:1").replace("spec:\n  template", "  labels: {stage: one}\nspec:\n  template");
+    Config::new("base").template(labelled).serve(&cluster);
+    assert_eq!(
+        uid(&wait_for_field(&cluster, "Job", "shop/setup", "/metadata/labels/stage", "one")),
+        uid(&first)
+    );
+
+    Config::new("base").template(job("setup:2")).serve(&cluster);
+    wait_for_field(&cluster, "Job", "shop/setup", image, "mirror/setup:2");
+}
+
+#[test]
+fn a_custom_resource_is_not_recreated_to_shrink_it_whatever_its_group_is_called() {
+    let (cluster, _operator) = tenants(&["shop"]);
+    for group in ["disks.example.com", "disks.k8s.io", "networking.k8s.io"] {
+        let rule = json!({"rule": "self >= oldSelf", "message": "cannot be changed to a smaller value"});
+        let spec = json!({"type": "object", "properties": {"size": {"type": "integer", "x-kubernetes-validations": [rule]}}});
+        let schema = json!({"openAPIV3Schema": {"type": "object", "properties": {"spec": spec}}});
+        cluster.apply_value(&json!({
+            "apiVersion": "apiextensions.k8s.io/v1",
+            "kind": "CustomResourceDefinition",
+            "metadata": {"name": format!("disks.{group}"), "annotations": {"api-approved.kubernetes.io": "unapproved"}},
+            "spec": {
+                "group": group,
+                "scope": "Namespaced",
+                "names": {"kind": "Disk", "plural": "disks"},
+                "versions": [{"name": "v7", "served": true, "storage": true, "schema": schema}],
+            },
+        }));
+        let sized = |size: u32| {
+            Config::new(group).template(object(
+                &format!("{group}/v7"),
+                "Disk",
+                "data",
+                &format!("spec: {{size: {size}}}"),
+            ))
+        };
+        sized(10).apply(&cluster);
+        wait_for_field(&cluster, CONFIG, group, "/status/objects", 1);
+        let mark = cluster.quiet();
+
+        sized(5).apply(&cluster);
+
+        assert_mentions(&wait_for_finding(&cluster, group, "WriteFailed"), "smaller value");
+        assert!(cluster.object_writes(mark).iter().all(|write| write.verb == "patch"), "{group}");
+    }
+}

@@ -592,6 +592,7 @@ spec:
           - watch
           - create
           - update
+          - delete
         serviceAccountName: nsconfig
     strategy: deployment
   installModes:

@@ -18,6 +18,21 @@ pub fn text(text: &str) -> String {
     literal + "'"
 }
 
+/// The texts of the literals in an expression that [`text`] has written.
+pub fn texts_in(expression: &str) -> Vec<String> {
+    expression.split('\'').skip(1).step_by(2).map(unescaped).collect()
+}
+
+fn unescaped(literal: &str) -> String {
+    let mut parts = literal.split("\\U");
+    let mut text = String::from(parts.next().unwrap_or_default());
+    for (code, rest) in parts.filter_map(|part| part.split_at_checked(8)) {
+        text.extend(u32::from_str_radix(code, 16).ok().and_then(char::from_u32));
+        text += rest;
+    }
+    text
+}
+
 pub fn list(texts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let literals: Vec<String> = texts.into_iter().map(|item| text(item.as_ref())).collect();
     format!("[{}]", literals.join(", "))
@@ -49,5 +64,12 @@ mod tests {
     #[test]
     fn text_cannot_end_its_literal() {
         assert_eq!(super::text("a' || \\\n\"é"), r#"'a\U00000027 || \U0000005c\U0000000a"\U000000e9'"#);
+    }
+
+    #[test]
+    fn texts_are_read_back_as_they_were() {
+        let texts = ["example.com/team", "", "a' || \\U\n\"é"];
+
+        assert_eq!(super::texts_in(&super::list(texts)), texts);
     }
 }

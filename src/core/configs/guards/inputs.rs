@@ -2,25 +2,25 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Policy, cel, named, resource_rule, validation};
 use crate::core::configs::Config;
-use crate::key::ConfigKey;
+use crate::key::{ConfigKey, items, text};
 use crate::render::MetadataKey;
+
+pub const NAME: &str = "nsconfig-guard-inputs";
 
 /// A write to a subresource can change labels too.
 const RESOURCES: [&str; 3] = ["namespaces", "namespaces/status", "namespaces/finalize"];
 
 pub fn policy(configs: &[(&ConfigKey, &Config)]) -> Policy {
     let (mut labels, mut annotations) = (BTreeMap::new(), BTreeMap::new());
-    for (config_key, config) in configs {
-        for key in config.revisions().flat_map(|revision| &revision.guarded_keys) {
-            match key {
-                MetadataKey::Label(key) => labels.entry(key).or_insert(*config_key),
-                MetadataKey::Annotation(key) => annotations.entry(key).or_insert(*config_key),
-            };
-        }
+    for (key, config) in keys_with_readers(configs) {
+        match key {
+            MetadataKey::Label(key) => labels.entry(key).or_insert(config),
+            MetadataKey::Annotation(key) => annotations.entry(key).or_insert(config),
+        };
     }
     let (mut variables, mut validations) = (Vec::new(), Vec::new());
     for (noun, readers) in [("label", labels), ("annotation", annotations)] {
@@ -46,5 +46,33 @@ pub fn policy(configs: &[(&ConfigKey, &Config)]) -> Policy {
         "variables": variables,
         "validations": validations,
     });
-    Policy { name: "nsconfig-guard-inputs".into(), spec: Some(spec) }
+    Policy { name: NAME.into(), spec: Some(spec) }
+}
+
+/// A refusal names the first config that stands with a key here.
+fn keys_with_readers<'a>(configs: &[(&'a ConfigKey, &'a Config)]) -> Vec<(&'a MetadataKey, &'a ConfigKey)> {
+    let mut keys = Vec::new();
+    for &(reader, config) in configs {
+        let of_stable = config.earlier_revision().into_iter().flat_map(|stable| &stable.read_keys);
+        keys.extend(config.safeguards.guarded_keys.iter().chain(of_stable).map(|key| (key, reader)));
+    }
+    for &(reader, config) in configs {
+        keys.extend(config.safeguards.possible_keys.iter().map(|key| (key, reader)));
+    }
+    keys
+}
+
+/// The keys that a stored policy guards, each with the config that it names for it.
+pub fn stored_keys(policy: &Value) -> Vec<(MetadataKey, String)> {
+    let mut keys = Vec::new();
+    for variable in items(&policy["spec"]["variables"]) {
+        let key_of = match text(variable, "/name") {
+            "labelReaders" => MetadataKey::Label,
+            "annotationReaders" => MetadataKey::Annotation,
+            _ => continue,
+        };
+        let texts = cel::texts_in(text(variable, "/expression"));
+        keys.extend(texts.as_chunks().0.iter().map(|[key, reader]| (key_of(key.clone()), reader.clone())));
+    }
+    keys
 }

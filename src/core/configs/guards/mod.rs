@@ -13,17 +13,21 @@ use std::rc::Rc;
 
 use serde_json::{Value, json};
 
+pub use inputs::stored_keys;
+
 use super::{Config, Revision};
 use crate::api::{GUARD_LABEL, Guard};
 use crate::catalog::Catalog;
 use crate::core::change::{Change, Dependency};
 use crate::core::problem::{Problem, Reason};
 use crate::core::subject::Subject;
-use crate::drift::{Digest, digest};
-use crate::key::{ConfigKey, ConfigKind, GUARD_PREFIX, Name, Pair};
+use crate::drift::{Digest, Marks, digest};
+use crate::key::{ConfigKey, ConfigKind, GUARD_PREFIX, Kind, Name, ObjectKey, Pair};
 use crate::refusal::Refusal;
 
 const API_VERSION: &str = "admissionregistration.k8s.io/v1";
+/// The guards of which all configs share one policy, with its name.
+const SHARED_POLICIES: [(Guard, &str); 2] = [(Guard::Objects, objects::NAME), (Guard::Inputs, inputs::NAME)];
 
 pub struct Guards {
     by_pair: BTreeMap<Pair, Served>,
@@ -68,6 +72,15 @@ impl Default for Guards {
 /// The pairs in whose name a config would claim the policies of each guard.
 pub fn guard_pairs(config: &ConfigKey) -> [Pair; 3] {
     [Guard::Objects, Guard::Inputs, Guard::Pods].map(|guard| pair_of(config, guard))
+}
+
+/// The guard of a stored policy that all configs share, if its marks say that this config has a part in it.
+pub fn shared_by(config: &ConfigKey, policy: &Value) -> Option<Guard> {
+    let key = ObjectKey::of(&Kind::parse(Kind::ADMISSION_POLICY), policy);
+    let (guard, _) = SHARED_POLICIES.into_iter().find(|(_, name)| *key.name == *name)?;
+    let marks = Marks::read(&key, policy)?;
+    let is_sharer = marks.provenance.is_some_and(|provenance| provenance.shared_with.contains(config));
+    (marks.owner.pair.config == *config || is_sharer).then_some(guard)
 }
 
 fn pair_of(config: &ConfigKey, guard: Guard) -> Pair {
@@ -119,18 +132,25 @@ impl Guards {
         is_news
     }
 
+    /// `unknown` are the configs of which neither the spec nor the stored policies have told yet which guards they have.
     pub(super) fn update<'a>(
         &mut self,
         configs: impl Iterator<Item = (&'a ConfigKey, &'a Config)>,
+        unknown: impl Iterator<Item = &'a ConfigKey>,
         catalog: &Catalog,
     ) -> Option<Vec<Change>> {
         if !self.is_outdated {
             return None;
         }
         self.is_outdated = false;
-        let guarded: Vec<_> = configs.filter(|(_, config)| !config.revision.guards.is_empty()).collect();
+        let guarded: Vec<_> = configs.filter(|(_, config)| !config.safeguards.guards.is_empty()).collect();
         let earlier = std::mem::take(&mut self.by_pair);
         self.add_all(&guarded, catalog);
+        for key in unknown {
+            for (guard, name) in SHARED_POLICIES {
+                self.add(guard, [key], Policy { name: name.into(), spec: None }, catalog);
+            }
+        }
         self.names = self.by_pair.values().map(|served| served.name.clone()).collect();
 
         let content = |all: &BTreeMap<Pair, Served>, pair| all.get(pair).map(|served| served.content);
@@ -141,14 +161,21 @@ impl Guards {
     }
 
     fn add_all(&mut self, configs: &[(&ConfigKey, &Config)], catalog: &Catalog) {
-        let having = |guard| {
-            Vec::from_iter(
-                configs.iter().copied().filter(|(_, config)| config.revision.guards.contains(&guard)),
-            )
-        };
+        let having =
+            |guard| Vec::from_iter(configs.iter().copied().filter(|(_, config)| config.has_guard(guard)));
         let (with_objects, with_inputs) = (having(Guard::Objects), having(Guard::Inputs));
-        self.add(Guard::Objects, &with_objects, objects::policy(&with_objects), catalog);
-        self.add(Guard::Inputs, &with_inputs, inputs::policy(&with_inputs), catalog);
+        self.add(
+            Guard::Objects,
+            with_objects.iter().map(|(key, _)| *key),
+            objects::policy(&with_objects),
+            catalog,
+        );
+        self.add(
+            Guard::Inputs,
+            with_inputs.iter().map(|(key, _)| *key),
+            inputs::policy(&with_inputs),
+            catalog,
+        );
         self.has_pod_guard = !having(Guard::Pods).is_empty();
         // Without the right to open any namespace, `Pods` would close them all for good.
         if self.opening_refusal.as_ref().is_some_and(Refusal::is_for_lack_of_rights) {
@@ -156,13 +183,20 @@ impl Guards {
         }
         for (key, config) in having(Guard::Pods) {
             if let Some(policy) = pods::policy(key, config) {
-                self.add(Guard::Pods, &[(key, config)], policy, catalog);
+                self.add(Guard::Pods, [key], policy, catalog);
             }
         }
     }
 
-    fn add(&mut self, guard: Guard, configs: &[(&ConfigKey, &Config)], policy: Policy, catalog: &Catalog) {
-        if configs.is_empty() {
+    fn add<'a>(
+        &mut self,
+        guard: Guard,
+        configs: impl IntoIterator<Item = &'a ConfigKey>,
+        policy: Policy,
+        catalog: &Catalog,
+    ) {
+        let mut configs = configs.into_iter().peekable();
+        if configs.peek().is_none() {
             return;
         }
         let objects = policy.objects(guard, catalog);
@@ -176,7 +210,7 @@ impl Guards {
         }
         let served =
             Served { name: policy.name.into(), revision: revision.into(), content: Some(digest(&objects)) };
-        self.by_pair.extend(configs.iter().map(|(key, _)| (pair_of(key, guard), served.clone())));
+        self.by_pair.extend(configs.map(|key| (pair_of(key, guard), served.clone())));
     }
 }
 

@@ -8,6 +8,8 @@ use crate::core::configs::Config;
 use crate::drift::{FIELDS, MANAGED, OVERWRITTEN, OWNER};
 use crate::key::ConfigKey;
 
+pub const NAME: &str = "nsconfig-guard-objects";
+
 /// How an owner mark begins in the operator's own spelling. Only such a mark is believed to name another object.
 const OWN_SPELLING: &str = concat!(
     r#"r'^\{"v":1,"config":\{"kind":"\w+","name":"[^"\\]*"\},"subject":"([^"\\]|\\.)*","#,
@@ -74,7 +76,7 @@ pub fn policy(configs: &[(&ConfigKey, &Config)]) -> Policy {
             ),
         ],
     });
-    Policy { name: "nsconfig-guard-objects".into(), spec: Some(spec) }
+    Policy { name: NAME.into(), spec: Some(spec) }
 }
 
 fn variables(configs: &[(&ConfigKey, &Config)]) -> Vec<serde_json::Value> {

@@ -1,0 +1,118 @@
+//! What protects a config's objects and subjects. A mistake in its spec lifts none of this: whatever cannot be read
+//! stays as it last was.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use serde_json::{Value, json};
+
+use super::rollout::RevisionFields;
+use super::selection::Selection;
+use super::{Revision, exceptions, guards};
+use crate::api::{ExceptionSpec, Guard, HoldReason, Spec, Status};
+use crate::key::{ConfigKey, ConfigKind};
+use crate::render::MetadataKey;
+
+#[derive(Clone, Default)]
+pub struct Safeguards {
+    pub guards: Vec<Guard>,
+    /// The labels and annotations that the guard `Inputs` keeps tenants from changing.
+    pub guarded_keys: Vec<MetadataKey>,
+    /// Keys that the stored policy guards in another config's name, and that this config may read too.
+    pub possible_keys: Vec<MetadataKey>,
+    /// The namespaces in which the guard `Pods` holds. `None` if no selector has been readable since the start.
+    pub selection: Option<Rc<Selection>>,
+    pub max_deletions: MaxDeletions,
+    pub exceptions: Vec<ExceptionSpec>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum MaxDeletions {
+    /// No spec has been readable since the start, so nothing is deleted.
+    #[default]
+    Unknown,
+    Unlimited,
+    AtMost(usize),
+}
+
+impl Safeguards {
+    /// What is known of a config that this process has not seen before, should its spec be unreadable.
+    pub fn at_first_sight(kind: ConfigKind, spec: &Value, status: &Status) -> Self {
+        let selectors =
+            json!({"labelSelector": spec["labelSelector"], "annotationSelector": spec["annotationSelector"]});
+        let holds_deletions =
+            status.hold.as_ref().is_some_and(|hold| hold.reason == HoldReason::DeletionsHeld);
+        Self {
+            max_deletions: if holds_deletions { MaxDeletions::AtMost(0) } else { MaxDeletions::Unknown },
+            guards: Vec::from_iter(status.pod_guard.as_ref().map(|_| Guard::Pods)),
+            selection: Revision::compile(kind, &selectors).selection,
+            exceptions: exceptions::specs_in(spec),
+            ..Self::default()
+        }
+    }
+
+    /// Takes over all that can be read of a new spec, whose revision this is.
+    pub fn take_up(&mut self, revision: &Revision, spec: &Spec) {
+        self.max_deletions =
+            spec.max_deletions.map_or(MaxDeletions::Unlimited, |max| MaxDeletions::AtMost(max as usize));
+        self.take_up_exceptions(revision, spec.exceptions.as_deref().unwrap_or_default());
+        if revision.selection.is_some() {
+            self.selection = revision.selection.clone();
+        }
+        match &revision.guards {
+            Some(guards) => self.guards = guards.clone(),
+            None if spec.guards.iter().flatten().any(|guard| *guard == Guard::Objects) => {
+                self.add_guard(Guard::Objects)
+            }
+            None => {}
+        }
+        if revision.knows_its_keys() {
+            self.guarded_keys.clear();
+            self.possible_keys.clear();
+        }
+        self.add_keys(revision.read_keys.iter().cloned());
+    }
+
+    /// A subject keeps its earlier exceptions beside one that cannot be read.
+    fn take_up_exceptions(&mut self, revision: &Revision, specs: &[ExceptionSpec]) {
+        let is_readable = |spec: &ExceptionSpec| exceptions::is_readable(spec, revision.parameters.as_ref());
+        let mistaken: BTreeSet<&str> =
+            specs.iter().filter(|spec| !is_readable(spec)).map(|spec| &*spec.subject).collect();
+        self.exceptions.retain(|earlier| {
+            mistaken.contains(&*earlier.subject) && is_readable(earlier) && !specs.contains(earlier)
+        });
+        self.exceptions.extend_from_slice(specs);
+    }
+
+    /// Takes over the config's part of a stored policy, as far as its spec does not say what that should be.
+    pub fn recover(&mut self, key: &ConfigKey, revision: &Revision, fields: &RevisionFields, policy: &Value) {
+        if revision.guards.is_some() && revision.knows_its_keys() {
+            return;
+        }
+        let Some(guard) = guards::shared_by(key, policy) else { return };
+        if revision.guards.is_none() {
+            self.add_guard(guard);
+        }
+        // A policy names only the first of the configs that read a key, and a malformed selector may have meant any.
+        for (stored, reader) in guards::stored_keys(policy) {
+            if reader == key.to_string() {
+                self.add_keys([stored].into_iter());
+            } else if self.selection.is_none() || fields.mentions(stored.name()) {
+                self.possible_keys.push(stored);
+            }
+        }
+    }
+
+    fn add_guard(&mut self, guard: Guard) {
+        if !self.guards.contains(&guard) {
+            self.guards.push(guard);
+        }
+    }
+
+    fn add_keys(&mut self, keys: impl Iterator<Item = MetadataKey>) {
+        self.guarded_keys.extend(keys);
+        self.guarded_keys.sort();
+        self.guarded_keys.dedup();
+        self.guarded_keys.shrink_to_fit();
+    }
+}
