@@ -6,6 +6,7 @@ mod cli;
 mod client;
 mod core;
 mod drift;
+mod duration;
 mod informers;
 mod key;
 #[cfg(test)]

@@ -5,23 +5,8 @@
 
 use internment::ArcIntern;
 
-use super::time::Time;
 use crate::key::{ConfigKey, ConfigKind, Kind, Name, ObjectKey, Pair};
 use crate::render::Query;
-
-/// Numbers what happens in the cluster, in the order in which the operator learns of it. It tells a failure
-/// that came with a change from one that was there before.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct ChangeId(u64);
-
-impl ChangeId {
-    /// All that the operator finds at its start is one change.
-    pub const START: Self = Self(0);
-
-    pub fn next(self) -> Self {
-        Self(self.0 + 1)
-    }
-}
 
 /// The arguments of a `lookup`, interned, since a thousand subjects may ask the same.
 pub type LookupId = ArcIntern<Query>;
@@ -38,16 +23,12 @@ pub enum Dependency {
     Kind(Kind),
     /// Whether a config has objects for a subject already.
     Served(Pair),
-    /// What a namespace's settings ask of a config.
-    Asks(Pair),
-    /// A namespace's share of its team's budget.
-    Grant(Pair),
+    /// What a pair's values depend on: the tenant's settings, its grants, and the exceptions in force.
+    Terms(Pair),
     /// The shares of so many of a config's namespaces that all are rendered again.
     Grants(ConfigKey),
     /// The admission policies that one of a config's guards consists of.
     Guard(Pair),
-    /// Whether this time has come.
-    Time(Time),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -143,6 +143,15 @@ impl<T: Clone + Ord> Timers<T> {
         }
     }
 
+    pub fn retain(&mut self, is_kept: impl Fn(&T) -> bool) {
+        self.times.retain(|item, _| is_kept(item));
+        self.order.retain(|(_, item)| is_kept(item));
+    }
+
+    pub fn contains(&self, item: &T) -> bool {
+        self.times.contains_key(item)
+    }
+
     /// When the first item is due.
     pub fn next(&self) -> Option<Time> {
         self.order.first().map(|(at, _)| *at)

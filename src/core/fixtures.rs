@@ -4,14 +4,13 @@ use serde_json::{Value, json};
 
 use super::Core;
 use super::budgets::Budgets;
-use super::change::{Change, ChangeId, Lane};
+use super::change::{Change, Dependency, Lane};
 use super::cluster::Cluster;
 use super::configs::Configs;
 use super::known::Known;
 use super::messages::{Action, Outcome, WatchEvent, WatchKey, Write};
-use super::objects::{Objects, Replacement};
-use super::plan::{self, Case, Facts, Plan};
-use super::renders::{BulkWork, Job, RenderFacts, Renders};
+use super::plan::{self, Case, Plan};
+use super::renders::{BulkWork, Job, RenderFacts};
 use super::time::Time;
 use crate::catalog::{Catalog, Resource, is_group_of_kubernetes};
 use crate::key::{ConfigKey, ConfigKind, Kind, ObjectKey, Pair, name};
@@ -89,43 +88,32 @@ pub fn only_with(label: &str, template: &str) -> String {
 /// A cluster in which every kind is watched and has been listed.
 pub fn listed_cluster(namespaces: &[Value]) -> Cluster {
     let mut cluster = Cluster::default();
-    cluster.end_discovery(NOW, Some(catalog()), ChangeId::START);
+    cluster.end_discovery(NOW, Some(catalog()));
     let kinds = catalog().resources.into_keys();
     let watches =
         Vec::from_iter(kinds.flat_map(|kind| [WatchKey::bodies(&kind), WatchKey::unfiltered(&kind)]));
     cluster.start_needed_watches(watches.iter().map(|watch| (watch.clone(), None)).collect());
     for namespace in namespaces {
-        cluster.observe(
-            NOW,
-            &bodies(Kind::NAMESPACE),
-            WatchEvent::Applied(namespace.clone()),
-            ChangeId::START,
-        );
+        cluster.observe(NOW, &bodies(Kind::NAMESPACE), WatchEvent::Applied(namespace.clone()));
     }
     for watch in &watches {
-        cluster.observe(NOW, watch, WatchEvent::Listed, ChangeId::START);
+        cluster.observe(NOW, watch, WatchEvent::Listed);
     }
     cluster.begin_discovery(NOW);
-    cluster.end_discovery(NOW, Some(catalog()), ChangeId::START);
+    cluster.end_discovery(NOW, Some(catalog()));
     cluster
 }
 
 pub fn stored_configs(objects: &[Value]) -> Configs {
     let mut configs = Configs::default();
     for object in objects {
-        configs.observe(
-            NOW,
-            ConfigKind::Namespace,
-            &WatchEvent::Applied(object.clone()),
-            &catalog(),
-            ChangeId::START,
-        );
+        configs.observe(NOW, ConfigKind::Namespace, &WatchEvent::Applied(object.clone()), &catalog());
     }
     configs
 }
 
-pub fn job(pair: Pair, cause: ChangeId) -> Job {
-    Job { pair, cause, effort: Effort::Full, lane: Lane::Subject }
+pub fn job(pair: Pair) -> Job {
+    Job { effort: Effort::Full, ..Job::new(pair, Lane::Subject) }
 }
 
 /// What a render reads, with no budget.
@@ -134,68 +122,42 @@ pub fn render_facts<'a>(cluster: &'a Cluster, configs: &'a Configs) -> RenderFac
 }
 
 /// The parts that planning reads, with the namespace `shop`.
-pub struct Scene {
-    pub cluster: Cluster,
-    pub configs: Configs,
-    pub renders: Renders,
-    pub objects: Objects,
-    latest: ChangeId,
-}
+pub type Scene = Known;
 
 impl Scene {
     pub fn new(configs: &[Value], labels_of_shop: Value) -> Self {
-        let mut scene = Self {
-            cluster: listed_cluster(&[namespace("shop", labels_of_shop)]),
-            configs: stored_configs(configs),
-            renders: Renders::default(),
-            objects: Objects::default(),
-            latest: ChangeId::START,
-        };
+        let cluster = listed_cluster(&[namespace("shop", labels_of_shop)]);
+        let mut scene = Self { now: NOW, cluster, configs: stored_configs(configs), ..Self::default() };
         for kind in catalog().resources.keys() {
-            scene.objects.recover_claims(kind, &Default::default());
-            scene.configs.mark_searched(kind);
+            scene.recover_claims(kind);
         }
         scene.configs.outdate_guards();
         scene.configs.update_guards(&catalog());
         for config in scene.config_keys() {
             scene.renders.add_config(&config);
-            scene.renders.invalidate(&super::change::Dependency::Revision(config), ChangeId::START);
+            scene.renders.invalidate(&Dependency::Revision(config));
         }
         while let Some(work) = scene.renders.next_bulk(&scene.cluster, &scene.configs) {
             if let BulkWork::Render(job) = work {
-                scene.render(job);
+                scene.render_and_queue(job);
             }
         }
         scene
     }
 
-    pub fn facts(&self) -> Facts<'_> {
-        let Self { cluster, configs, renders, objects, .. } = self;
-        Facts {
-            now: NOW,
-            cluster,
-            configs,
-            budgets: render_facts(cluster, configs).budgets,
-            renders,
-            objects,
-        }
-    }
-
     pub fn case<'a>(&'a self, key: &'a ObjectKey) -> Case<'a> {
-        Case { facts: self.facts(), key, record: self.objects.get(key).unwrap() }
+        Case::new(self.facts(), key, self.objects.get(key).unwrap())
     }
 
     pub fn plan(&self, key: &ObjectKey) -> Plan {
-        plan::plan(self.case(key)).0
+        plan::plan(&self.case(key)).0
     }
 
     /// Gives `shop` other labels, and renders every config for it.
     pub fn relabel_shop(&mut self, labels: Value) {
-        self.latest = self.latest.next();
-        let event = WatchEvent::Applied(namespace("shop", labels));
-        self.cluster.observe(NOW, &bodies(Kind::NAMESPACE), event, self.latest);
+        self.cluster.observe(NOW, &bodies(Kind::NAMESPACE), WatchEvent::Applied(namespace("shop", labels)));
         for config in self.config_keys() {
-            self.render(job(config.with(&name("shop")), self.latest));
+            self.render_and_queue(job(config.with(&name("shop"))));
         }
     }
 
@@ -211,17 +173,19 @@ impl Scene {
     pub fn begin_creation(&mut self, key: &ObjectKey) -> Value {
         let Plan::Send(proposal) = self.plan(key) else { panic!("no step is planned for {key}") };
         let Action::Apply(apply) = &proposal.action else { panic!("{key} is not to be created") };
-        let mut object = apply.desired.create().unwrap();
+        let mut object = apply.desired.create().unwrap_or_else(|| apply.desired.merge(&json!({})));
         object["metadata"]["uid"] = key.to_string().into();
         object["metadata"]["resourceVersion"] = "10".into();
-        let step = plan::address(self.case(key), proposal.action).unwrap();
+        let step = plan::address(&self.case(key), proposal.action).unwrap();
         self.objects.begin_step(&step, proposal.aim);
         object
     }
 
     pub fn come_to_rest(&mut self, key: &ObjectKey) {
-        let (Plan::Rest(rest), problems) = plan::plan(self.case(key)) else { panic!("{key} is not at rest") };
-        let (verdicts, _) = plan::verdicts(self.case(key), rest, &problems);
+        let (Plan::Rest(rest), problems) = plan::plan(&self.case(key)) else {
+            panic!("{key} is not at rest")
+        };
+        let (verdicts, _) = plan::verdicts(&self.case(key), rest, &problems);
         self.objects.record_verdicts(key, verdicts);
     }
 
@@ -229,14 +193,9 @@ impl Scene {
         self.configs.all().map(|(key, _)| key.clone()).collect()
     }
 
-    fn render(&mut self, job: Job) {
-        let is_served = !self.objects.of_pair(&job.pair).is_empty();
-        let render =
-            self.renders.render(job, render_facts(&self.cluster, &self.configs), is_served, self.latest);
-        self.renders.record(&render);
-        let (age, doubt) = (self.facts().age(&render.pair), self.facts().doubt(&render.pair));
-        for change in self.objects.replace_claims(Replacement { render: &render, age, doubt: doubt.as_ref() })
-        {
+    fn render_and_queue(&mut self, job: Job) {
+        let (render, _) = self.render(job);
+        for change in self.replace_claims(render) {
             if let Change::Object(key, lane) = change {
                 self.objects.mark_pending(&key, lane).unwrap();
             }
@@ -248,7 +207,7 @@ impl Scene {
 pub fn outline(plan: &Plan) -> String {
     match plan {
         Plan::Send(proposal) => match &proposal.action {
-            Action::Apply(apply) if apply.adopt_only => "adopt".into(),
+            Action::Apply(apply) if apply.held_by.is_some() => "adopt".into(),
             Action::Apply(apply) if apply.desired.owner.is_none() => "release".into(),
             Action::Apply(_) => "apply".into(),
             Action::Delete { .. } => "delete".into(),
@@ -279,7 +238,6 @@ pub fn parts_in_use(core: &Core) -> Vec<&'static str> {
         ("budgets", budgets.is_empty()),
         ("renders", renders.is_empty()),
         ("objects", objects.is_empty()),
-        ("holds", core.holds.is_empty()),
         ("queue", core.queue.is_empty()),
         ("status", core.statuses.is_empty()),
         ("chores", core.chores.is_empty()),

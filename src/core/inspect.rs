@@ -3,7 +3,7 @@
 use super::budgets::TeamTotals;
 use super::configs::{Config, is_system_namespace};
 use super::objects::{Claim, Record};
-use super::plan::{Case, Facts, Intent};
+use super::plan::{Facts, Stance};
 use super::problem::Problem;
 use super::status::{Statuses, fatal_problems};
 use crate::api::{Guard, ObjectState, Status};
@@ -85,7 +85,7 @@ impl<'a> Inspector<'a> {
 
     /// The ring of the pair's subject, with its place in the order, if the config has a rollout.
     pub fn ring_of(self, pair: &Pair) -> Option<(usize, String)> {
-        let rollout = self.facts.configs.get(&pair.config).filter(|_| !pair.is_guard())?.rollout.as_ref()?;
+        let rollout = self.facts.configs.governing(pair)?.rollout.as_ref()?;
         let ring = rollout.ring_of(self.facts.cluster.subject(pair).map(AsRef::as_ref));
         Some((ring, rollout.ring_name(ring).into()))
     }
@@ -170,13 +170,14 @@ impl<'a> Inspector<'a> {
         let record = self.facts.objects.get(key)?;
         let claim = record.claims_of(pair).next()?;
         let problem = self.statuses.problems_at(pair, Some(key)).into_iter().next();
-        let state = match (&problem, Case { facts: self.facts, key, record }.intent(claim), &record.live) {
-            (Some(problem), ..) => problem.object_state(),
-            (None, Intent::InDoubt, _) => ObjectState::Unknown,
-            (None, Intent::Departing, _) => ObjectState::Leaving,
-            (None, Intent::Wanted, None) => ObjectState::Missing,
-            (None, Intent::Wanted, Some(live)) if live.is_terminating => ObjectState::Waiting,
-            (None, Intent::Wanted, Some(_)) => ObjectState::InPlace,
+        let stance = Stance::of(self.facts, key, record, claim);
+        let state = match (&problem, &record.live) {
+            (Some(problem), _) => problem.object_state(),
+            _ if stance.is_in_doubt() => ObjectState::Unknown,
+            _ if stance.is_departing() => ObjectState::Leaving,
+            (None, None) => ObjectState::Missing,
+            (None, Some(live)) if live.is_terminating => ObjectState::Waiting,
+            (None, Some(_)) => ObjectState::InPlace,
         };
         Some(Claimed {
             key: key.clone(),

@@ -1,14 +1,16 @@
 //! The parts that planning reads, and how changes pass between them. They are grouped so that the later parts can
 //! change while these are borrowed.
 
+use std::rc::Rc;
+
 use super::budgets::Budgets;
-use super::change::{Change, ChangeId, Dependency, Lane};
+use super::change::{Change, Dependency, Lane};
 use super::cluster::{Cluster, Listing, NeededWatches};
 use super::configs::{Config, Configs};
 use super::messages::{Scope, WatchEvent, WatchKey};
-use super::objects::{Objects, Replacement};
+use super::objects::{Claim, Objects, Replacement};
 use super::plan::Facts;
-use super::renders::{Job, Render, RenderFacts, Renders};
+use super::renders::{Doubt, Inputs, Job, Render, RenderFacts, Renders};
 use super::time::Time;
 use crate::key::{ConfigKey, ConfigKind, Kind, ObjectKey};
 
@@ -29,39 +31,41 @@ impl Known {
     }
 
     pub fn wake_at(&self) -> impl Iterator<Item = Option<Time>> {
-        let others = [Some(self.configs.edits_end()), self.renders.wake_at(), self.renders.next_expiry()];
-        self.cluster.wake_at().into_iter().chain(others)
+        let others = [Some(self.configs.edits_end()), self.objects.wake_at()];
+        [self.cluster.wake_at(), self.renders.wake_at(), others].into_iter().flatten()
     }
 
-    /// Takes in a watch's event. It returns the changes to configs and then all others, each with their cause.
-    pub fn observe(
-        &mut self,
-        watch: &WatchKey,
-        event: WatchEvent,
-        id: ChangeId,
-    ) -> [(ChangeId, Vec<Change>); 2] {
-        let mut changes = self.objects.observe(watch, &event, self.cluster.catalog());
+    pub fn observe(&mut self, watch: &WatchKey, event: WatchEvent) -> Vec<Change> {
+        let mut changes = match ConfigKind::of(&watch.kind) {
+            Some(kind) => self.configs.observe(self.now, kind, &event, self.cluster.catalog()),
+            None => Vec::new(),
+        };
         if let (Kind::ADMISSION_POLICY, Scope::Managed, WatchEvent::Applied(policy)) =
             (watch.kind.as_str(), watch.scope, &event)
         {
             self.configs.recover_guards(policy);
         }
-        let of_configs = match ConfigKind::of(&watch.kind) {
-            Some(kind) => self.configs.observe(self.now, kind, &event, self.cluster.catalog(), id),
-            None => (id, Vec::new()),
-        };
-        changes.extend(self.cluster.observe(self.now, watch, event, id));
-        [of_configs, (id, changes)]
+        changes.extend(self.objects.observe(watch, &event, self.cluster.catalog()));
+        changes.extend(self.cluster.observe(self.now, watch, event));
+        changes
+    }
+
+    /// What has become due with the time: the end of an exception, or of a deletion's delay.
+    pub fn pass_time(&mut self) -> Option<Vec<Change>> {
+        if let Some(pair) = self.renders.next_expiry(self.now) {
+            return Some(vec![Change::Tally(pair.config.clone()), Change::Input(Dependency::Terms(pair))]);
+        }
+        Some(vec![Change::Object(self.objects.next_undelayed(self.now)?, Lane::Subject)])
     }
 
     /// Gives a change to those of these parts that it concerns, and returns what follows from it.
-    pub fn hand_on(&mut self, change: &Change, cause: ChangeId) -> Vec<Change> {
+    pub fn hand_on(&mut self, change: &Change) -> Vec<Change> {
         match change {
             Change::Input(dependency) => {
                 if let Dependency::Revision(config) = dependency {
                     self.take_up_revision(config);
                 }
-                self.renders.invalidate(dependency, cause);
+                self.renders.invalidate(dependency);
             }
             Change::Discovery => self.configs.outdate_guards(),
             Change::ConfigAdded(config) => self.renders.add_config(config),
@@ -77,7 +81,7 @@ impl Known {
             Change::Object(key, _)
             | Change::Drift(key)
             | Change::Progress(key)
-            | Change::GrantsRecovered(key) => self.count_holdings(key),
+            | Change::GrantsRecovered(key) => self.count_charges(key),
             _ => {}
         }
         Vec::new()
@@ -97,25 +101,21 @@ impl Known {
         [self.renders.forget_config(config), self.objects.forget_config(config)].concat()
     }
 
-    fn count_holdings(&mut self, key: &ObjectKey) {
+    fn count_charges(&mut self, key: &ObjectKey) {
         if key.kind.as_str() == Kind::QUOTA && !self.budgets.is_empty() {
-            for (pair, holdings) in self.objects.holdings(key) {
-                self.budgets.set_holdings(&pair, key, &holdings);
+            for (pair, charges) in self.objects.charges(key) {
+                self.budgets.set_charges(&pair, key, &charges);
             }
         }
     }
 
-    pub fn needed_watches(
-        &self,
-        has_started: bool,
-        has_takeover: impl Fn(&ConfigKey) -> bool,
-    ) -> NeededWatches {
+    pub fn needed_watches(&self, has_started: bool) -> NeededWatches {
         let facts = self.facts();
         let mut needed = facts.watches_on_inputs();
         // Waiting for the first renders lets each kind be watched in the version that templates use.
         if has_started {
             for (config, _) in self.configs.all() {
-                facts.add_watches_on_objects(config, has_takeover(config), &mut needed);
+                facts.add_watches_on_objects(config, &mut needed);
             }
         }
         needed
@@ -127,7 +127,7 @@ impl Known {
         let mut changes = vec![Change::Watch(kind.clone())];
         if scope.shows_bodies() {
             configs
-                .mark_unsearched(kind, |config| objects.claimed_kinds(config).any(|claimed| claimed == kind));
+                .mark_not_listed(kind, |config| objects.claimed_kinds(config).any(|claimed| claimed == kind));
             changes.extend(objects.forget_kind(kind));
             changes.extend(configs.forget_kind(kind));
         }
@@ -147,7 +147,7 @@ impl Known {
             let recoveries = self.facts().recoveries(kind);
             changes = self.objects.recover_claims(kind, &recoveries);
         }
-        for config in self.configs.mark_searched(kind) {
+        for config in self.configs.mark_listed(kind) {
             if kind.as_str() == Kind::QUOTA {
                 self.budgets.forget_grants(&config);
             }
@@ -157,7 +157,7 @@ impl Known {
     }
 
     /// Renders a pair, and records what it read. Its claims stay as they are until [`Known::replace_claims`].
-    pub fn render(&mut self, job: Job, latest: ChangeId) -> (Render, Vec<Change>) {
+    pub fn render(&mut self, job: Job) -> (Render, Vec<Change>) {
         if self.budgets.has_any(&job.pair.config) {
             let wishes = self.renders.wishes(&job.pair, self.facts().for_renders());
             let created = self.cluster.subject(&job.pair).map_or(0, |subject| subject.created);
@@ -165,18 +165,59 @@ impl Known {
         }
         let Self { now, cluster, configs, budgets, renders, objects } = self;
         let is_served = !objects.of_pair(&job.pair).is_empty();
-        let mut render =
-            renders.render(job, RenderFacts { now: *now, cluster, configs, budgets }, is_served, latest);
+        let mut render = renders.render(job, RenderFacts { now: *now, cluster, configs, budgets }, is_served);
         objects.refuse_endless_namespaces(&mut render);
         let changes = renders.record(&render);
         (render, changes)
     }
 
     pub fn replace_claims(&mut self, render: Render) -> Vec<Change> {
-        let (age, doubt) = (self.facts().age(&render.pair), self.facts().doubt(&render.pair));
-        let changes =
-            self.objects.replace_claims(Replacement { render: &render, age, doubt: doubt.as_ref() });
+        let doubt = self.facts().doubt(&render.pair);
+        let mut changes = Vec::new();
+        if let Some(doubt) = doubt.as_ref().filter(|_| self.facts().is_failing(&render.pair)) {
+            changes = self.apply_exceptions_to_last_good(&render, doubt);
+        }
+        let replacement = self.facts().replacement(&render, doubt.as_ref());
+        changes.extend(self.objects.replace_claims(self.now, replacement));
         self.renders.keep_bodies(render);
+        changes
+    }
+
+    /// Time passes for a failing template too. Its last good inputs are rendered again once other exceptions are in force.
+    fn apply_exceptions_to_last_good(&mut self, failed: &Render, doubt: &Doubt) -> Vec<Change> {
+        let Render { pair, lane, .. } = failed;
+        let mut last_good: Vec<Rc<Inputs>> = Vec::new();
+        for (_, claim) in
+            self.objects.claims_of(pair).filter(|(_, claim)| claim.age == self.facts().age(pair))
+        {
+            let is_new = claim.is_wanted() && !last_good.iter().any(|inputs| claim.is_rendered_from(inputs));
+            last_good.extend(claim.source.iter().filter(|_| is_new).map(|source| source.inputs.clone()));
+        }
+        let mut changes = Vec::new();
+        for earlier in &last_good {
+            let facts = self.facts();
+            let Some((inputs, mut output)) = facts.for_renders().run_with_current_exceptions(pair, earlier)
+            else {
+                continue;
+            };
+            let is_from_others = |(key, claim): (&ObjectKey, &Claim), object: &ObjectKey| {
+                key == object && claim.is_wanted() && !claim.is_rendered_from(earlier)
+            };
+            output.objects.retain(|object| {
+                doubt.covers(&inputs, object.template)
+                    && !facts.objects.claims_of(pair).any(|claimed| is_from_others(claimed, &object.key))
+            });
+            let render = Render {
+                pair: pair.clone(),
+                lane: *lane,
+                follows_subject: false,
+                inputs: Some(inputs),
+                output,
+            };
+            let replacement =
+                Replacement { repeats: Some(earlier), ..facts.replacement(&render, Some(&Doubt::Total)) };
+            changes.extend(self.objects.replace_claims(self.now, replacement));
+        }
         changes
     }
 }

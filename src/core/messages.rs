@@ -18,6 +18,8 @@ pub struct Options {
     /// The namespace that the operator runs in. A command does not know it.
     pub own_namespace: Option<String>,
     pub rollouts: RolloutFreedom,
+    /// How long a removal waits that follows from a change to its subject.
+    pub deletion_delay: Time,
     /// How many requests may be in flight, if they have to share those slots fairly.
     pub concurrency: Option<usize>,
     /// Whether to keep subjects without their large annotations, which are then read for the templates that want them.
@@ -232,6 +234,12 @@ pub enum Action {
     Check,
 }
 
+impl Action {
+    pub fn held_by(&self) -> Option<&'static str> {
+        if let Self::Apply(apply) = self { apply.held_by } else { None }
+    }
+}
+
 pub struct Apply {
     pub desired: Desired,
     /// A watch has shown the object, so there is no point in trying to create it.
@@ -240,8 +248,10 @@ pub struct Apply {
     pub untouched_version: Option<(String, u64)>,
     /// The difference may be all the server's doing, which a dry run would show.
     pub dry_run_first: bool,
-    /// Only marks may be written.
-    pub adopt_only: bool,
+    /// The hold that lets the step write nothing but marks, and so only adopt an object that matches.
+    pub held_by: Option<&'static str>,
+    /// The old operator has made the object, if it exists.
+    pub is_inherited: bool,
     /// Someone has approved a takeover, so an object without our marks may be deleted to change an immutable field.
     pub may_replace_found: bool,
 }
@@ -259,7 +269,7 @@ pub enum Outcome {
     Gone,
     /// The deletion was accepted, and these finalizers keep the object.
     Lingering(Vec<String>),
-    /// What the step would have done but for `adopt_only`.
+    /// What the step would have done but for `held_by`.
     Withheld(String),
     /// `unsure` holds the marks of a write that may have taken effect all the same.
     Failed {

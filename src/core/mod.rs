@@ -1,13 +1,12 @@
 //! The operator's rules, as a state machine with no client and no clock.
 //!
 //! ```text
-//! inputs ─▶ cluster ─┐
-//!                    ├─▶ budgets ─▶ renders ─▶ objects ─▶ plan ─▶ holds ─▶ queue ─▶ effects
-//!           configs ─┘      ▲                     ▲         └─▶ status ─▶ chores   │
-//!                           └─────────────────────┴───────── outcomes ─────────────┘
+//! inputs ─┬─▶ cluster ─┬─▶ budgets ◀─▶ renders ─▶ objects ─▶ plan ─┬─▶ queue ──▶ steps
+//!         └─▶ configs ─┘                                           ├─▶ status ─▶ status, Events, chores
+//!                                                                  └─▶ holds
 //! ```
 //!
-//! Each part keeps its own state, and knows only the parts before it. This file has no rule of its own: it hands
+//! docs/architecture.md has the arrows that lead back. Each part keeps its own state, and knows only the parts before it. This file has no rule of its own: it hands
 //! each input to a part, and each [`Change`] that a part returns to the parts that it concerns.
 //!
 //! [`Core::handle`] only notes what has changed. [`Core::advance`] then does one piece of the work, the most
@@ -37,8 +36,6 @@ mod time;
 
 use std::collections::VecDeque;
 
-use serde_json::Value;
-
 pub use budgets::TeamTotals;
 pub use cluster::{as_templates_see, check_lookup};
 pub use configs::{Revision, Terms, amount_of, parse_time, rollout_mistake};
@@ -52,13 +49,12 @@ pub use subject::{Identity, Subject};
 pub use time::{Time, creation_time};
 
 use crate::key::{ConfigKey, Kind, ObjectKey};
-use crate::refusal::Refusal;
-use change::{Change, ChangeId, Dependency};
+use change::Change;
 use chores::Chores;
 use cluster::{Cluster, DueLookup};
-use configs::{Configs, NextWrite};
-use holds::Holds;
+use configs::{Configs, Holds, NextWrite};
 use known::Known;
+use objects::Objects;
 use plan::{Case, Plan};
 use queue::{Queue, Share};
 use renders::{Job, Renders};
@@ -70,13 +66,10 @@ const HOLD_RETRY_DELAY: Time = 100;
 #[derive(Default)]
 pub struct Core {
     known: Known,
-    holds: Holds,
     queue: Queue,
     statuses: Statuses,
     chores: Chores,
     effects: VecDeque<Effect>,
-    /// The id of the latest input.
-    latest: ChangeId,
     /// The start-up barrier. Nothing is written before every config has been tried on every subject.
     has_started: bool,
     /// Whether the running watches are those that are needed.
@@ -89,6 +82,7 @@ impl Core {
             cluster: Cluster::new(options.omits_large_annotations),
             configs: Configs::new(options.own_namespace.clone()),
             renders: Renders::new(options.allow_system_namespaces),
+            objects: Objects::new(options.deletion_delay),
             ..Known::default()
         };
         Self {
@@ -101,29 +95,32 @@ impl Core {
 
     pub fn handle(&mut self, now: Time, input: Input) {
         self.known.now = now;
-        if self.has_started {
-            self.latest = self.latest.next();
-        }
         self.queue.end_request(&input);
-        match input {
-            Input::Discovered(catalog) => {
-                let changes = self.known.cluster.end_discovery(now, catalog, self.latest);
-                self.propagate(changes);
+        let Known { cluster, configs, .. } = &mut self.known;
+        let changes = match input {
+            Input::Discovered(catalog) => cluster.end_discovery(now, catalog),
+            Input::Watched(watch, _) if !cluster.is_watching(&watch) => Vec::new(),
+            Input::Watched(watch, event) => {
+                self.chores.observe(&watch, &event);
+                self.known.observe(&watch, event)
             }
-            Input::Watched(watch, event) => self.observe(&watch, event),
-            Input::Read(lookup, reply) => {
-                let (cause, changes) = self.known.cluster.end_read(now, lookup, reply, self.latest);
-                self.propagate_as(cause, changes);
-            }
+            Input::Read(lookup, reply) => cluster.end_read(now, lookup, reply),
             Input::Stepped(key, outcome) => self.end_step(&key, outcome),
-            Input::ConfigPatched(key, reply) => self.end_config_write(&key, &reply),
-            Input::Witnessed { config, uid, is_orphaned } => {
-                let changes = self.known.configs.hear_witness(now, &config, &uid, is_orphaned);
-                self.propagate(changes);
+            Input::ConfigPatched(key, reply) => {
+                self.statuses.record_config_write(reply.as_ref().err());
+                configs.end_write(now, &key, &reply, cluster.catalog())
             }
-            Input::ChoreDone(kind, key, reply) => self.end_chore(kind, &key, reply),
-            Input::EventSent => {}
-        }
+            Input::Witnessed { config, uid, is_orphaned } => {
+                configs.hear_witness(now, &config, &uid, is_orphaned)
+            }
+            Input::ChoreDone(kind, key, reply) => {
+                self.chores.end(now, kind, &key, reply.as_ref().err());
+                let settings = reply.ok().filter(|_| kind == ChoreKind::Report);
+                settings.map(|settings| cluster.store_reported_settings(&settings)).unwrap_or_default()
+            }
+            Input::EventSent => Vec::new(),
+        };
+        self.propagate(changes);
     }
 
     /// Does the most urgent piece of work, and says whether there was any. `has_room` says whether the
@@ -134,21 +131,27 @@ impl Core {
         let [may_write_configs, may_do_chores, may_send_events, may_plan_bulk] =
             [Share::ConfigWrites, Share::Chores, Share::Events, Share::Steps]
                 .map(|share| may_write && self.queue.has_room(&share));
+        // What is known comes first, since all that follows would otherwise act on outdated facts.
         self.update_watches()
             || self.discover()
             || self.update_guards()
             || self.pass_time()
+            // A changed subject is rendered for all its configs before any of its objects is planned.
             || self.render_urgent()
             || self.allocate()
             || (has_room && self.read_lookup())
+            // Objects wait for their config's status and finalizer, and a tenant's pods wait for the opening.
             || (may_write_configs && self.reconcile_config())
             || (may_do_chores && self.do_chore(ChoreKind::Opening))
+            // Repairs and single subjects go before any work on a whole fleet.
             || (may_write && self.plan_urgent())
             || (may_send_events && self.send_event())
+            // A fleet is rendered before it is planned, since a deletion has to know of every claim.
             || self.render_bulk()
             || self.lift_barrier()
             || (may_do_chores && (self.do_chore(ChoreKind::Cleanup) || self.do_chore(ChoreKind::Report)))
             || (may_plan_bulk && self.plan_bulk())
+            // A template that needs more than a millisecond gets only the time that nothing else wants.
             || self.render_slow()
     }
 
@@ -182,18 +185,14 @@ impl Core {
 
     // ---- Handing changes on
 
+    /// Hands on changes, and all that follow from them.
     fn propagate(&mut self, changes: Vec<Change>) {
-        self.propagate_as(self.latest, changes);
-    }
-
-    /// Hands on changes, and all that follow from them. `cause` is the change in the cluster that they stem from.
-    fn propagate_as(&mut self, cause: ChangeId, changes: Vec<Change>) {
         for change in changes {
-            let mut consequences = self.known.hand_on(&change, cause);
+            let mut consequences = self.known.hand_on(&change);
             consequences.extend(self.hand_on(&change));
-            self.propagate_as(cause, consequences);
+            self.propagate(consequences);
             let woken = self.queue.wake(&change);
-            self.propagate_as(cause, woken);
+            self.propagate(woken);
         }
     }
 
@@ -203,15 +202,8 @@ impl Core {
         self.statuses.note(change);
         self.chores.note(self.known.facts(), change);
         self.queue.note(self.known.facts(), change);
-        let Known { now, configs, objects, .. } = &mut self.known;
         match change {
-            Change::ConfigAdded(key) => {
-                if let Some(config) = configs.get(key) {
-                    self.holds.add_config(*now, key, config);
-                }
-            }
-            Change::ConfigGone(config) => self.holds.forget_config(config),
-            Change::Object(key, lane) => match objects.mark_pending(key, *lane) {
+            Change::Object(key, lane) => match self.known.objects.mark_pending(key, *lane) {
                 Ok(()) => self.queue.push(key, *lane),
                 Err(unclaimed) => return unclaimed,
             },
@@ -222,31 +214,18 @@ impl Core {
         Vec::new()
     }
 
-    // ---- Inputs
-
-    fn observe(&mut self, watch: &WatchKey, event: WatchEvent) {
-        if !self.known.cluster.is_watching(watch) {
-            return;
+    fn end_step(&mut self, key: &ObjectKey, outcome: Outcome) -> Vec<Change> {
+        if let Outcome::Stored { object, write: None } = &outcome
+            && let Some(record) = self.known.objects.get(key).filter(|_| key.kind.is_fence())
+            && Case::new(self.known.facts(), key, record).lacks_fallback()
+        {
+            self.known.objects.keep_as_found(key, object);
         }
-        self.chores.observe(watch, &event);
-        for (cause, changes) in self.known.observe(watch, event, self.latest) {
-            self.propagate_as(cause, changes);
-        }
-    }
-
-    fn end_step(&mut self, key: &ObjectKey, outcome: Outcome) {
-        let Some((end, changes)) = self.known.objects.end_step(key, outcome) else { return };
+        let Some((end, changes)) = self.known.objects.end_step(key, outcome) else { return Vec::new() };
         self.queue.end_step(self.known.now, key, &end);
         let activity = self.statuses.record_step(self.known.facts(), key, end);
         self.effects.extend(activity.map(Effect::Log));
-        self.propagate(changes);
-    }
-
-    fn end_config_write(&mut self, key: &ConfigKey, reply: &Result<Value, Refusal>) {
-        let Known { now, cluster, configs, .. } = &mut self.known;
-        let (edit, changes) = configs.end_write(*now, key, reply, cluster.catalog(), self.latest);
-        self.statuses.record_config_write(reply.as_ref().err());
-        self.propagate_as(edit, changes);
+        changes
     }
 
     // ---- Watches, discovery and lookups
@@ -256,8 +235,7 @@ impl Core {
             return false;
         }
         self.are_watches_current = true;
-        let needed =
-            self.known.needed_watches(self.has_started, |config| self.holds.takeover(config).is_some());
+        let needed = self.known.needed_watches(self.has_started);
         let kinds: Vec<Kind> = needed.keys().map(|watch| watch.kind.clone()).collect();
         for stopped in self.known.cluster.stop_unneeded_watches(&needed) {
             let changes = self.known.forget_watch(&stopped);
@@ -284,9 +262,9 @@ impl Core {
     }
 
     fn read_lookup(&mut self) -> bool {
-        match self.known.cluster.next_lookup(self.known.now, self.latest) {
+        match self.known.cluster.next_lookup(self.known.now) {
             Some(DueLookup::Read(request)) => self.send(request),
-            Some(DueLookup::Settled(cause, changes)) => self.propagate_as(cause, changes),
+            Some(DueLookup::Handled(changes)) => self.propagate(changes),
             None => return false,
         }
         true
@@ -308,11 +286,8 @@ impl Core {
     }
 
     fn pass_time(&mut self) -> bool {
-        let Some(time) = self.known.renders.next_expiry().filter(|time| *time <= self.known.now) else {
-            return false;
-        };
-        self.latest = self.latest.next();
-        self.propagate(vec![Change::Input(Dependency::Time(time))]);
+        let Some(changes) = self.known.pass_time() else { return false };
+        self.propagate(changes);
         true
     }
 
@@ -344,13 +319,13 @@ impl Core {
     }
 
     fn render_slow(&mut self) -> bool {
-        let Some(job) = self.known.renders.next_slow(self.known.now, self.latest) else { return false };
+        let Some(job) = self.known.renders.next_slow(self.known.now) else { return false };
         self.render(job);
         true
     }
 
     fn render(&mut self, job: Job) {
-        let (render, mut changes) = self.known.render(job, self.latest);
+        let (render, mut changes) = self.known.render(job);
         changes.extend(self.statuses.record_render(self.known.facts(), &render));
         changes.extend(self.known.replace_claims(render));
         self.propagate(changes);
@@ -368,7 +343,7 @@ impl Core {
     // ---- Planning
 
     fn plan_urgent(&mut self) -> bool {
-        if self.queue.is_awaited(&Change::ClaimsKnown) && self.known.facts().knows_claims() {
+        if self.queue.awaiting(&Change::ClaimsKnown).next().is_some() && self.known.facts().knows_claims() {
             self.propagate(vec![Change::ClaimsKnown]);
         }
         let Some(key) = self.queue.next_urgent() else { return false };
@@ -394,22 +369,21 @@ impl Core {
         self.render_stale_claims(key);
         let facts = self.known.facts();
         let Some(record) = facts.objects.awaiting_plan(key) else { return };
-        let case = Case { facts, key, record };
-        let (plan, claim_problems) = plan::plan(case);
-        let plan = self.holds.gate(case, plan);
+        let case = Case::new(facts, key, record);
+        let (plan, claim_problems) = plan::plan(&case);
         let plan = self.queue.pace(facts.now, key, plan);
-        let plan = self.queue.ration(case, plan);
+        let plan = self.queue.ration(&case, plan);
         self.queue.set_wait(facts.now, key, &plan);
         match plan {
             Plan::Send(proposal) => {
-                let Some(step) = plan::address(case, proposal.action) else {
+                let Some(step) = plan::address(&case, proposal.action) else {
                     return self.queue.set_wait(facts.now, key, &Plan::Wait(Change::Watch(key.kind.clone())));
                 };
                 self.known.objects.begin_step(&step, proposal.aim);
                 self.send(Request::Step(step.into()));
             }
             Plan::Rest(rest) => {
-                let (verdicts, reports) = plan::verdicts(case, rest, &claim_problems);
+                let (verdicts, reports) = plan::verdicts(&case, rest, &claim_problems);
                 let mut changes = self.statuses.record_object_problems(facts, key, reports);
                 changes.extend(self.known.objects.record_verdicts(key, verdicts));
                 self.propagate(changes);
@@ -421,7 +395,7 @@ impl Core {
     /// Renders the object's pairs out of their turn if they are stale, so that no outdated content is written.
     fn render_stale_claims(&mut self, key: &ObjectKey) {
         for pair in self.known.objects.pairs_awaiting_plan(key) {
-            if let Some(job) = self.known.renders.job_if_stale(&pair, self.latest) {
+            if let Some(job) = self.known.renders.job_if_stale(&pair) {
                 self.render(job);
             }
         }
@@ -432,11 +406,12 @@ impl Core {
     /// Looks after one config object: its holds, its status and its finalizer.
     fn reconcile_config(&mut self) -> bool {
         let Some(key) = self.queue.next_config(self.known.now) else { return false };
-        if self.known.configs.get(&key).is_none() {
+        let Some(config) = self.known.configs.get(&key) else {
             self.queue.forget_config(&key);
             return true;
-        }
-        if !self.holds.has_unannounced_takeover(self.known.facts(), &key) {
+        };
+        // The first status of a takeover has the hold, and must not ask for approval before it is known what is held.
+        if !config.is_inherited() {
             self.queue.settle(self.known.facts(), &key);
         }
         self.update_holds(&key);
@@ -451,22 +426,24 @@ impl Core {
     }
 
     fn update_holds(&mut self, key: &ConfigKey) {
+        let facts = self.known.facts();
         let problems = self.statuses.problems_of(key).map(|((subject, _), problem)| (subject, problem));
-        let settled_problems = self.queue.is_settled(self.known.facts(), key).then_some(problems);
-        let update = self.holds.update(self.known.facts(), key, settled_problems);
-        if update.is_premature {
-            self.queue.reconcile_config_at(key, self.known.now + HOLD_RETRY_DELAY);
-        }
-        if update.permits_replacements {
+        let settled_problems = self.queue.is_settled(facts, key).then_some(problems);
+        let uncounted = Vec::from_iter(self.queue.awaiting(&Change::DeletionsCounted(key.clone())));
+        let Some(review) = holds::review(facts, key, &uncounted, settled_problems) else {
+            return self.queue.reconcile_config_at(key, facts.now + HOLD_RETRY_DELAY);
+        };
+        self.known.configs.set_holds(key, review.holds);
+        if review.permits_replacements {
             self.known.objects.permit_replacements(key);
         }
-        let permitted = self.known.objects.permit_deletions(key, update.permitted_deletions);
-        self.propagate([permitted, update.changes].concat());
+        let permitted = self.known.objects.permit_deletions(key, review.permitted_deletions);
+        self.propagate([permitted, review.changes].concat());
     }
 
     fn write_config(&mut self, key: &ConfigKey) {
         let outlook = Outlook {
-            hold: self.holds.shown(key),
+            hold: self.known.configs.holds(key).and_then(Holds::shown),
             is_settled: self.queue.is_settled(self.known.facts(), key),
             sweeps: self.queue.sweep_count(),
         };
@@ -499,13 +476,5 @@ impl Core {
             self.send(Request::Chore(chore));
         }
         true
-    }
-
-    fn end_chore(&mut self, kind: ChoreKind, key: &ObjectKey, reply: Result<Value, Refusal>) {
-        self.chores.end(self.known.now, kind, key, reply.as_ref().err());
-        if let (ChoreKind::Report, Ok(settings)) = (kind, reply) {
-            let changes = self.known.cluster.store_reported_settings(&settings);
-            self.propagate(changes);
-        }
     }
 }

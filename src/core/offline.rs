@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::budgets::Budgets;
-use super::change::ChangeId;
 use super::cluster::read_asks;
 use super::configs::{Revision, Terms};
 use super::objects::{Age, Claim, Relation};
@@ -27,7 +26,8 @@ pub fn terms_of_all(
     for (subject, settings) in subjects {
         let mut asks = read_asks(settings).into_iter();
         let of_config = asks.find(|(config, _)| key.kind == ConfigKind::Namespace && *config == key.name);
-        let terms = Terms { now, asks: of_config.map(|(_, asks)| asks), ..Terms::default() };
+        let exceptions = revision.exceptions.in_force(&subject.name, now);
+        let terms = Terms { asks: of_config.map(|(_, asks)| asks), exceptions, ..Terms::default() };
         budgets.set_wishes(
             &key.with(&subject.name),
             subject.created,
@@ -83,5 +83,5 @@ pub fn rank_claims(rendered: &[RenderedClaim]) -> Vec<ClaimOutcome> {
 
 fn claim_of(rendered_claim: &RenderedClaim) -> Claim {
     let age = Age::new(rendered_claim.config_created, rendered_claim.subject_created);
-    Claim::rendered(rendered_claim.pair.clone(), age, &rendered_claim.object, None, ChangeId::START)
+    Claim::rendered(rendered_claim.pair.clone(), age, &rendered_claim.object, None)
 }

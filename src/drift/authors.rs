@@ -32,7 +32,6 @@ struct Part {
 
 fn parts(marks: Option<&Marks>) -> Vec<Part> {
     let Some(marks) = marks else { return Vec::new() };
-    // A patch must not look changed only because the first release spelt its keys otherwise.
     let fields = Fields::parse(&marks.fields).in_first_spelling();
     let base = fields.base.filter(|_| marks.owner.fate != Fate::Unpatch);
     let owned = base.map(|base| Part { pair: marks.owner.pair.clone(), is_patch: false, keys: base.keys });

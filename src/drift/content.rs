@@ -4,9 +4,10 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
+use super::marks::Fields;
 use super::normalise::normalise;
 use super::overlay::give_way;
-use super::{Digest, Path, Precondition, digest, is_empty, placeholders, remove, tree};
+use super::{Digest, Marks, Path, Precondition, child, digest, is_empty, placeholders, remove, tree};
 use crate::api::Enforcement;
 use crate::key::Kind;
 
@@ -51,6 +52,23 @@ impl Content {
         excluded.retain(|path| !ALWAYS_EXCLUDED.contains(path) && !is_void(path));
         excluded.sort();
         excluded.dedup();
+        Self { body, enforcement, precondition: None, excluded }
+    }
+
+    /// What keeps an object that bears these marks as it is now. Other people's labels and annotations are left out.
+    pub fn as_found(marks: &Marks, live: &Value) -> Self {
+        let base = Fields::parse(&marks.fields).unpacked(live).base;
+        let keys = base.as_ref().and_then(|base| base.keys.get("metadata")).cloned().unwrap_or(json!({}));
+        let mut metadata = tree::project("metadata", &live["metadata"], &keys);
+        json_patch::merge(
+            &mut metadata,
+            &json!({"name": live["metadata"]["name"], "namespace": live["metadata"]["namespace"]}),
+        );
+        let mut body = live.clone();
+        *child(&mut body, "metadata") = metadata;
+        remove(&mut body, "status");
+        let (enforcement, excluded) =
+            base.map_or((Enforcement::Exact, Vec::new()), |base| (base.enforcement, base.excluded));
         Self { body, enforcement, precondition: None, excluded }
     }
 

@@ -6,12 +6,13 @@ use internment::ArcIntern;
 use serde_json::{Value, json};
 
 use super::managers::has_no_other_manager;
-use super::marks::{BaseFields, Fields, PairMark, PatchFields, compact, is_retained, set_marks};
+use super::marks::{BaseFields, Fields, PairMark, PatchFields, is_retained, set_marks};
 use super::merge::Merge;
 use super::normalise::strip_server_fields;
 use super::overlay::overlay;
 use super::{
-    Content, Digest, Fate, Marks, Origin, Owner, Provenance, child, digest, packed, remove, tree, view,
+    Content, Digest, Fate, Marks, Origin, Owner, Provenance, child, digest, first_release, packed, remove,
+    tree, view,
 };
 use crate::key::{Name, ObjectKey, Pair, text};
 
@@ -73,7 +74,7 @@ pub struct Desired {
     pub(super) old: Fields,
     /// The pairs whose earlier patches are taken back, as far as no claim still sets their keys.
     pub(super) taken_back: Vec<Pair>,
-    provenance: Option<ArcIntern<Provenance>>,
+    pub(super) provenance: Option<ArcIntern<Provenance>>,
     /// `None` if the owner is to stay as it is marked, or is only a patch.
     fates: Option<Fates>,
 }
@@ -110,7 +111,7 @@ impl Desired {
         }
     }
 
-    fn set_origin(&mut self, origin: Origin) {
+    pub(super) fn set_origin(&mut self, origin: Origin) {
         let (Some(fates), Some(owner), Some(provenance)) =
             (self.fates, &mut self.owner, &mut self.provenance)
         else {
@@ -131,6 +132,13 @@ impl Desired {
             self.provenance = marks.provenance.clone();
         }
         self.keep_base();
+    }
+
+    /// As [`Desired::keep_owner`], but the object is repaired to this content, or made again.
+    pub fn restore(&mut self, content: Content) {
+        self.keep_owner();
+        self.target = Target::Any;
+        self.base = Some(content);
     }
 
     /// An object that nobody owns is marked in the name of its strongest patch.
@@ -160,15 +168,19 @@ impl Desired {
 
     /// Leaves the fields that `pair` patched as they are, unless it has just set them again.
     pub fn keep_patches(&mut self, pair: &Pair) {
-        for old in self.old.patches.iter().filter(|patch| patch.by.pair() == *pair) {
-            let is_same = |new: &PatchFields| {
-                new.by.pair() == *pair
-                    && tree::in_first_spelling("", &new.keys) == tree::in_first_spelling("", &old.keys)
-            };
-            if !self.fields.patches.iter().any(is_same) {
-                self.fields.patches.push(old.clone());
-                self.patches.push(None);
+        for (old_index, old) in
+            self.old.patches.iter().enumerate().filter(|(_, patch)| patch.by.pair() == *pair)
+        {
+            let is_of_pair = |new: &PatchFields| new.by.pair() == *pair;
+            let patches = &mut self.fields.patches;
+            if patches.iter().any(|new| is_of_pair(new) && first_release::are_alike(&new.keys, &old.keys)) {
+                continue;
             }
+            // The values that the pair sets now are stronger than those that it keeps. Otherwise the order stays.
+            let index =
+                patches.iter().rposition(is_of_pair).map_or(old_index.min(patches.len()), |last| last + 1);
+            patches.insert(index, old.clone());
+            self.patches.insert(index, None);
         }
     }
 
@@ -200,14 +212,7 @@ impl Desired {
     }
 
     /// The pairs that take back fields which no claim sets any more.
-    pub fn pairs_losing_fields(&self) -> Vec<Pair> {
-        let last_owner = self.written.as_ref().filter(|_| self.withdraws_keys);
-        let mut pairs = self.patchers_losing_fields();
-        pairs.extend(last_owner.map(|written| written.marks.owner.pair.clone()));
-        pairs
-    }
-
-    fn patchers_losing_fields(&self) -> Vec<Pair> {
+    pub fn patchers_losing_fields(&self) -> Vec<Pair> {
         let mut ended =
             self.old.patches.iter().filter(|patch| self.taken_back.contains(&patch.by.pair())).peekable();
         if ended.peek().is_none() {
@@ -228,7 +233,7 @@ impl Desired {
     pub fn is_up_to_date_with(&self, live: Option<&Value>) -> bool {
         self.contents()
             .filter_map(|content| content.precondition.as_ref())
-            .all(|precondition| precondition.holds(live))
+            .all(|precondition| precondition.is_met_by(live))
     }
 
     /// Whether `live` is the very object that we last wrote.
@@ -290,17 +295,11 @@ impl Desired {
             return Cow::Borrowed(self);
         }
         let mut tolerant = self.clone();
-        if stored.is_none() {
-            // The first release chose the fate as if it had made every object.
-            tolerant.set_origin(Origin::Made);
+        match stored {
+            Some(_) => tolerant.provenance = stored.clone(),
+            None => tolerant.spell_as_first_released(),
         }
-        tolerant.provenance = stored.clone();
         Cow::Owned(tolerant)
-    }
-
-    /// Whether the marks are to be spelt as the first release did.
-    pub(super) fn is_as_first_released(&self) -> bool {
-        self.provenance.is_none()
     }
 
     pub fn marks(&self) -> Option<Marks> {
@@ -308,15 +307,10 @@ impl Desired {
     }
 
     pub(super) fn marks_with(&self, overwritten: Option<Name>) -> Option<Marks> {
-        let fields = if self.is_as_first_released() {
-            compact(&self.fields.in_first_spelling())
-        } else {
-            compact(&self.fields)
-        };
         Some(Marks {
             owner: self.owner.clone()?,
             provenance: self.provenance.clone(),
-            fields: Name::new(fields),
+            fields: Name::new(self.fields_mark()),
             overwritten,
         })
     }

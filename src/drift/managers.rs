@@ -54,7 +54,7 @@ fn holds_changed_field(fields: &Value, before: &Value, after: &Value) -> bool {
     })
 }
 
-/// The finalizers that we have added. The marks of the first release do not name them.
+/// The finalizers that we have added.
 pub fn our_finalizers(object: &Value) -> Value {
     let is_ours = |finalizer: &&Value| {
         our_entries(object).any(|entry| {

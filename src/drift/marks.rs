@@ -1,5 +1,7 @@
 //! The label and annotations that say an object is ours. They are a stored format: see docs/enforcement.md.
 
+use std::collections::BTreeSet;
+
 use internment::ArcIntern;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -27,7 +29,7 @@ const MAX_PLAIN_FIELDS: usize = 32 * 1024;
 pub struct Marks {
     pub owner: Owner,
     /// `None` in the marks of the first release.
-    pub provenance: Option<ArcIntern<Provenance>>,
+    pub(super) provenance: Option<ArcIntern<Provenance>>,
     pub(super) fields: Name,
     /// What patches overwrote.
     pub(super) overwritten: Option<Name>,
@@ -168,14 +170,6 @@ impl Fields {
         base.chain(self.patches.iter_mut().map(|patch| &mut patch.keys))
     }
 
-    pub fn in_first_spelling(&self) -> Self {
-        let mut fields = self.clone();
-        for keys in fields.trees_mut() {
-            *keys = tree::in_first_spelling("", keys);
-        }
-        fields
-    }
-
     /// The keys of the winner and of all patches.
     pub fn all_keys(&self) -> Value {
         tree::union(self.base.iter().map(|base| &base.keys).chain([&self.patched()]))
@@ -240,7 +234,7 @@ impl Marks {
         compact(&fields)
     }
 
-    /// Whether the operator made the object. The first release did not say, and then `assumed` counts.
+    /// Whether the operator made the object. If the marks do not say, `assumed` counts.
     pub fn origin(&self, assumed: Origin) -> Origin {
         if self.owner.fate == Fate::Unpatch {
             return Origin::Found;
@@ -269,6 +263,16 @@ impl Marks {
 
     fn recorded_disposal(&self) -> Option<bool> {
         self.provenance.as_ref()?.is_disposable
+    }
+
+    /// The name of the owner's template.
+    pub fn template(&self) -> Option<&Name> {
+        self.provenance.as_ref()?.template.as_ref()
+    }
+
+    /// The configs that share the object with its owner. `None` if the marks do not say.
+    pub fn sharers(&self) -> Option<&BTreeSet<ConfigKey>> {
+        self.provenance.as_ref().map(|provenance| &provenance.shared_with)
     }
 
     pub fn grants(&self) -> &[ArcIntern<Grant>] {

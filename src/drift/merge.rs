@@ -7,7 +7,7 @@ use super::overlay::{overlay, put_in_order};
 use super::overwritten::Overwritten;
 use super::view::is_exact_content;
 use super::withdraw::{Reach, withdraw};
-use super::{Content, Desired, Precondition, managers, placeholders, remove, server_rules, tree};
+use super::{Content, Desired, first_release, placeholders, remove, server_rules, tree};
 use crate::api::Enforcement;
 
 /// Room for the owner mark, and for a `fields` mark in its shortest form.
@@ -27,12 +27,7 @@ impl<'a> Merge<'a> {
     pub fn new(desired: &'a Desired, live: &'a Value) -> Self {
         let written = desired.written.as_ref().filter(|_| desired.wrote(live));
         let mut old = written.map(|_| desired.old.unpacked(live)).unwrap_or_default();
-        for keys in old.trees_mut() {
-            if let Some(finalizers) = keys.pointer_mut("/metadata/finalizers").filter(|tree| !tree.is_array())
-            {
-                *finalizers = managers::our_finalizers(live);
-            }
-        }
+        old.name_finalizers(live);
         let overwritten = Overwritten::parse(written.and_then(|written| written.marks.overwritten.as_ref()));
         Self { desired, live, new: desired.fields.unpacked(live), old, overwritten }
     }
@@ -64,7 +59,8 @@ impl<'a> Merge<'a> {
 
     fn apply_base(&self, object: &mut Value, base: &Content, kept: &Value, is_exact: bool) {
         let kind = &self.desired.key.kind;
-        let old = self.old_base_keys(base);
+        let mut old = self.old.base.as_ref().map(|old| old.keys.clone()).unwrap_or_default();
+        first_release::forget_owners_of_source(&mut old, base);
         let mut wanted = base.beside(object);
         if base.has_placeholders() {
             placeholders::fill("", &mut wanted, self.live, &old);
@@ -92,17 +88,6 @@ impl<'a> Merge<'a> {
         keys
     }
 
-    fn old_base_keys(&self, base: &Content) -> Value {
-        let mut keys = self.old.base.as_ref().map(|old| old.keys.clone()).unwrap_or_default();
-        // The first release took a looked-up object's owners for the template's, and they are not ours to remove.
-        if let (Some(Precondition::Version(_)), Some(metadata)) =
-            (&base.precondition, keys.get_mut("metadata"))
-        {
-            remove(metadata, "ownerReferences");
-        }
-        keys
-    }
-
     /// The weakest patch goes first, so that the strongest has the last word.
     fn apply_patches(&self, object: &mut Value) {
         for (content, fields) in self.desired.patches.iter().zip(&self.new.patches).rev() {
@@ -127,9 +112,8 @@ impl<'a> Merge<'a> {
         patch
     }
 
-    /// Another order restarts a workload's pods. So the order that the first release left is no reason to write.
     fn sort(&self, object: &mut Value, wanted: &Value, theirs: &Value) {
-        if !self.desired.is_as_first_released() {
+        if self.desired.keeps_lists_in_order() {
             put_in_order("", object, wanted, theirs);
         }
     }

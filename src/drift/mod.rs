@@ -14,6 +14,7 @@ mod blind;
 mod content;
 mod copies;
 mod desired;
+mod first_release;
 mod grant;
 mod lists;
 mod managers;

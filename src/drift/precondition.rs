@@ -31,7 +31,7 @@ impl Precondition {
     }
 
     /// `live` is `None` if the object does not exist.
-    pub fn holds(&self, live: Option<&Value>) -> bool {
+    pub fn is_met_by(&self, live: Option<&Value>) -> bool {
         match self {
             Self::Version(_) => live.map(Self::of_looked_up).as_ref() == Some(self),
             Self::Absent => live.is_none(),

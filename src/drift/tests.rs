@@ -269,7 +269,7 @@ fn patch_and_take_back(kind: &str, theirs: &Value, body: Value) -> (Value, Value
     repeated.add_patch(&pair("a"), content(kind, body, Patch, &[]), false);
     repeated.default_to_first_patcher();
     assert_eq!(repeated.merge(&patched), patched, "a second step changes nothing");
-    assert_eq!((repeated.pairs_losing_fields(), end.pairs_losing_fields()), (vec![], vec![pair("a")]));
+    assert_eq!((repeated.patchers_losing_fields(), end.patchers_losing_fields()), (vec![], vec![pair("a")]));
     (patched.clone(), end.merge(&patched))
 }
 

@@ -29,20 +29,6 @@ pub fn keys(field: &str, value: &Value) -> Value {
     }
 }
 
-/// The tree as the first release spelt it, which knew no placeholders and no names of finalizers.
-pub fn in_first_spelling(field: &str, tree: &Value) -> Value {
-    match tree {
-        _ if tree == "" || (field == "finalizers" && items(tree).first().is_some_and(Value::is_string)) => {
-            0.into()
-        }
-        Value::Object(map) => {
-            map.iter().map(|(key, child)| (key.clone(), in_first_spelling(key, child))).collect()
-        }
-        Value::Array(items) => items.iter().map(|item| in_first_spelling("", item)).collect(),
-        _ => tree.clone(),
-    }
-}
-
 /// The tree of just the named items in `value`, if it has any.
 pub fn named_items(field: &str, value: &Value) -> Option<Value> {
     let tree: Value = if let Value::Object(map) = value {

@@ -182,12 +182,15 @@ impl Config {
         selector.is_object() && (is_labelled || selector["matchLabels"].is_null())
     }
 
-    /// Whether the namespace is paused, or waits for its ring with no stable revision.
-    pub fn freezes(&self, namespace: Option<&Value>) -> bool {
+    pub fn pauses(&self, namespace: Option<&Value>) -> bool {
+        !self.is_deleting() && self.matches_pause(namespace)
+    }
+
+    /// Whether the namespace waits for its ring with no stable revision.
+    pub fn makes_wait(&self, namespace: Option<&Value>) -> bool {
         let created = |object| text(object, "/metadata/creationTimestamp");
         let is_younger = namespace.is_some_and(|namespace| created(namespace) > created(&self.object));
-        let waits = self.last_good.is_none() && !self.has_reached(namespace) && !is_younger;
-        !self.is_deleting() && (waits || self.matches_pause(namespace))
+        self.last_good.is_none() && !self.has_reached(namespace) && !is_younger && !self.is_deleting()
     }
 
     /// `None` if that is not known.

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use serde_json::{Value, json};
 
 use super::checks::harm;
+use super::templates::content;
 use crate::api::{GUARD_LABEL, SETTINGS_NAME};
 use crate::core::{Scope, WatchEvent, WatchKey, fixtures};
 use crate::drift::{RETAINED, is_managed};
@@ -19,8 +20,6 @@ pub struct Server {
     pub objects: BTreeMap<ObjectKey, Value>,
     /// Each request of the operator's, Events aside.
     pub calls: Vec<(Verb, ObjectKey)>,
-    /// The namespaces in which a tenant has removed a quota, or its label.
-    pub tampered_with: BTreeSet<String>,
     /// The namespaces in which the server refuses to write quotas.
     pub closed_namespaces: BTreeSet<String>,
     /// The kind whose lists fail for now.
@@ -34,6 +33,7 @@ pub struct Server {
     watches: BTreeMap<WatchKey, Watch>,
     /// Every object that has existed since its namespace was made.
     past_objects: BTreeSet<ObjectKey>,
+    past_contents: BTreeMap<ObjectKey, Vec<Value>>,
     /// The uids of the objects that the operator has made or adopted.
     operators_uids: BTreeSet<String>,
     made_uids: BTreeSet<String>,
@@ -151,6 +151,7 @@ impl Server {
             (Some(new), _) => {
                 self.objects.insert(key.clone(), new.clone());
                 self.past_objects.insert(key.clone());
+                self.past_contents.entry(key.clone()).or_default().push(content(new).clone());
             }
             (None, Some(old)) => {
                 for dependent in self.dependents_of(old) {
@@ -322,6 +323,10 @@ impl Server {
     /// Whether the object exists, or has at some time since its namespace was made.
     pub fn has_ever_had(&self, key: &ObjectKey) -> bool {
         self.past_objects.contains(key)
+    }
+
+    pub fn has_ever_held(&self, key: &ObjectKey, content: &Value) -> bool {
+        self.past_contents.get(key).is_some_and(|past| past.contains(content))
     }
 
     /// Answers a read, or the dry run of a patch.

@@ -106,16 +106,27 @@ impl Wishes {
         has_failures || config.latest.mistake.is_some()
     }
 
-    pub fn is_frozen(&self, pair: &Pair) -> bool {
-        self.config(pair).is_some_and(|config| config.freezes(self.namespace(pair)))
+    pub fn is_paused(&self, pair: &Pair) -> bool {
+        self.config(pair).is_some_and(|config| config.pauses(self.namespace(pair)))
     }
 
-    /// The templates that are to bring a pair's subject a quota, whether or not they can.
-    pub fn quota_bringers(&self) -> impl Iterator<Item = (Pair, Template)> {
-        let rendering = self.objects.iter().map(|wish| (wish.pair.clone(), wish.template));
-        let failing =
-            self.failures.iter().flat_map(|(pair, templates)| templates.iter().map(|it| (pair.clone(), *it)));
-        rendering.chain(failing).filter(|(_, template)| template.is_for_a_quota())
+    /// Whether the pair may change nothing, since it is paused or waits for its ring with no stable revision.
+    pub fn is_frozen(&self, pair: &Pair) -> bool {
+        self.is_paused(pair)
+            || self.config(pair).is_some_and(|config| config.makes_wait(self.namespace(pair)))
+    }
+
+    /// Whether a template that renders a quota fails for the namespace, in any config.
+    pub fn fails_at_a_quota(&self, namespace: &str) -> bool {
+        let mut failing = self.failures.iter().filter(|((_, subject), _)| subject == namespace);
+        failing.any(|(_, templates)| templates.iter().any(|template| template.is_for_a_quota()))
+    }
+
+    pub fn quotas_in<'a>(&'a self, namespace: &'a str) -> impl Iterator<Item = &'a ObjectKey> {
+        self.objects
+            .iter()
+            .map(|wish| &wish.key)
+            .filter(move |key| key.kind.is_fence() && *key.namespace == namespace)
     }
 }
 

@@ -18,6 +18,8 @@ use crate::refusal::{NO_REPLY, Refusal};
 use crate::writer::{self, Call, Verb};
 
 const CONCURRENCY: usize = 4;
+/// Half of the histories have this delay, and the others none.
+const DELETION_DELAY: Time = 5000;
 /// Longer than any delay between two tries.
 const QUIET_TIME: Time = 70_000;
 /// Long enough for a failure to clear, and for a rollout to pass all its rings after that.
@@ -58,6 +60,7 @@ pub struct World {
     network: Rc<Network>,
     rng: Rng,
     core: Core,
+    deletion_delay: Time,
     now: Time,
     requests: Vec<LocalBoxFuture<'static, Input>>,
     /// While discovery hangs, this says whether the operator is waiting for its answer.
@@ -69,7 +72,8 @@ impl World {
         let mut rng = Rng::with_seed(seed);
         let mut server = Server::default();
         let people = People::set_up(&mut server, fixtures::NOW, rng.fork());
-        let mut checks = Checks::default();
+        let deletion_delay = if rng.bool() { DELETION_DELAY } else { 0 };
+        let mut checks = Checks::new(deletion_delay);
         checks.note_start(&server);
         let network = Network { server: server.into(), is_flaky: true.into(), rng: rng.fork().into() };
         Self {
@@ -78,7 +82,8 @@ impl World {
             checked_version: 0,
             network: network.into(),
             rng,
-            core: new_core(),
+            core: new_core(deletion_delay),
+            deletion_delay,
             now: fixtures::NOW,
             requests: Vec::new(),
             hanging_discovery: None,
@@ -113,7 +118,7 @@ impl World {
 
     /// As after a SIGKILL: requests stop wherever they are.
     pub fn restart(&mut self) {
-        self.core = new_core();
+        self.core = new_core(self.deletion_delay);
         self.requests.clear();
         let mut server = self.network.server.borrow_mut();
         for watch in server.watches() {
@@ -169,7 +174,6 @@ impl World {
         let server = &mut *self.server();
         let configs = server.objects.iter().filter(|(key, _)| ConfigKind::of(&key.kind).is_some());
         server.settled_configs.extend(configs.map(|(_, config)| text(config, "/metadata/uid").to_owned()));
-        server.tampered_with.clear();
     }
 
     /// The operator's requests with such a verb, but for those about objects whose writes keep being refused.
@@ -200,7 +204,7 @@ impl World {
 
         let namespace = self.rng.choice(NAMESPACES).unwrap();
         drop(self.server().patch(&namespace_key(namespace), &json!({"metadata": {"labels": {"size": "2"}}})));
-        self.run_for(10_000);
+        self.run_for(DELETION_DELAY - 1000);
         self.checks.check_access_has_ended(&self.server(), namespace);
 
         if self.hanging_discovery.take() == Some(true) {
@@ -276,9 +280,10 @@ impl World {
     }
 }
 
-fn new_core() -> Core {
+fn new_core(deletion_delay: Time) -> Core {
     Core::new(Options {
         concurrency: Some(CONCURRENCY),
+        deletion_delay,
         own_namespace: Some("hub".into()),
         ..Options::default()
     })

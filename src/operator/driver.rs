@@ -31,6 +31,7 @@ impl<S: Server + 'static> Driver<S> {
             allow_system_namespaces: settings.allow_system_namespaces,
             own_namespace: Some(settings.own_namespace(&client).into()),
             concurrency: Some(settings.concurrency),
+            deletion_delay: settings.deletion_delay,
             omits_large_annotations: true,
             ..Options::default()
         };

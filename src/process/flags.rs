@@ -8,6 +8,7 @@ use clap::{Args, value_parser};
 use tracing::Level;
 
 use super::logs::Format;
+use crate::duration::parse_duration;
 
 const DEFAULT_SYNC_PERIOD_SECONDS: u32 = 10 * 3600;
 
@@ -34,6 +35,9 @@ pub struct Flags {
     /// The most writes in flight at once
     #[arg(long, value_name = "N", default_value_t = 16, value_parser = value_parser!(u16).range(1..=1024))]
     concurrency: u16,
+    /// How long a deletion waits that follows from a change to its subject; 0 turns that off
+    #[arg(long, value_name = "TIME", default_value = "5s", value_parser = parse_delay)]
+    deletion_delay: i64,
     /// How often to list everything again
     #[arg(long, env = "SYNC_PERIOD_SECONDS", value_name = "SECONDS", default_value_t = DEFAULT_SYNC_PERIOD_SECONDS)]
     #[arg(value_parser = parse_sync_period)]
@@ -46,6 +50,8 @@ pub struct Flags {
 pub struct Settings {
     pub allow_system_namespaces: bool,
     pub concurrency: usize,
+    /// In milliseconds.
+    pub deletion_delay: i64,
     pub sync_period: Duration,
     lease_namespace: Option<String>,
 }
@@ -63,6 +69,7 @@ impl Flags {
             allow_system_namespaces: self.selection.allow_system_namespaces,
             lease_namespace: self.leader_election_namespace.clone(),
             concurrency: self.concurrency.into(),
+            deletion_delay: self.deletion_delay,
             sync_period: Duration::from_secs(self.sync_period_seconds.into()),
         }
     }
@@ -112,6 +119,10 @@ impl LogFlags {
     pub fn format(&self) -> Format {
         self.log_format.unwrap_or(if self.zap_devel == Some(false) { Format::Json } else { Format::Text })
     }
+}
+
+fn parse_delay(text: &str) -> Result<i64, &'static str> {
+    parse_duration(text).ok_or("expected a time such as 5s, 500ms or 0")
 }
 
 /// An empty variable counts as unset.

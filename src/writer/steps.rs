@@ -43,7 +43,7 @@ async fn update_without_reading(
     requests: &mut Requests<'_, impl Server>,
     apply: &Apply,
 ) -> Reply<Option<Outcome>> {
-    let Some(version) = apply.untouched_version.as_ref().filter(|_| !apply.adopt_only) else {
+    let Some(version) = apply.untouched_version.as_ref().filter(|_| apply.held_by.is_none()) else {
         return Ok(None);
     };
     let Some(patch) = apply.desired.blind_patch() else { return Ok(None) };
@@ -68,7 +68,8 @@ async fn create_or_update(requests: &mut Requests<'_, impl Server>, apply: &Appl
     let desired = &apply.desired;
     let may_create = desired.is_up_to_date_with(None);
     // Most objects are new, so a step tries to create one before it reads, unless it has reason to expect one.
-    let mut is_missing = !apply.exists && !apply.adopt_only && may_create && desired.target == Target::Any;
+    let mut is_missing =
+        !apply.exists && apply.held_by.is_none() && may_create && desired.target == Target::Any;
     let mut last_refusal = Refusal::new(409, "the object keeps changing");
     for _ in 0..ROUNDS {
         if is_missing && let Some(body) = desired.create() {
@@ -82,7 +83,7 @@ async fn create_or_update(requests: &mut Requests<'_, impl Server>, apply: &Appl
         }
         match requests.get().await? {
             Some(live) => {
-                let desired = &desired.for_object(&live, apply.adopt_only || apply.may_replace_found);
+                let desired = &desired.for_object(&live, apply.is_inherited);
                 match (Update { requests, apply, desired, live: &live }).run().await {
                     Err(refusal) if matches!(refusal.code, 404 | 409) && refusal != outdated() => {
                         is_missing = false
@@ -93,7 +94,7 @@ async fn create_or_update(requests: &mut Requests<'_, impl Server>, apply: &Appl
             None if desired.base().is_none() || desired.target == Target::OursOnly => {
                 return Ok(Outcome::Gone);
             }
-            None if apply.adopt_only => return Ok(Outcome::Withheld("create it".into())),
+            None if apply.held_by.is_some() => return Ok(Outcome::Withheld("create it".into())),
             None if !may_create => return Err(outdated()),
             None if is_missing && last_refusal.code != 409 => break,
             None => is_missing = true,
@@ -145,7 +146,7 @@ impl<S: Server> Update<'_, '_, S> {
         self.desired.owner_marks(self.live).is_none()
     }
 
-    /// `Some` if the object is as it should be, or a takeover allows no more than its marks to change.
+    /// `Some` if the object is as it should be, or a hold allows no more than its marks to change.
     async fn outcome_without_a_write(&self) -> Reply<Option<Outcome>> {
         let Self { apply, desired, live, .. } = *self;
         let kind = &desired.key.kind;
@@ -153,7 +154,7 @@ impl<S: Server> Update<'_, '_, S> {
         if difference(desired.is_built_in, live, &merged).is_none() {
             return Ok(Some(unchanged(live.clone())));
         }
-        if apply.adopt_only {
+        if apply.held_by.is_some() {
             let changed = self.fields_that_would_change(&merged).await?;
             return Ok(
                 (!changed.is_empty()).then(|| Outcome::Withheld(format!("change {}", changed.join(", "))))

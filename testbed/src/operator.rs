@@ -17,6 +17,7 @@ use crate::{Cluster, Proxy, eventually, eventually_within, nsconfig};
 pub struct Launch {
     cluster: Cluster,
     program: PathBuf,
+    skips_delay: bool,
     args: Vec<String>,
     env: Vec<(String, String)>,
     url: String,
@@ -45,7 +46,16 @@ impl Cluster {
     pub fn launch(&self) -> Launch {
         let user = self.next_operator();
         let (url, token) = (self.http.url.clone(), self.plane().token(&user));
-        Launch { cluster: self.clone(), program: nsconfig(), args: vec![], env: vec![], url, user, token }
+        Launch {
+            cluster: self.clone(),
+            program: nsconfig(),
+            args: vec![],
+            env: vec![],
+            skips_delay: true,
+            url,
+            user,
+            token,
+        }
     }
 }
 
@@ -60,6 +70,11 @@ impl Launch {
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         self.args.extend(args.into_iter().map(|arg| arg.as_ref().to_owned()));
         self
+    }
+
+    /// Leaves `--deletion-delay` as it is by default or in the arguments. Otherwise the test bed sets it to 0.
+    pub fn with_deletion_delay(self) -> Self {
+        Self { skips_delay: false, ..self }
     }
 
     /// Sets an environment variable.
@@ -101,6 +116,10 @@ impl Launch {
         let mut args = self.args.clone();
         bind(&mut args, "metrics-bind-address", metrics_port);
         bind(&mut args, "health-probe-bind-address", probe_port);
+        // A test that is not about the delay should not have to wait for it.
+        if self.program == nsconfig() && self.skips_delay {
+            args.push("--deletion-delay=0".into());
+        }
         let mut command = self.cluster.command(&self.program);
         command.args(args).env("KUBECONFIG", kubeconfig).envs(self.env.iter().cloned());
         Process::spawn(command, &folder.path().join("operator.log"))

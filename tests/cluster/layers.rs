@@ -7,8 +7,9 @@ use regex::Regex;
 use testbed::project_path;
 use walkdir::WalkDir;
 
-const MODULES: [&str; 18] = [
+const MODULES: [&str; 19] = [
     "text",
+    "duration",
     "quantity",
     "refusal",
     "key",
@@ -53,8 +54,8 @@ const PARTS_OF_THE_CORE: [&str; 21] = [
 ];
 
 /// The struct of each part that has state.
-const PARTS_WITH_STATE: [&str; 9] =
-    ["Cluster", "Configs", "Budgets", "Renders", "Objects", "Holds", "Queue", "Statuses", "Chores"];
+const PARTS_WITH_STATE: [&str; 8] =
+    ["Cluster", "Configs", "Budgets", "Renders", "Objects", "Queue", "Statuses", "Chores"];
 
 /// Each source file under `folder`, with the name of the module in `folder` that it belongs to.
 fn sources(folder: &str) -> Vec<(String, PathBuf)> {

@@ -34,6 +34,7 @@ mod rollouts;
 mod samples;
 mod settings;
 mod sharing;
+mod stances;
 mod story;
 mod takeover;
 mod test_files;

@@ -6,7 +6,7 @@ use internment::ArcIntern;
 use smallvec::SmallVec;
 
 use super::allocation::{Member, Share, allocate, sum};
-use super::{Holding, TeamTotals};
+use super::{Charge, TeamTotals};
 use crate::core::configs::{Budget, Wish};
 use crate::core::time::Time;
 use crate::drift::Grant;
@@ -28,7 +28,7 @@ struct Account {
     grant: Option<ArcIntern<Grant>>,
     /// Whether the grant is the answer to the present wish.
     is_answered: bool,
-    holdings: SmallVec<[Holding; 1]>,
+    charges: SmallVec<[Charge; 1]>,
 }
 
 #[derive(Default)]
@@ -41,14 +41,14 @@ struct Team {
 
 impl Account {
     fn teams(&self) -> BTreeSet<Name> {
-        let held = self.holdings.iter().map(|holding| &holding.grant.team);
+        let held = self.charges.iter().map(|charge| &charge.grant.team);
         self.wish.iter().map(|wish| &wish.team).chain(held).cloned().collect()
     }
 
     fn as_member(&self, team: &Name, usage: Option<&str>) -> Member {
         let wish = self.wish.as_ref().filter(|wish| wish.team == *team);
-        let holdings = || self.holdings.iter().filter(|holding| holding.grant.team == *team);
-        let records = holdings().filter(|holding| holding.is_recorded).map(|holding| &holding.grant);
+        let charges = || self.charges.iter().filter(|charge| charge.grant.team == *team);
+        let records = charges().filter(|charge| charge.is_recorded).map(|charge| &charge.grant);
         let last_grant = self.grant.as_ref().filter(|grant| grant.team == *team);
         // A new wish starts from what the quotas still record, since a lower grant may never have reached them.
         let records = records.filter(|_| !self.is_answered || last_grant.is_none());
@@ -59,7 +59,7 @@ impl Account {
             wish: wish.map(|wish| wish.amount),
             min: wish.map_or(0, |wish| wish.min),
             share: grant.map(|grant| Share { amount: grant.amount, is_past_total: grant.past_total }),
-            held: holdings().map(|holding| holding.grant.amount.max(holding.used(usage))).max().unwrap_or(0),
+            held: charges().map(|charge| charge.grant.amount.max(charge.used(usage))).max().unwrap_or(0),
         }
     }
 }
@@ -126,17 +126,17 @@ impl Ledger {
     }
 
     /// Replaces what one quota holds for a namespace.
-    pub fn set_holdings(
+    pub fn set_charges(
         &mut self,
         namespace: &Name,
         quota: &ObjectKey,
-        holdings: impl Iterator<Item = Holding>,
+        charges: impl Iterator<Item = Charge>,
     ) {
         let before = self.counts(namespace);
         let teams = self.edit(namespace, |account| {
-            account.holdings.retain(|holding| holding.quota != *quota);
-            account.holdings.extend(holdings);
-            account.holdings.shrink_to_fit();
+            account.charges.retain(|charge| charge.quota != *quota);
+            account.charges.extend(charges);
+            account.charges.shrink_to_fit();
         });
         // Most news of a quota is that a raise has landed, which was counted when it was granted.
         if self.counts(namespace) != before {

@@ -33,7 +33,7 @@ pub struct Budgets {
 
 /// A grant that a ResourceQuota has, or may be about to have.
 #[derive(Clone)]
-pub struct Holding {
+pub struct Charge {
     pub quota: ObjectKey,
     pub grant: ArcIntern<Grant>,
     /// Whether the quota's marks have the grant.
@@ -70,7 +70,7 @@ impl Usage {
     }
 }
 
-impl Holding {
+impl Charge {
     fn used(&self, resource: Option<&str>) -> i128 {
         let mut amounts = self.usage.iter().flat_map(|usage| usage.0.iter());
         amounts.find(|(known, _)| Some(known.as_str()) == resource).map_or(0, |(_, amount)| *amount)
@@ -149,11 +149,11 @@ impl Budgets {
     }
 
     /// Replaces what one quota holds for a pair.
-    pub fn set_holdings(&mut self, pair: &Pair, quota: &ObjectKey, holdings: &[Holding]) {
+    pub fn set_charges(&mut self, pair: &Pair, quota: &ObjectKey, charges: &[Charge]) {
         self.for_each_ledger(&pair.config, |ledger| {
             let parameter = ledger.budget.parameter.clone();
-            let of_budget = holdings.iter().filter(|holding| holding.grant.parameter == parameter);
-            ledger.set_holdings(&pair.subject, quota, of_budget.cloned());
+            let of_budget = charges.iter().filter(|charge| charge.grant.parameter == parameter);
+            ledger.set_charges(&pair.subject, quota, of_budget.cloned());
         });
     }
 
@@ -179,6 +179,6 @@ impl Budgets {
         if answered.len() > MAX_SINGLE_RENDERS {
             return vec![Change::Input(Dependency::Grants(config.clone()))];
         }
-        answered.iter().map(|namespace| Change::Input(Dependency::Grant(config.with(namespace)))).collect()
+        answered.iter().map(|namespace| Change::Input(Dependency::Terms(config.with(namespace)))).collect()
     }
 }

@@ -104,7 +104,7 @@ fn only_the_namespaces_whose_grant_moves_are_stale() {
 
     assert_eq!(
         budgets.allocate(&config_key("base")),
-        [Change::Input(Dependency::Grant(pair("base", "shop")))]
+        [Change::Input(Dependency::Terms(pair("base", "shop")))]
     );
     assert_eq!(granted(&budgets, "shop"), 6);
 }
@@ -113,8 +113,8 @@ fn only_the_namespaces_whose_grant_moves_are_stale() {
 fn a_record_is_kept_from_an_older_namespace_and_counts_in_its_team_until_it_is_replaced() {
     let (mut budgets, quota) = (budgets(), in_shop("ResourceQuota", "compute"));
     let grant = Grant { parameter: name("cpu"), team: name("a"), amount: 8 * UNIT, past_total: false };
-    let record = Holding { quota: quota.clone(), grant: grant.into(), is_recorded: true, usage: None };
-    budgets.set_holdings(&pair("base", "shop"), &quota, &[record]);
+    let record = Charge { quota: quota.clone(), grant: grant.into(), is_recorded: true, usage: None };
+    budgets.set_charges(&pair("base", "shop"), &quota, &[record]);
     wish(&mut budgets, "bank", "a", 10);
 
     for team in ["a", "b"] {
@@ -122,7 +122,7 @@ fn a_record_is_kept_from_an_older_namespace_and_counts_in_its_team_until_it_is_r
         budgets.allocate(&config_key("base"));
         assert_eq!((granted(&budgets, "bank"), granted(&budgets, "shop")), (2, 8));
     }
-    budgets.set_holdings(&pair("base", "shop"), &quota, &[]);
+    budgets.set_charges(&pair("base", "shop"), &quota, &[]);
     budgets.allocate(&config_key("base"));
     assert_eq!(granted(&budgets, "bank"), 10);
 }

@@ -55,7 +55,7 @@ fn is_concerned(facts: Facts, pair: &Pair) -> bool {
 }
 
 fn is_under_way(facts: Facts, pair: &Pair) -> bool {
-    let is_unfinished = facts.renders.state(pair).is_some_and(|state| state.unfinished.is_some());
+    let is_unfinished = facts.renders.state(pair).is_some_and(|state| state.is_unfinished);
     is_unfinished
         || facts.renders.is_stale(pair)
         || facts.objects.of_pair(pair).iter().any(|key| facts.objects.awaits_verdict(pair, key))

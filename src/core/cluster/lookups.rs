@@ -1,13 +1,13 @@
 //! What templates look up. An answer is read once for all its readers, and again when its object changes.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::suspects::Suspects;
 use crate::catalog::{Catalog, check_name};
-use crate::core::change::{ChangeId, LookupId};
+use crate::core::change::LookupId;
 use crate::core::containers::Timers;
 use crate::core::time::{Delay, SECOND, Time};
 use crate::drift::strip_marks;
@@ -26,8 +26,8 @@ pub struct Lookups {
     /// The lookups of each kind, by the object that they name. An empty name stands for a list.
     by_target: BTreeMap<Kind, BTreeMap<ObjectKey, BTreeSet<LookupId>>>,
     due: Timers<LookupId>,
-    /// The reads in flight, each with the changes that it will bring.
-    reading: HashMap<LookupId, Option<Unread>>,
+    /// The reads in flight.
+    reading: HashSet<LookupId>,
     /// The replies that have lost a custom resource, perhaps along with its CRD. Their reads count as in flight.
     doubted_replies: BTreeMap<LookupId, Value>,
     suspects: Suspects<LookupId>,
@@ -35,23 +35,9 @@ pub struct Lookups {
 
 struct Entry {
     target: ObjectKey,
-    /// The changes that came since the last read began.
-    unread: Option<Unread>,
+    /// The object has changed since the last read began, or that read has failed and may yet succeed.
+    is_outdated: bool,
     failures: u32,
-}
-
-/// The first and the last of the changes that an answer does not show yet.
-#[derive(Clone, Copy)]
-struct Unread {
-    first: ChangeId,
-    last: ChangeId,
-}
-
-impl Entry {
-    fn add_unread(&mut self, more: Unread) {
-        let known = self.unread.unwrap_or(more);
-        self.unread = Some(Unread { first: known.first.min(more.first), last: known.last.max(more.last) });
-    }
 }
 
 impl Lookups {
@@ -67,11 +53,9 @@ impl Lookups {
         self.due.next()
     }
 
-    /// Whether the answer has yet to show `change`, or a later one.
-    pub fn is_behind(&self, id: &LookupId, change: ChangeId) -> bool {
-        let waiting = self.entries.get(id).and_then(|entry| entry.unread);
-        let coming = self.reading.get(id).copied().flatten();
-        waiting.iter().chain(&coming).any(|unread| unread.last >= change)
+    /// Whether a newer answer may be on its way.
+    pub fn is_behind(&self, id: &LookupId) -> bool {
+        self.reading.contains(id) || self.entries.get(id).is_some_and(|entry| entry.is_outdated)
     }
 
     /// Starts to keep the answer to a lookup, whose first read is due at `due`.
@@ -80,9 +64,8 @@ impl Lookups {
         let of_kind = self.by_target.entry(target.kind.clone()).or_default();
         of_kind.entry(target.clone()).or_default().insert(id.clone());
         // A read that an earlier reader left in flight may have missed a change, so another has to follow it.
-        let unread =
-            self.reading.contains_key(id).then_some(Unread { first: ChangeId::START, last: ChangeId::START });
-        self.entries.insert(id.clone(), Entry { target, unread, failures: 0 });
+        let is_outdated = self.reading.contains(id);
+        self.entries.insert(id.clone(), Entry { target, is_outdated, failures: 0 });
         self.due.set(id, due);
     }
 
@@ -106,7 +89,7 @@ impl Lookups {
     }
 
     /// Has the lookups that show this object read again.
-    pub fn outdate_object(&mut self, now: Time, key: &ObjectKey, change: ChangeId) {
+    pub fn outdate_object(&mut self, now: Time, key: &ObjectKey) {
         let Some(of_kind) = self.by_target.get(&key.kind) else { return };
         let list_of_namespace = ObjectKey::new(key.kind.clone(), &key.namespace, "");
         let list_of_all = ObjectKey::new(key.kind.clone(), "", "");
@@ -114,25 +97,25 @@ impl Lookups {
         let ids: Vec<LookupId> =
             targets.into_iter().filter_map(|target| of_kind.get(target)).flatten().cloned().collect();
         for id in &ids {
-            self.outdate(now, id, change);
+            self.outdate(now, id);
         }
     }
 
     /// Has every lookup of a kind read again. The catalog may have changed whether the kind has namespaces.
-    pub fn outdate_kind(&mut self, now: Time, kind: &Kind, catalog: &Catalog, change: ChangeId) {
+    pub fn outdate_kind(&mut self, now: Time, kind: &Kind, catalog: &Catalog) {
         let of_kind = self.by_target.get(kind).into_iter().flat_map(BTreeMap::values);
         for id in of_kind.flatten().cloned().collect::<Vec<_>>() {
             if self.entries.get(&id).is_some_and(|entry| entry.target != target_of(&id, catalog)) {
                 self.remove_entry(&id);
                 self.add(&id, catalog, now);
             }
-            self.outdate(now, &id, change);
+            self.outdate(now, &id);
         }
     }
 
-    fn outdate(&mut self, now: Time, id: &LookupId, change: ChangeId) {
+    fn outdate(&mut self, now: Time, id: &LookupId) {
         let Some(entry) = self.entries.get_mut(id) else { return };
-        entry.add_unread(Unread { first: change, last: change });
+        entry.is_outdated = true;
         self.due.set(id, now);
     }
 
@@ -140,7 +123,7 @@ impl Lookups {
     pub fn next_due(&mut self, now: Time) -> Option<(LookupId, ObjectKey)> {
         while self.reading.len() - self.doubted_replies.len() < MAX_READS {
             let id = self.due.pop(now)?;
-            if !self.reading.contains_key(&id) {
+            if !self.reading.contains(&id) {
                 let target = self.entries.get(&id)?.target.clone();
                 return Some((id, target));
             }
@@ -149,8 +132,10 @@ impl Lookups {
     }
 
     pub fn begin_read(&mut self, id: &LookupId) {
-        let unread = self.entries.get_mut(id).and_then(|entry| entry.unread.take());
-        self.reading.insert(id.clone(), unread);
+        if let Some(entry) = self.entries.get_mut(id) {
+            entry.is_outdated = false;
+        }
+        self.reading.insert(id.clone());
     }
 
     /// Whether the answer that is in force has an object that this reply lacks.
@@ -180,44 +165,34 @@ impl Lookups {
         self.doubted_replies.extract_if(.., |id, _| !self.suspects.contains(id)).next()
     }
 
-    /// Takes in a reply. If the answer is new, this returns the earliest change that can have caused that.
-    /// The first answer follows from no change, and gets `latest`.
-    pub fn end_read(
-        &mut self,
-        now: Time,
-        id: &LookupId,
-        reply: Result<Value, Refusal>,
-        latest: ChangeId,
-    ) -> Option<ChangeId> {
-        let brought = self.reading.remove(id).flatten();
-        let entry = self.entries.get_mut(id)?;
+    /// Takes in a reply, and says whether the answer is new.
+    pub fn end_read(&mut self, now: Time, id: &LookupId, reply: Result<Value, Refusal>) -> bool {
+        self.reading.remove(id);
+        let Some(entry) = self.entries.get_mut(id) else { return false };
         let earlier_failures = std::mem::take(&mut entry.failures);
         if let Err(refusal) = &reply {
             entry.failures = earlier_failures + 1;
             self.due.set(id, now + RETRY.after_refusal(earlier_failures, refusal));
-            if !refusal.is_worth_reporting(earlier_failures) {
-                if let Some(brought) = brought {
-                    entry.add_unread(brought);
-                }
-                return None;
+            entry.is_outdated = !refusal.is_worth_reporting(earlier_failures);
+            if entry.is_outdated {
+                return false;
             }
-        } else if entry.unread.is_some() {
+        } else if entry.is_outdated {
             self.due.set(id, now);
         }
         let answer = match reply {
             Ok(object) => Ok(Arc::new(as_templates_see(object))),
             Err(refusal) => Err(describe_failure(&entry.target, &refusal.message)),
         };
-        let cause = brought.map_or(latest, |brought| brought.first);
-        self.set_answer(id, answer).then_some(cause)
+        self.set_answer(id, answer)
     }
 
-    /// Answers a lookup that cannot be sent. As [`Lookups::end_read`], it returns the cause of a new answer.
-    pub fn refuse(&mut self, id: &LookupId, why: &str, latest: ChangeId) -> Option<ChangeId> {
-        let entry = self.entries.get_mut(id)?;
-        let cause = entry.unread.take().map_or(latest, |unread| unread.first);
+    /// Answers a lookup that cannot be sent, and says whether the answer is new.
+    pub fn refuse(&mut self, id: &LookupId, why: &str) -> bool {
+        let Some(entry) = self.entries.get_mut(id) else { return false };
+        entry.is_outdated = false;
         let answer = Err(describe_failure(&entry.target, why));
-        self.set_answer(id, answer).then_some(cause)
+        self.set_answer(id, answer)
     }
 
     /// Says whether the answer is new.

@@ -22,7 +22,7 @@ pub use settings::{Settings, read_asks, status_digest};
 pub use watches::{Listing, NeededWatches};
 
 use crate::catalog::{API_KINDS, Catalog, Endpoint};
-use crate::core::change::{Change, ChangeId, Dependency, LookupId};
+use crate::core::change::{Change, Dependency, LookupId};
 use crate::core::messages::{Effect, Lookup, Request, Scope, WatchEvent, WatchKey};
 use crate::core::subject::{Identity, Subject};
 use crate::core::time::{SECOND, Time};
@@ -66,7 +66,7 @@ impl Default for Cluster {
 pub enum DueLookup {
     Read(Request),
     /// It has been answered or put off without a request.
-    Settled(ChangeId, Vec<Change>),
+    Handled(Vec<Change>),
 }
 
 // What the later parts ask.
@@ -117,9 +117,9 @@ impl Cluster {
         self.lookups.answers()
     }
 
-    /// Whether a lookup's answer has yet to show `change`, or a later one.
-    pub fn is_lookup_behind(&self, id: &LookupId, change: ChangeId) -> bool {
-        self.lookups.is_behind(id, change)
+    /// Whether a newer answer to the lookup may be on its way.
+    pub fn is_lookup_behind(&self, id: &LookupId) -> bool {
+        self.lookups.is_behind(id)
     }
 
     pub fn looked_up_kinds(&self) -> impl Iterator<Item = &Kind> {
@@ -215,7 +215,7 @@ impl Cluster {
     }
 
     /// Takes in the answer to a discovery, which is `None` if that failed.
-    pub fn end_discovery(&mut self, now: Time, catalog: Option<Catalog>, id: ChangeId) -> Vec<Change> {
+    pub fn end_discovery(&mut self, now: Time, catalog: Option<Catalog>) -> Vec<Change> {
         let Some(mut catalog) = catalog else {
             self.discovery.fail(now);
             return Vec::new();
@@ -233,7 +233,7 @@ impl Cluster {
             self.settings.end_discovery(self.catalog.resource(&Kind::parse(Kind::SETTINGS)).is_some()),
         );
         for kind in changed_kinds {
-            self.lookups.outdate_kind(now, &kind, &self.catalog, id);
+            self.lookups.outdate_kind(now, &kind, &self.catalog);
             changes.push(Change::Watch(kind.clone()));
             changes.push(Change::Input(Dependency::Kind(kind)));
         }
@@ -267,7 +267,7 @@ impl Cluster {
 
 // The events of watches.
 impl Cluster {
-    pub fn observe(&mut self, now: Time, key: &WatchKey, event: WatchEvent, id: ChangeId) -> Vec<Change> {
+    pub fn observe(&mut self, now: Time, key: &WatchKey, event: WatchEvent) -> Vec<Change> {
         match event {
             WatchEvent::Listing => {
                 self.watches.set_listing(key, Listing::Pending);
@@ -277,12 +277,12 @@ impl Cluster {
                 }
                 Vec::new()
             }
-            WatchEvent::Listed => self.end_list(now, key, Listing::Done, id),
+            WatchEvent::Listed => self.end_list(now, key, Listing::Done),
             WatchEvent::ListFailed(cause) => {
-                self.end_list(now, key, Listing::Failed(format!("cannot list {}: {cause}", key.kind)), id)
+                self.end_list(now, key, Listing::Failed(format!("cannot list {}: {cause}", key.kind)))
             }
-            WatchEvent::Applied(object) => self.observe_object(now, key, object, true, id),
-            WatchEvent::Deleted(object) => self.observe_object(now, key, object, false, id),
+            WatchEvent::Applied(object) => self.observe_object(now, key, object, true),
+            WatchEvent::Deleted(object) => self.observe_object(now, key, object, false),
             WatchEvent::WatchFailed(cause) => self.set_watch_failure(key, Some(cause)),
             WatchEvent::WatchResumed => self.set_watch_failure(key, None),
             WatchEvent::Delayed(delay) => {
@@ -301,7 +301,7 @@ impl Cluster {
         vec![Change::Watch(key.kind.clone())]
     }
 
-    fn end_list(&mut self, now: Time, key: &WatchKey, outcome: Listing, id: ChangeId) -> Vec<Change> {
+    fn end_list(&mut self, now: Time, key: &WatchKey, outcome: Listing) -> Vec<Change> {
         let is_first = !self.watches.has_listed(key);
         let is_done = outcome == Listing::Done;
         let had_failed = matches!(self.listing(key), Listing::Failed(_));
@@ -313,7 +313,7 @@ impl Cluster {
             changes.push(Change::Input(Dependency::Kind(key.kind.clone())));
         }
         if !key.scope.is_filtered() && (is_done || is_first) {
-            self.lookups.outdate_kind(now, &key.kind, &self.catalog, id);
+            self.lookups.outdate_kind(now, &key.kind, &self.catalog);
         }
         if is_done && key.scope == Scope::Metadata && API_KINDS.contains(&key.kind.as_str()) {
             self.discovery.request(now);
@@ -329,14 +329,7 @@ impl Cluster {
         changes
     }
 
-    fn observe_object(
-        &mut self,
-        now: Time,
-        watch: &WatchKey,
-        object: Value,
-        exists: bool,
-        id: ChangeId,
-    ) -> Vec<Change> {
+    fn observe_object(&mut self, now: Time, watch: &WatchKey, object: Value, exists: bool) -> Vec<Change> {
         if watch.scope.is_filtered() {
             return Vec::new();
         }
@@ -346,7 +339,7 @@ impl Cluster {
             if API_KINDS.contains(&key.kind.as_str()) {
                 self.discovery.note_api_changed(now);
             }
-            self.lookups.outdate_object(now, &key, id);
+            self.lookups.outdate_object(now, &key);
         }
         if key.kind.as_str() == Kind::SETTINGS {
             let changes =
@@ -409,7 +402,7 @@ impl Cluster {
         Vec::from_iter((self.lookups.kinds().len() != kinds).then_some(Change::LookedUpKinds))
     }
 
-    pub fn next_lookup(&mut self, now: Time, latest: ChangeId) -> Option<DueLookup> {
+    pub fn next_lookup(&mut self, now: Time) -> Option<DueLookup> {
         if let Some((id, reply)) = self.lookups.take_checked_reply() {
             let kind = Kind::from_api_version(&id.api_version, &id.kind);
             let reply = self
@@ -417,18 +410,16 @@ impl Cluster {
                 .resource(&kind)
                 .map(|_| reply)
                 .ok_or(Refusal::new(404, self.catalog.why_missing(&kind)));
-            let (cause, changes) = self.take_reply(now, id, reply, latest);
-            return Some(DueLookup::Settled(cause, changes));
+            return Some(DueLookup::Handled(lookup_changes(self.lookups.end_read(now, &id, reply), id)));
         }
         let (id, target) = self.lookups.next_due(now)?;
         let watch = self.first_listing(&WatchKey::unfiltered(&target.kind));
         Some(match (self.lookup_endpoint(&id, &target), watch) {
             (Err(why), _) | (_, Listing::Failed(why)) => {
-                let cause = self.lookups.refuse(&id, &why, latest);
-                DueLookup::Settled(cause.unwrap_or(latest), lookup_changes(id, cause))
+                DueLookup::Handled(lookup_changes(self.lookups.refuse(&id, &why), id))
             }
             // A read before the watch has listed could miss a change. The end of the list asks again.
-            (_, Listing::Pending) => DueLookup::Settled(latest, Vec::new()),
+            (_, Listing::Pending) => DueLookup::Handled(Vec::new()),
             (Ok(endpoint), Listing::Done) => {
                 self.lookups.begin_read(&id);
                 DueLookup::Read(Request::Read(Lookup { target, query: Query::clone(&id) }, endpoint))
@@ -442,43 +433,23 @@ impl Cluster {
         Ok(endpoint)
     }
 
-    /// Takes in the reply to a read. The id that it returns is that of the change which the answer shows.
-    pub fn end_read(
-        &mut self,
-        now: Time,
-        lookup: Lookup,
-        reply: Result<Value, Refusal>,
-        latest: ChangeId,
-    ) -> (ChangeId, Vec<Change>) {
+    pub fn end_read(&mut self, now: Time, lookup: Lookup, reply: Result<Value, Refusal>) -> Vec<Change> {
         let id = LookupId::new(lookup.query);
+        let is_custom = !self.catalog.is_built_in(&lookup.target.kind);
         match reply {
-            Ok(reply)
-                if !self.catalog.is_built_in(&lookup.target.kind)
-                    && self.lookups.would_lose_an_object(&id, &reply) =>
-            {
+            Ok(reply) if is_custom && self.lookups.would_lose_an_object(&id, &reply) => {
                 self.lookups.doubt(&id, reply);
                 self.discovery.request(now);
-                (latest, Vec::new())
+                Vec::new()
             }
-            reply => self.take_reply(now, id, reply, latest),
+            reply => lookup_changes(self.lookups.end_read(now, &id, reply), id),
         }
-    }
-
-    fn take_reply(
-        &mut self,
-        now: Time,
-        id: LookupId,
-        reply: Result<Value, Refusal>,
-        latest: ChangeId,
-    ) -> (ChangeId, Vec<Change>) {
-        let cause = self.lookups.end_read(now, &id, reply, latest);
-        (cause.unwrap_or(latest), lookup_changes(id, cause))
     }
 }
 
-fn lookup_changes(id: LookupId, cause_of_new_answer: Option<ChangeId>) -> Vec<Change> {
+fn lookup_changes(has_new_answer: bool, id: LookupId) -> Vec<Change> {
     let mut changes = vec![Change::LookupRead(id.clone())];
-    if cause_of_new_answer.is_some() {
+    if has_new_answer {
         changes.push(Change::Input(Dependency::Lookup(id)));
     }
     changes

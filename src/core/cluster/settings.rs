@@ -147,7 +147,7 @@ impl AllSettings {
         let pair =
             |config: &Name| ConfigKey { kind: ConfigKind::Namespace, name: config.clone() }.with(namespace);
         let changes =
-            configs.into_iter().map(|config| Change::Input(Dependency::Asks(pair(config)))).collect();
+            configs.into_iter().map(|config| Change::Input(Dependency::Terms(pair(config)))).collect();
         self.by_namespace.extend(new.map(|new| (namespace.clone(), new.into())));
         changes
     }

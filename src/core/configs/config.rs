@@ -130,9 +130,7 @@ impl Config {
         if let Some(compiled) = unchanged.and_then(Self::earlier_revision) {
             return Stable::Earlier(compiled.clone());
         }
-        let mut revision = Revision::compile(self.revision.kind, &fields.completed_by(spec));
-        revision.set_exceptions(&self.safeguards.exceptions);
-        Stable::Earlier(revision.into())
+        Stable::Earlier(Revision::compile(self.revision.kind, &fields.completed_by(spec)).into())
     }
 
     /// Takes in what its witness says, if that is still to be learnt.
@@ -193,13 +191,16 @@ impl Config {
         self.safeguards.guards.contains(&guard)
     }
 
+    /// Whether a rollout runs with no stable revision to serve the rings that wait.
+    pub fn lacks_stable_revision(&self) -> bool {
+        self.rollout.as_ref().is_some_and(|rollout| matches!(rollout.stable, Stable::Unknown))
+    }
+
     /// Whether the subject has to wait for its ring, because there is no stable revision to serve it meanwhile.
-    pub fn is_holding_back(&self, subject: Option<&Subject>) -> bool {
-        let has_no_stable =
-            self.rollout.as_ref().is_some_and(|rollout| matches!(rollout.stable, Stable::Unknown));
+    pub fn makes_wait(&self, subject: Option<&Subject>) -> bool {
         // An old config that gains rings has served nearly every subject before, so only its latest edit counts.
         let is_younger = subject.is_some_and(|subject| subject.created > self.edited);
-        has_no_stable && !is_younger && !self.has_reached(subject) && !self.is_deleting()
+        self.lacks_stable_revision() && !is_younger && !self.has_reached(subject) && !self.is_deleting()
     }
 
     /// Whether it has to be rendered again for every subject.
@@ -266,9 +267,8 @@ fn compile(
         Ok(spec) => spec,
         Err(error) => return (Revision::unreadable(kind, spec, &error), safeguards),
     };
-    let mut revision = Revision::from_spec(kind, &spec);
+    let revision = Revision::from_spec(kind, &spec);
     safeguards.take_up(&revision, &spec);
-    revision.set_exceptions(&safeguards.exceptions);
     (revision, safeguards)
 }
 

@@ -4,6 +4,7 @@ mod budget;
 mod config;
 mod exceptions;
 mod guards;
+mod holds;
 mod revision;
 mod rollout;
 mod safeguards;
@@ -21,8 +22,9 @@ use serde_json::Value;
 
 pub use budget::{Budget, Wish, amount_of};
 pub use config::{Config, Life};
-pub use exceptions::parse_time;
+pub use exceptions::{Exception, parse_time};
 pub use guards::guard_pairs;
+pub use holds::{Holds, new_hold};
 pub use revision::{ObjectTemplate, Revision, check_if_exists};
 pub use rollout::{Rollout, Stable, rollout_mistake};
 pub use safeguards::MaxDeletions;
@@ -31,7 +33,7 @@ pub use values::{Terms, Values};
 pub use writes::{NextWrite, Registration, Wanted};
 
 use crate::catalog::Catalog;
-use crate::core::change::{Change, ChangeId, Dependency};
+use crate::core::change::{Change, Dependency};
 use crate::core::cluster::Cluster;
 use crate::core::messages::{Request, WatchEvent, WitnessTask};
 use crate::core::time::Time;
@@ -40,14 +42,12 @@ use crate::refusal::Refusal;
 use guards::Guards;
 use writes::{Registrations, Writes};
 
-/// Configs that are edited within this time are one change, and deletions wait this long for the next edit.
+/// Configs that are applied together arrive one by one, so deletions wait this long for the next edit.
 const EDIT_GRACE: Time = 300;
 
 #[derive(Default)]
 pub struct Configs {
     entries: BTreeMap<ConfigKey, Box<Entry>>,
-    /// When a config was last applied or edited, and as part of which change.
-    last_edit: Option<(Time, ChangeId)>,
     /// Until then, an edit that drops an object may be followed by one that takes the object up.
     edits_end: Time,
     guards: Guards,
@@ -57,19 +57,18 @@ pub struct Configs {
 
 struct Entry {
     config: Config,
-    /// The change that brought its revision.
-    edit: ChangeId,
+    holds: Holds,
     /// The kinds that its status listed when it was first seen.
     first_kinds: BTreeSet<Kind>,
     /// The kinds that may hold objects of its, and have not been searched for them yet.
-    unsearched: BTreeSet<Kind>,
+    not_listed_yet: BTreeSet<Kind>,
     writes: Writes,
 }
 
 impl Entry {
     /// Whether the cluster may have admission policies of the config's that no list has shown yet.
     fn has_unread_policies(&self) -> bool {
-        self.unsearched.iter().any(|kind| kind.as_str() == Kind::ADMISSION_POLICY)
+        self.not_listed_yet.iter().any(|kind| kind.as_str() == Kind::ADMISSION_POLICY)
     }
 }
 
@@ -88,19 +87,27 @@ impl Configs {
         self.entries.range(first..).map(|(key, _)| key).take_while(move |key| key.kind == kind)
     }
 
+    /// The config whose pauses, rings, limits, counts and deletion apply to the pair. A guard answers to none of
+    /// those, and that is all that sets it apart from a subject.
+    pub fn governing(&self, pair: &Pair) -> Option<&Config> {
+        self.get(&pair.config).filter(|_| !pair.is_guard())
+    }
+
+    pub fn holds(&self, key: &ConfigKey) -> Option<&Holds> {
+        self.entries.get(key).map(|entry| &entry.holds)
+    }
+
     /// The revision that serves the pair's subject.
     pub fn revision_for(&self, pair: &Pair, cluster: &Cluster) -> Option<&Rc<Revision>> {
-        if pair.is_guard() {
-            return self.guards.revision(pair);
-        }
-        Some(self.get(&pair.config)?.revision_for(cluster.subject(pair).map(AsRef::as_ref)))
+        let Some(config) = self.governing(pair) else { return self.guards.revision(pair) };
+        Some(config.revision_for(cluster.subject(pair).map(AsRef::as_ref)))
     }
 
     /// The revision that would serve the pair's subject, had a running rollout not reached it.
     pub fn replaced_revision(&self, pair: &Pair, cluster: &Cluster) -> Option<&Rc<Revision>> {
-        let config = self.get(&pair.config)?;
+        let config = self.governing(pair)?;
         let stable = config.earlier_revision()?;
-        (!pair.is_guard() && config.has_reached(cluster.subject(pair).map(AsRef::as_ref))).then_some(stable)
+        config.has_reached(cluster.subject(pair).map(AsRef::as_ref)).then_some(stable)
     }
 
     pub fn guards(&self) -> &Guards {
@@ -118,7 +125,7 @@ impl Configs {
 
     /// Whether the pair wants nothing any more, since its config is being deleted. Its guards outlast its objects.
     pub fn has_withdrawn(&self, pair: &Pair) -> bool {
-        self.is_deleting(&pair.config) && !pair.is_guard()
+        self.governing(pair).is_some_and(Config::is_deleting)
     }
 
     pub fn registration(&self, key: &ConfigKey, kind: &Kind) -> Registration<'_> {
@@ -132,8 +139,8 @@ impl Configs {
         self.entries.get(key)?.writes.finalizer_refusal()
     }
 
-    pub fn unsearched_kinds(&self, key: &ConfigKey) -> impl Iterator<Item = &Kind> {
-        self.entries.get(key).into_iter().flat_map(|entry| &entry.unsearched)
+    pub fn kinds_not_listed_yet(&self, key: &ConfigKey) -> impl Iterator<Item = &Kind> {
+        self.entries.get(key).into_iter().flat_map(|entry| &entry.not_listed_yet)
     }
 
     /// Whether the config may have had objects of `kind` before this process first saw it.
@@ -156,29 +163,33 @@ impl Configs {
         Self { own_namespace, ..Self::default() }
     }
 
-    /// Takes in an event of the watch on one kind of config. The id that it returns is that of the change which
-    /// the event is part of: `id` itself, or an earlier one.
+    /// Takes in an event of the watch on one kind of config.
     pub fn observe(
         &mut self,
         now: Time,
         kind: ConfigKind,
         event: &WatchEvent,
         catalog: &Catalog,
-        id: ChangeId,
-    ) -> (ChangeId, Vec<Change>) {
+    ) -> Vec<Change> {
         let key_of = |object| ConfigKey { kind, name: name(text(object, "/metadata/name")) };
         match event {
-            WatchEvent::Applied(object) => self.store(now, &key_of(object), object, catalog, id),
-            WatchEvent::Deleted(object) => (id, self.remove(|key, _| *key == key_of(object))),
+            WatchEvent::Applied(object) => self.store(now, &key_of(object), object, catalog),
+            WatchEvent::Deleted(object) => self.remove(|key, _| *key == key_of(object)),
             WatchEvent::Listing => {
                 // This tells which configs the list brings, and lets in versions that a restore has set back.
                 for (_, entry) in self.entries.iter_mut().filter(|(key, _)| key.kind == kind) {
                     entry.config.version = 0;
                 }
-                (id, Vec::new())
+                Vec::new()
             }
-            WatchEvent::Listed => (id, self.remove(|key, config| key.kind == kind && config.version == 0)),
-            _ => (id, Vec::new()),
+            WatchEvent::Listed => self.remove(|key, config| key.kind == kind && config.version == 0),
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn set_holds(&mut self, key: &ConfigKey, holds: Holds) {
+        if let Some(entry) = self.entries.get_mut(key) {
+            entry.holds = holds;
         }
     }
 
@@ -238,17 +249,10 @@ impl Configs {
         changes
     }
 
-    fn store(
-        &mut self,
-        now: Time,
-        key: &ConfigKey,
-        object: &Value,
-        catalog: &Catalog,
-        id: ChangeId,
-    ) -> (ChangeId, Vec<Change>) {
+    fn store(&mut self, now: Time, key: &ConfigKey, object: &Value, catalog: &Catalog) -> Vec<Change> {
         let mut changes = Vec::new();
         match self.get(key) {
-            Some(known) if resource_version(object) < known.version => return (id, changes),
+            Some(known) if resource_version(object) < known.version => return changes,
             Some(known) if known.uid != text(object, "/metadata/uid") => {
                 changes = self.remove(|other, _| other == key)
             }
@@ -261,13 +265,11 @@ impl Configs {
         }
         let is_deleting = config.is_deleting();
         let is_edit = self.get(key).is_none_or(|earlier| config.is_edit_of(earlier));
-        let edit = if is_edit { self.join_edits(now, key, id) } else { id };
         match self.entries.get_mut(key) {
             Some(entry) if is_edit => {
                 entry.config = config;
-                entry.edit = edit;
                 // A kind that has gone may come back with its objects, so only an edit gives up on it.
-                entry.unsearched.retain(|kind| !catalog.is_gone(kind));
+                entry.not_listed_yet.retain(|kind| !catalog.is_gone(kind));
                 if !is_deleting {
                     self.edits_end = self.edits_end.max(now + EDIT_GRACE);
                 }
@@ -276,10 +278,10 @@ impl Configs {
             None => {
                 let kinds = config.stored_kinds();
                 let entry = Entry {
+                    holds: Holds::at_first_sight(now, &config),
                     config,
-                    edit,
                     first_kinds: kinds.clone(),
-                    unsearched: kinds,
+                    not_listed_yet: kinds,
                     writes: Writes::default(),
                 };
                 self.entries.insert(key.clone(), entry.into());
@@ -293,7 +295,7 @@ impl Configs {
             changes.push(Change::ConfigDeleting(key.clone()));
         }
         changes.extend(self.changes_to_config(key, registrations));
-        (edit, changes)
+        changes
     }
 
     fn registrations(&self, key: &ConfigKey) -> Registrations {
@@ -313,24 +315,11 @@ impl Configs {
         changes
     }
 
-    /// Configs that are applied together arrive one by one. So an edit is part of the same change as another that
-    /// has only just come, or whose outcome has not been reported yet.
-    fn join_edits(&mut self, now: Time, key: &ConfigKey, id: ChangeId) -> ChangeId {
-        let others = self.entries.iter().filter(|(other, _)| *other != key).map(|(_, entry)| entry);
-        let unreported = others.filter(|entry| !entry.config.is_reported()).map(|entry| entry.edit);
-        let recent = self.last_edit.filter(|(at, _)| now < at + EDIT_GRACE).map(|(_, edit)| edit);
-        let edit = unreported.chain(recent).max().unwrap_or(id);
-        if id != ChangeId::START {
-            self.last_edit = Some((now, edit));
-        }
-        edit
-    }
-
     /// Notes that a kind's objects have been searched for marks, and returns the configs that were waiting for that.
-    pub fn mark_searched(&mut self, kind: &Kind) -> Vec<ConfigKey> {
+    pub fn mark_listed(&mut self, kind: &Kind) -> Vec<ConfigKey> {
         let mut searched = Vec::new();
         for (key, entry) in &mut self.entries {
-            if entry.unsearched.remove(kind) {
+            if entry.not_listed_yet.remove(kind) {
                 searched.push(key.clone());
                 self.guards.outdate();
             }
@@ -339,9 +328,9 @@ impl Configs {
     }
 
     /// Notes that what was known of the objects of `kind` is lost, for the configs that `have_objects`.
-    pub fn mark_unsearched(&mut self, kind: &Kind, have_objects: impl Fn(&ConfigKey) -> bool) {
+    pub fn mark_not_listed(&mut self, kind: &Kind, have_objects: impl Fn(&ConfigKey) -> bool) {
         for (_, entry) in self.entries.iter_mut().filter(|(key, _)| have_objects(key)) {
-            entry.unsearched.insert(kind.clone());
+            entry.not_listed_yet.insert(kind.clone());
         }
     }
 
@@ -373,27 +362,26 @@ impl Configs {
         vec![Change::Config(key.clone())]
     }
 
-    /// Takes in the reply to a write. It may show an edit before the watch does, so it returns an id as `observe` does.
+    /// Takes in the reply to a write. It may show an edit before the watch does.
     pub fn end_write(
         &mut self,
         now: Time,
         key: &ConfigKey,
         reply: &Result<Value, Refusal>,
         catalog: &Catalog,
-        id: ChangeId,
-    ) -> (ChangeId, Vec<Change>) {
+    ) -> Vec<Change> {
         let registrations = self.registrations(key);
-        let Some(entry) = self.entries.get_mut(key) else { return (id, Vec::new()) };
+        let Some(entry) = self.entries.get_mut(key) else { return Vec::new() };
         let Entry { config, writes, .. } = entry.as_mut();
         writes.end(now, config, reply.as_ref().err());
-        let (id, mut changes) = match reply {
+        let mut changes = match reply {
             // While the configs are being listed, only the list can say that this one still exists.
             Ok(object) if object["metadata"]["uid"] == config.uid && config.version > 0 => {
-                self.store(now, key, object, catalog, id)
+                self.store(now, key, object, catalog)
             }
-            _ => (id, Vec::new()),
+            _ => Vec::new(),
         };
         changes.extend(self.changes_to_config(key, registrations));
-        (id, changes)
+        changes
     }
 }

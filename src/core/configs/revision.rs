@@ -8,13 +8,13 @@ use serde_json::{Value, json};
 use super::budget::Budget;
 use super::exceptions::Exceptions;
 use super::selection::{Pause, Selection};
-use crate::api::{
-    DeletionPolicy, Enforcement, Engine, ExceptionSpec, Guard, IfExists, Selector, Spec, TemplateSpec,
-};
+use crate::api::{DeletionPolicy, Enforcement, Engine, Guard, IfExists, Selector, Spec, TemplateSpec};
 use crate::core::problem::{Problem, Reason};
 use crate::drift::Path;
-use crate::key::{ConfigKind, Name, name};
+use crate::key::{ConfigKind, Kind, Name, name};
 use crate::render::{MetadataKey, Parameters, Template};
+
+const FENCES: [&str; 3] = ["ResourceQuota", "LimitRange", "NetworkPolicy"];
 
 pub struct Revision {
     pub kind: ConfigKind,
@@ -28,6 +28,8 @@ pub struct Revision {
     pub templates: Vec<Option<ObjectTemplate>>,
     /// The name of each template, if it has one.
     pub template_names: Vec<Option<Name>>,
+    /// The kinds of fence that each template names, also if it does not parse.
+    fences_named: Vec<(usize, &'static str)>,
     pub pause: Pause,
     /// `None` if they cannot be read, or one is not for this kind of config.
     pub guards: Option<Vec<Guard>>,
@@ -90,9 +92,10 @@ impl Revision {
             selection: None,
             parameters: None,
             budgets: Vec::new(),
-            exceptions: Exceptions::default(),
+            exceptions: Exceptions::new(spec.exceptions.as_deref().unwrap_or_default()),
             templates: Vec::new(),
             template_names: Vec::new(),
+            fences_named: Vec::new(),
             pause: Pause::Unknown,
             guards: None,
             read_keys: keys_to_guard(spec).into(),
@@ -108,7 +111,6 @@ impl Revision {
             revision.add_template(spec.template_engine.unwrap_or_default(), template);
         }
         revision.templates.shrink_to_fit();
-        revision.set_exceptions(spec.exceptions.as_deref().unwrap_or_default());
         revision.add_guards(spec);
         revision
     }
@@ -138,16 +140,13 @@ impl Revision {
             None
         });
         self.template_names.push(template_name);
+        let named = FENCES.into_iter().filter(|fence| template.object_template.contains(fence));
+        self.fences_named.extend(named.map(|fence| (index, fence)));
         let compiled = ObjectTemplate::compile(engine, template, self.parameters.as_ref());
         if let Err(cause) = &compiled {
             self.mistakes.push(self.blame(index, Problem::failure(Reason::InvalidTemplate, cause)));
         }
         self.templates.push(compiled.ok());
-    }
-
-    pub(super) fn set_exceptions(&mut self, specs: &[ExceptionSpec]) {
-        let Some(parameters) = &self.parameters else { return };
-        self.exceptions = Exceptions::compile(specs, parameters, &self.template_names);
     }
 
     fn add_guards(&mut self, spec: &Spec) {
@@ -164,6 +163,11 @@ impl Revision {
     /// Whether its `read_keys` are all that it is meant to read. A mistake may be a typo in one of them.
     pub fn knows_its_keys(&self) -> bool {
         self.selection.is_some() && self.parameters.is_some()
+    }
+
+    /// The indexes of the templates whose text names this kind of fence.
+    pub fn templates_naming(&self, fence: &Kind) -> impl Iterator<Item = usize> {
+        self.fences_named.iter().filter(|(_, named)| *named == fence.short()).map(|(index, _)| *index)
     }
 
     pub fn has_self_service(&self) -> bool {

@@ -6,7 +6,6 @@
 use std::rc::Rc;
 
 use data_encoding::HEXLOWER;
-use jiff::{SignedDuration, Span, SpanRelativeTo};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
@@ -17,6 +16,7 @@ use crate::api::{LAST_RING, Parameter, RolloutSpec};
 use crate::core::problem::{Problem, Reason};
 use crate::core::subject::Subject;
 use crate::core::time::Time;
+use crate::duration::parse_duration;
 use crate::key::items;
 use crate::render::{drop_nulls, quote};
 
@@ -197,12 +197,6 @@ fn check(spec: &RolloutSpec, latest: &RevisionFields) -> Result<(), String> {
 }
 
 fn parse_soak(text: &str) -> Result<Time, String> {
-    let duration = match text {
-        "0" => Ok(SignedDuration::ZERO),
-        _ => text.parse::<Span>().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours())),
-    };
-    let milliseconds = duration.ok().and_then(|duration| Time::try_from(duration.as_millis()).ok());
-    milliseconds
-        .filter(|soak| *soak >= 0)
+    parse_duration(text)
         .ok_or_else(|| format!("`soak` is {}: not a time such as 30m, 12h or 2d", quote(text)))
 }

@@ -1,15 +1,16 @@
 //! What protects a config's objects and subjects. A mistake in its spec lifts none of this: whatever cannot be read
 //! stays as it last was.
 
-use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::exceptions::Exceptions;
 use super::rollout::RevisionFields;
 use super::selection::Selection;
-use super::{Revision, exceptions, guards};
-use crate::api::{ExceptionSpec, Guard, HoldReason, Spec, Status};
+use super::{Revision, guards};
+use crate::api::{Guard, HoldReason, Spec, Status};
 use crate::key::{ConfigKey, ConfigKind};
 use crate::render::MetadataKey;
 
@@ -23,7 +24,7 @@ pub struct Safeguards {
     /// The namespaces in which the guard `Pods` holds. `None` if no selector has been readable since the start.
     pub selection: Option<Rc<Selection>>,
     pub max_deletions: MaxDeletions,
-    pub exceptions: Vec<ExceptionSpec>,
+    pub exceptions: Exceptions,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -46,7 +47,7 @@ impl Safeguards {
             max_deletions: if holds_deletions { MaxDeletions::AtMost(0) } else { MaxDeletions::Unknown },
             guards: Vec::from_iter(status.pod_guard.as_ref().map(|_| Guard::Pods)),
             selection: Revision::compile(kind, &selectors).selection,
-            exceptions: exceptions::specs_in(spec),
+            exceptions: Exceptions::new(&Vec::deserialize(&spec["exceptions"]).unwrap_or_default()),
             ..Self::default()
         }
     }
@@ -55,7 +56,8 @@ impl Safeguards {
     pub fn take_up(&mut self, revision: &Revision, spec: &Spec) {
         self.max_deletions =
             spec.max_deletions.map_or(MaxDeletions::Unlimited, |max| MaxDeletions::AtMost(max as usize));
-        self.take_up_exceptions(revision, spec.exceptions.as_deref().unwrap_or_default());
+        self.exceptions =
+            revision.exceptions.clone().or_last_good(&self.exceptions, revision.parameters.as_ref());
         if revision.selection.is_some() {
             self.selection = revision.selection.clone();
         }
@@ -71,17 +73,6 @@ impl Safeguards {
             self.possible_keys.clear();
         }
         self.add_keys(revision.read_keys.iter().cloned());
-    }
-
-    /// A subject keeps its earlier exceptions beside one that cannot be read.
-    fn take_up_exceptions(&mut self, revision: &Revision, specs: &[ExceptionSpec]) {
-        let is_readable = |spec: &ExceptionSpec| exceptions::is_readable(spec, revision.parameters.as_ref());
-        let mistaken: BTreeSet<&str> =
-            specs.iter().filter(|spec| !is_readable(spec)).map(|spec| &*spec.subject).collect();
-        self.exceptions.retain(|earlier| {
-            mistaken.contains(&*earlier.subject) && is_readable(earlier) && !specs.contains(earlier)
-        });
-        self.exceptions.extend_from_slice(specs);
     }
 
     /// Takes over the config's part of a stored policy, as far as its spec does not say what that should be.

@@ -43,12 +43,12 @@ impl Selector {
 
     /// The first clause that does not hold.
     pub fn mismatch(&self, tags: &Tags) -> Option<&Clause> {
-        self.0.iter().find(|clause| !clause.holds(tags))
+        self.0.iter().find(|clause| !clause.is_met_by(tags))
     }
 }
 
 impl Clause {
-    fn holds(&self, tags: &Tags) -> bool {
+    fn is_met_by(&self, tags: &Tags) -> bool {
         let is_listed = |value: &str| {
             self.values.is_empty() || self.values.iter().any(|listed| stands_for(value, listed))
         };

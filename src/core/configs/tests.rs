@@ -6,8 +6,8 @@ use crate::core::fixtures::{NOTE, NOW, catalog, config, config_key, stored_confi
 use crate::core::messages::ConfigPart;
 use crate::core::time::SECOND;
 
-fn apply(configs: &mut Configs, now: Time, object: Value, id: ChangeId) -> (ChangeId, Vec<Change>) {
-    configs.observe(now, ConfigKind::Namespace, &WatchEvent::Applied(object), &catalog(), id)
+fn apply(configs: &mut Configs, now: Time, object: Value) -> Vec<Change> {
+    configs.observe(now, ConfigKind::Namespace, &WatchEvent::Applied(object), &catalog())
 }
 
 fn wanting_kinds(kinds: &[&str]) -> Wanted {
@@ -41,18 +41,8 @@ fn only_another_spec_is_another_revision() {
     let mut annotated = config("base", &[NOTE]);
     annotated["metadata"]["annotations"] = json!({"a": "b"});
 
-    assert!(!apply(&mut configs, NOW, annotated, ChangeId::START).1.contains(&revision));
-    assert!(apply(&mut configs, NOW, config("base", &[]), ChangeId::START).1.contains(&revision));
-}
-
-#[test]
-fn configs_that_are_applied_together_are_one_change() {
-    let mut configs = Configs::default();
-    let first = ChangeId::START.next();
-
-    apply(&mut configs, NOW, config("a", &[]), first);
-
-    assert_eq!(apply(&mut configs, NOW + 10, config("b", &[]), first.next()).0, first);
+    assert!(!apply(&mut configs, NOW, annotated).contains(&revision));
+    assert!(apply(&mut configs, NOW, config("base", &[])).contains(&revision));
 }
 
 #[test]
@@ -62,12 +52,12 @@ fn the_kinds_are_written_before_the_finalizer_and_both_before_any_object() {
     let mut stored = without_finalizer(json!({"kinds": ["ConfigMap"]}));
 
     assert_eq!(next_part(&mut configs, wanting_kinds(&["ConfigMap"])), Some(ConfigPart::Status));
-    configs.end_write(NOW, &key, &Ok(stored.clone()), &catalog(), ChangeId::START);
+    configs.end_write(NOW, &key, &Ok(stored.clone()), &catalog());
     assert_eq!(configs.registration(&key, &kind), Registration::Pending);
 
     assert_eq!(next_part(&mut configs, wanting_kinds(&["ConfigMap"])), Some(ConfigPart::Finalizers));
     stored["metadata"]["finalizers"] = json!(["namespaceconfig-controller"]);
-    configs.end_write(NOW, &key, &Ok(stored), &catalog(), ChangeId::START);
+    configs.end_write(NOW, &key, &Ok(stored), &catalog());
     assert_eq!(configs.registration(&key, &kind), Registration::Done);
 }
 
@@ -77,7 +67,7 @@ fn a_refused_finalizer_does_not_keep_the_status_from_being_written() {
     let mut configs = stored_configs(&[without_finalizer(json!({"kinds": ["ConfigMap"], "failed": 7}))]);
     assert_eq!(next_part(&mut configs, wanting_kinds(&["ConfigMap"])), Some(ConfigPart::Finalizers));
 
-    configs.end_write(NOW, &key, &Err(Refusal::new(403, "denied")), &catalog(), ChangeId::START);
+    configs.end_write(NOW, &key, &Err(Refusal::new(403, "denied")), &catalog());
 
     assert_eq!(configs.registration(&key, &Kind::parse("ConfigMap")), Registration::Refused("denied"));
     assert_eq!(next_part(&mut configs, wanting_kinds(&["ConfigMap"])), Some(ConfigPart::Status));
@@ -92,7 +82,7 @@ fn only_a_write_that_changes_the_registration_wakes_the_objects_that_wait_for_it
         let mut wanted = wanting_kinds(&["ConfigMap"]);
         wanted.status.failed = Some(1);
         assert!(matches!(configs.next_write(now, &key, wanted), NextWrite::Now(..)));
-        let (_, changes) = configs.end_write(now, &key, &reply, &catalog(), ChangeId::START);
+        let changes = configs.end_write(now, &key, &reply, &catalog());
         changes.contains(&Change::Registration(key.clone()))
     };
 
@@ -109,7 +99,7 @@ fn the_end_of_a_refusal_is_told_although_a_further_kind_came_in_between() {
     let mut configs = stored_configs(&[without_finalizer(json!({"kinds": ["ConfigMap"]}))]);
     let mut write = |now: Time, kinds: &[&str], reply: Result<Value, Refusal>| {
         assert!(matches!(configs.next_write(now, &key, wanting_kinds(kinds)), NextWrite::Now(..)));
-        configs.end_write(now, &key, &reply, &catalog(), ChangeId::START).1
+        configs.end_write(now, &key, &reply, &catalog())
     };
     let kinds = ["ConfigMap", "Secret"];
     let mut stored = without_finalizer(json!({"kinds": kinds}));

@@ -1,23 +1,24 @@
 //! The values that a revision's templates see for one subject, after settings, budgets and exceptions.
 
+use std::rc::Rc;
+
 use internment::ArcIntern;
 use serde_json::Value;
 
-use super::Revision;
 use super::budget::{Budget, Wish, amount_of};
+use super::{Exception, Revision};
 use crate::core::problem::{Problem, Reason};
-use crate::core::time::Time;
 use crate::drift::{Grant, Grants};
-use crate::key::{name, text};
+use crate::key::name;
 use crate::render::{Asks, Params, Resolved, Source, quote};
 
 /// What the values depend on, apart from the revision and the subject.
 #[derive(Clone, Default)]
 pub struct Terms {
-    /// Decides which exceptions are in force.
-    pub now: Time,
     pub asks: Option<ArcIntern<Asks>>,
     pub grants: Grants,
+    /// Those that are in force.
+    pub exceptions: Box<[Rc<Exception>]>,
 }
 
 impl Terms {
@@ -48,18 +49,13 @@ impl Revision {
                 continue;
             };
             let shortfall = apply_grant(&mut resolved, budget, grant);
-            if !self.is_excepted(subject, terms, budget) {
+            if !self.is_excepted(terms, budget) {
                 problems.extend(shortfall);
             }
         }
         let mut skipped = Vec::new();
-        for exception in self.exceptions.in_force(text(subject, "/metadata/name"), terms.now) {
-            for value in &exception.values {
-                let team = resolved.source(&value.name).and_then(|ordinary| ordinary.team.clone());
-                resolved.set(Source { team, ..value.clone() });
-            }
-            skipped.extend(&exception.skipped);
-            resolved.warnings.extend_from_slice(&exception.warnings);
+        for exception in &terms.exceptions {
+            self.apply_exception(exception, &mut resolved, &mut skipped);
         }
         problems.extend(
             resolved.warnings.iter().map(|warning| Problem::warning(Reason::InvalidParameter, warning)),
@@ -78,7 +74,7 @@ impl Revision {
                 team: name(subject["metadata"]["labels"][&budget.group_by].as_str().unwrap_or_default()),
                 amount: amount_of(&resolved.source(&budget.parameter)?.value)?.nanos(),
                 min: budget.min.nanos(),
-                is_excepted: self.is_excepted(subject, terms, budget),
+                is_excepted: self.is_excepted(terms, budget),
             })
         };
         self.budgets.iter().filter_map(wish).collect()
@@ -88,9 +84,39 @@ impl Revision {
         Some(self.parameters.as_ref()?.resolve(subject, terms.asks.as_deref().unwrap_or(Asks::NONE)))
     }
 
-    fn is_excepted(&self, subject: &Value, terms: &Terms, budget: &Budget) -> bool {
-        let in_force = self.exceptions.in_force(text(subject, "/metadata/name"), terms.now);
-        in_force.flat_map(|exception| &exception.values).any(|value| value.name == *budget.parameter)
+    fn is_excepted(&self, terms: &Terms, budget: &Budget) -> bool {
+        let readable = terms.exceptions.iter().filter(|exception| exception.until.is_ok());
+        let mut values =
+            readable.filter_map(|exception| exception.spec.parameters.get(budget.parameter.as_str()));
+        values.any(|value| self.exceptional_value(&budget.parameter, value).is_ok())
+    }
+
+    fn exceptional_value(&self, parameter: &str, value: &Value) -> Result<Source, String> {
+        self.parameters.as_ref().ok_or("the parameters cannot be read")?.exceptional_value(parameter, value)
+    }
+
+    fn apply_exception(&self, exception: &Exception, resolved: &mut Resolved, skipped: &mut Vec<usize>) {
+        let until = match &exception.until {
+            Ok(until) => *until,
+            // An entry whose end cannot be read might never end.
+            Err(cause) => {
+                return resolved.warnings.push(format!("an exception is ignored: `until`: {cause}"));
+            }
+        };
+        for (parameter, value) in &exception.spec.parameters {
+            let team = resolved.source(parameter).and_then(|ordinary| ordinary.team.clone());
+            match self.exceptional_value(parameter, value) {
+                Ok(source) => resolved.set(Source { until, team, ..source }),
+                Err(cause) => resolved.warnings.push(format!("a value in an exception is ignored: {cause}")),
+            }
+        }
+        for template in exception.spec.skip.iter().flatten() {
+            let unknown = || format!("an exception skips {}, but no template has that name", quote(template));
+            match self.template_names.iter().position(|known| *known == Some(name(template))) {
+                Some(index) => skipped.push(index),
+                None => resolved.warnings.push(unknown()),
+            }
+        }
     }
 }
 

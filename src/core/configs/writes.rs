@@ -53,7 +53,7 @@ pub struct Registrations {
 
 #[derive(Default)]
 pub struct Writes {
-    in_flight: Option<InFlight>,
+    in_flight: Option<Sent>,
     last_status_write: Time,
     // A webhook may refuse the finalizer alone. The status must then still be written, to say so.
     status: Tries,
@@ -63,7 +63,7 @@ pub struct Writes {
     witness_task: Option<WitnessTask>,
 }
 
-enum InFlight {
+enum Sent {
     /// With the kinds that the new status lists.
     Status(Vec<String>),
     Finalizers,
@@ -81,7 +81,7 @@ impl Writes {
     pub fn registration(&self, config: &Config, kind: &Kind) -> Registration<'_> {
         let lists_kind = |kinds: &Vec<String>| kinds.iter().any(|listed| listed == kind.as_str());
         let is_stored = config.stored_status.kinds.as_ref().is_some_and(lists_kind);
-        let is_being_removed = matches!(&self.in_flight, Some(InFlight::Status(kinds)) if !lists_kind(kinds));
+        let is_being_removed = matches!(&self.in_flight, Some(Sent::Status(kinds)) if !lists_kind(kinds));
         if is_stored && !is_being_removed && config.has_finalizer() {
             return Registration::Done;
         }
@@ -117,7 +117,7 @@ impl Writes {
         match witness::task(config, wanted.is_cleaned_up) {
             Some(task) if has_witness && self.witness_task != Some(task) => {
                 if self.witness.not_before <= now {
-                    self.in_flight = Some(InFlight::Witness(task));
+                    self.in_flight = Some(Sent::Witness(task));
                     return NextWrite::Witness(task);
                 }
                 due.push(self.witness.not_before);
@@ -132,7 +132,7 @@ impl Writes {
                 self.finalizers = Tries::default();
             }
         } else if self.finalizers.not_before <= now {
-            self.in_flight = Some(InFlight::Finalizers);
+            self.in_flight = Some(Sent::Finalizers);
             let metadata = json!({"resourceVersion": config.version.to_string(), "finalizers": finalizers});
             return NextWrite::Now(ConfigPart::Finalizers, json!({"metadata": metadata}));
         } else {
@@ -164,18 +164,18 @@ impl Writes {
     }
 
     fn begin_status_write(&mut self, now: Time, config: &Config, status: Status) -> NextWrite {
-        self.in_flight = Some(InFlight::Status(status.kinds.clone().unwrap_or_default()));
+        self.in_flight = Some(Sent::Status(status.kinds.clone().unwrap_or_default()));
         self.last_status_write = now;
         NextWrite::Now(ConfigPart::Status, status_patch(config, status))
     }
 
     pub fn end(&mut self, now: Time, config: &Config, refusal: Option<&Refusal>) {
         let Some(in_flight) = self.in_flight.take() else { return };
-        let is_release = config.is_deleting() && matches!(in_flight, InFlight::Finalizers);
+        let is_release = config.is_deleting() && matches!(in_flight, Sent::Finalizers);
         let tries = match in_flight {
-            InFlight::Status(_) => &mut self.status,
-            InFlight::Finalizers => &mut self.finalizers,
-            InFlight::Witness(task) => {
+            Sent::Status(_) => &mut self.status,
+            Sent::Finalizers => &mut self.finalizers,
+            Sent::Witness(task) => {
                 self.witness_task = refusal.is_none().then_some(task);
                 &mut self.witness
             }

@@ -1,14 +1,14 @@
 //! A claim: one config's wish, for one subject, that an object have certain content.
 
 use std::cmp::Ordering;
+use std::rc::Rc;
 
 use internment::ArcIntern;
 
 use crate::api::{Enforcement, IfExists};
-use crate::core::change::ChangeId;
-use crate::core::renders::{Policy, Rendered, Source};
+use crate::core::renders::{Inputs, Policy, Rendered, Source};
 use crate::core::time::{SECOND, Time};
-use crate::drift::{Digest, Grant, Mode};
+use crate::drift::{Content, Digest, Grant, Mode};
 use crate::key::{Name, Pair};
 
 #[derive(Clone)]
@@ -18,8 +18,8 @@ pub struct Claim {
     /// What the object was last rendered from. `None` if this process has not rendered it.
     pub source: Option<Source>,
     pub age: Age,
-    /// The change with which it got its content, or lost it.
-    pub since: ChangeId,
+    /// What the object is kept at while the claim has no content that it may write.
+    pub fallback: Option<Rc<Fallback>>,
     pub template: u32,
     pub mode: Mode,
     pub policy: Policy,
@@ -38,6 +38,13 @@ pub enum ClaimState {
     Remembered,
     /// The claim has no content to enforce. It is in doubt, or departing.
     Dropped,
+}
+
+pub enum Fallback {
+    /// What the object last matched, with the index of its template. A ring that waits keeps it so.
+    Rendered(u32, Source),
+    /// A fence as it was found, since its template has failed ever since the start. No other body is kept in memory.
+    Found(Content),
 }
 
 /// When the config and the subject were created, in seconds.
@@ -89,7 +96,7 @@ impl Claim {
             state: ClaimState::Dropped,
             source: None,
             age,
-            since: ChangeId::START,
+            fallback: None,
             template: 0,
             mode,
             policy,
@@ -99,17 +106,11 @@ impl Claim {
         }
     }
 
-    pub fn rendered(
-        pair: Pair,
-        age: Age,
-        object: &Rendered,
-        source: Option<Source>,
-        since: ChangeId,
-    ) -> Self {
+    pub fn rendered(pair: Pair, age: Age, object: &Rendered, source: Option<Source>) -> Self {
         let mode = if object.content.enforcement == Enforcement::Patch { Mode::Patch } else { Mode::Own };
         let template = object.template.try_into().unwrap_or(u32::MAX);
         let state = if source.is_some() { ClaimState::Rendered } else { ClaimState::Dropped };
-        Self { state, source, since, template, ..Self::from_marks(pair, age, mode, object.policy) }
+        Self { state, source, template, ..Self::from_marks(pair, age, mode, object.policy) }
     }
 
     pub fn is_in_place(&self) -> bool {
@@ -118,6 +119,10 @@ impl Claim {
 
     pub fn is_wanted(&self) -> bool {
         self.state != ClaimState::Dropped
+    }
+
+    pub fn is_rendered_from(&self, inputs: &Rc<Inputs>) -> bool {
+        self.source.as_ref().is_some_and(|source| Rc::ptr_eq(&source.inputs, inputs))
     }
 
     pub fn is_patch(&self) -> bool {

@@ -5,10 +5,10 @@
 //! too, as if this process had made them. Those that no render confirms are then departing like any other,
 //! so catching up after downtime needs no code of its own.
 
+mod audit;
+mod charges;
 mod claim;
-mod deeds;
-mod flights;
-mod holdings;
+mod in_flight;
 mod index;
 mod inventory;
 mod record;
@@ -18,29 +18,36 @@ mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use claim::{Age, Claim, ClaimState, Relation, Verdict};
-pub use deeds::Deed;
-pub use flights::{StepEnd, StepResult, WriteCause};
+pub use audit::AuditEntry;
+pub use claim::{Age, Claim, ClaimState, Fallback, Relation, Verdict};
+pub use in_flight::{StepEnd, StepResult, WriteCause};
 pub use inventory::{Inventory, tier};
 pub use record::{LastStep, Progress, Record};
 pub use replace::Replacement;
 
+use serde_json::Value;
+
 use crate::catalog::Catalog;
-use crate::core::budgets::Holding;
+use crate::core::budgets::Charge;
 use crate::core::change::{Change, Dependency, Lane};
+use crate::core::containers::Timers;
 use crate::core::messages::{Outcome, Step, WatchEvent, WatchKey};
 use crate::core::renders::{Policy, Render, Rendered, Retention};
-use crate::drift::{Digest, Marks, StoredClaim, Written, is_left_to_us};
+use crate::core::time::Time;
+use crate::drift::{Content, Digest, Marks, StoredClaim, Written, is_left_to_us};
 use crate::key::{ConfigKey, Kind, ObjectKey, Pair, text};
-use flights::Flights;
+use in_flight::InFlight;
 use index::Index;
-use record::Settled;
+use record::Convergence;
 
 #[derive(Default)]
 pub struct Objects {
     index: Index,
     inventories: BTreeMap<ConfigKey, Inventory>,
-    flights: Flights,
+    in_flight: InFlight,
+    deletion_delay: Time,
+    /// The objects from which nothing is removed yet, since their subject may change back.
+    delays: Timers<ObjectKey>,
 }
 
 /// What a pair's config and latest render say about a claim that marks name.
@@ -75,6 +82,19 @@ impl Objects {
         objects.map_or(&[], Box::as_ref)
     }
 
+    pub fn claims_of<'a>(&'a self, pair: &'a Pair) -> impl Iterator<Item = (&'a ObjectKey, &'a Claim)> {
+        let records = self.of_pair(pair).iter().filter_map(|key| Some((key, self.get(key)?)));
+        records.flat_map(move |(key, record)| record.claims_of(pair).map(move |claim| (key, claim)))
+    }
+
+    pub fn is_delayed(&self, key: &ObjectKey) -> bool {
+        self.delays.contains(key)
+    }
+
+    pub fn wake_at(&self) -> Option<Time> {
+        self.delays.next()
+    }
+
     pub fn of_config(&self, config: &ConfigKey) -> impl Iterator<Item = &ObjectKey> {
         self.inventory(config).into_iter().flat_map(|inventory| inventory.by_subject().values().flatten())
     }
@@ -88,7 +108,7 @@ impl Objects {
         match self.get(key) {
             Some(record) if record.has_reported_failure() => false,
             Some(record) if record.progress != Progress::Planned => true,
-            _ => self.flights.contains(key),
+            _ => self.in_flight.contains(key),
         }
     }
 
@@ -100,7 +120,7 @@ impl Objects {
 
     /// The record, if the object is waiting to be planned. The end of a step in flight asks for a plan in any case.
     pub fn awaiting_plan(&self, key: &ObjectKey) -> Option<&Record> {
-        self.get(key).filter(|record| record.progress != Progress::Planned && !self.flights.contains(key))
+        self.get(key).filter(|record| record.progress != Progress::Planned && !self.in_flight.contains(key))
     }
 
     /// The pairs that want the object, if it is waiting to be planned.
@@ -111,15 +131,15 @@ impl Objects {
 
     /// Whether the object has to be read, for example since a write may have taken effect unseen.
     pub fn is_unconfirmed(&self, key: &ObjectKey) -> bool {
-        self.flights.is_unconfirmed(key)
+        self.in_flight.is_unconfirmed(key)
     }
 
     /// The grants that a quota has or may be about to have, by pair.
-    pub fn holdings(&self, key: &ObjectKey) -> BTreeMap<Pair, Vec<Holding>> {
+    pub fn charges(&self, key: &ObjectKey) -> BTreeMap<Pair, Vec<Charge>> {
         let Some(record) = self.get(key).filter(|_| self.is_recovered(&key.kind)) else {
             return BTreeMap::new();
         };
-        holdings::holdings(key, record, self.flights.marks_on_their_way(key))
+        charges::charges(key, record, self.in_flight.marks_on_their_way(key))
     }
 
     /// Whether the marks that a kind's first list brought have become claims.
@@ -134,19 +154,26 @@ impl Objects {
 
     #[cfg(test)]
     pub fn is_empty(&self) -> bool {
-        let Self { index, inventories, flights } = self;
-        index.has_no_claimed_or_missing_object() && inventories.is_empty() && flights.is_empty()
+        let Self { index, inventories, in_flight, deletion_delay: _, delays } = self;
+        index.has_no_claimed_or_missing_object()
+            && delays.next().is_none()
+            && inventories.is_empty()
+            && in_flight.is_empty()
     }
 }
 
 // Claims.
 impl Objects {
+    pub fn new(deletion_delay: Time) -> Self {
+        Self { deletion_delay, ..Self::default() }
+    }
+
     pub fn refuse_endless_namespaces(&self, render: &mut Render) {
         replace::refuse_endless_namespaces(&self.index, render);
     }
 
     /// Replaces a pair's claims with those of its new render.
-    pub fn replace_claims(&mut self, replacement: Replacement) -> Vec<Change> {
+    pub fn replace_claims(&mut self, now: Time, replacement: Replacement) -> Vec<Change> {
         let render = replacement.render;
         let pair = &render.pair;
         let mut by_key: BTreeMap<ObjectKey, Vec<&Rendered>> = BTreeMap::new();
@@ -166,6 +193,11 @@ impl Objects {
                 self.get(&key).into_iter().flat_map(|record| record.claims_of(pair)).collect();
             let claims = replacement.new_claims(&key.kind, &rendered, &claimed);
             let is_new_claim = !rendered.is_empty() && claimed.iter().all(|old| old.age != replacement.age);
+            let is_dropped =
+                claimed.iter().any(|old| old.is_wanted()) && !claims.iter().any(Claim::is_wanted);
+            if render.follows_subject && claims.iter().any(may_remove_something) {
+                self.delay(now, &key, is_dropped);
+            }
             if is_new_claim {
                 changes.extend(self.recheck_fence(&key));
             }
@@ -179,6 +211,31 @@ impl Objects {
         changes
     }
 
+    /// Only a new drop puts off a delay that runs, or a tenant could keep an object by changing its namespace in a loop.
+    fn delay(&mut self, now: Time, key: &ObjectKey, is_new_drop: bool) {
+        if is_new_drop {
+            self.delays.cancel(key);
+        }
+        if self.deletion_delay > 0 && !key.kind.is_binding() {
+            self.delays.set(key, now.saturating_add(self.deletion_delay));
+        }
+    }
+
+    /// An object whose delay has ended.
+    pub fn next_undelayed(&mut self, now: Time) -> Option<ObjectKey> {
+        self.delays.pop(now)
+    }
+
+    /// Has the owner of a fence keep it as it is now.
+    pub fn keep_as_found(&mut self, key: &ObjectKey, object: &Value) {
+        let Some(Record { claims, written: Some(written), .. }) = self.index.get_mut(key) else { return };
+        if let Some(owner) =
+            claims.iter_mut().find(|claim| claim.pair == written.marks.owner.pair && !claim.is_patch())
+        {
+            owner.fallback = Some(Fallback::Found(Content::as_found(&written.marks, object)).into());
+        }
+    }
+
     /// Requires a read before a quota, limit range or NetworkPolicy is believed to exist. The object may have gone with
     /// an earlier namespace of the same name, and its watch may have yet to say so. What the first list brings is
     /// trusted, or a start would read all of them.
@@ -187,7 +244,7 @@ impl Objects {
         if !key.kind.is_fence() || !seems_to_exist || !self.is_recovered(&key.kind) {
             return None;
         }
-        self.flights.require_read(key);
+        self.in_flight.require_read(key);
         self.index.get_or_insert(key).reopen_verdicts();
         Some(Change::Drift(key.clone()))
     }
@@ -329,10 +386,11 @@ impl Objects {
         };
         record.progress = Progress::Planned;
         record.last_step = LastStep::Succeeded;
-        if record.live.is_none() && !self.flights.contains(key) {
+        if record.live.is_none() && !self.in_flight.contains(key) {
             self.index.remove(key);
         }
-        self.flights.forget_unconfirmed(key);
+        self.in_flight.forget_unconfirmed(key);
+        self.delays.cancel(key);
         vec![Change::Unclaimed(key.clone()), Change::Progress(key.clone())]
     }
 
@@ -340,12 +398,12 @@ impl Objects {
         let record = self.index.get_or_insert(&step.key);
         record.progress = Progress::Planned;
         record.reopen_verdicts();
-        self.flights.begin(step, aim);
+        self.in_flight.begin(step, aim);
     }
 
     /// Takes in a step's outcome. The object then awaits a plan, so every verdict comes from planning.
     pub fn end_step(&mut self, key: &ObjectKey, outcome: Outcome) -> Option<(StepEnd, Vec<Change>)> {
-        let (end, is_as_wanted) = self.flights.end(&mut self.index, key, outcome)?;
+        let (end, is_as_wanted) = self.in_flight.end(&mut self.index, key, outcome)?;
         let record = self.index.get_mut(key)?;
         let is_just_stored = is_as_wanted && record.progress == Progress::Planned;
         record.progress = if is_just_stored { Progress::JustStored } else { Progress::Pending };
@@ -368,13 +426,16 @@ impl Objects {
         if verdicts.is_in_place {
             record.last_step = LastStep::Succeeded;
             record.may_replace_found = false;
+            if record.claims.iter().all(|claim| claim.state == ClaimState::Rendered) {
+                self.delays.cancel(key);
+            }
             for claim in record.claims.iter_mut().filter(|claim| claim.is_wanted()) {
                 claim.may_delete = false;
             }
         }
         if let (Some((marks, aim)), Some(live)) = (verdicts.confirmed, &record.live) {
             record.written = Some(Written { marks, uid: live.uid_digest() });
-            record.settled = Some(Settled { desired: aim, stored: live.view });
+            record.convergence = Some(Convergence { desired: aim, stored: live.view });
         }
         changes.extend(self.drop_if_unclaimed(key));
         changes.push(Change::Progress(key.clone()));
@@ -392,6 +453,9 @@ impl Objects {
                 inventory.change_verdict(claim.verdict, verdict);
                 claim.verdict = verdict;
                 claim.awaits_verdict = false;
+                if claim.is_wanted() && claim.is_in_place() {
+                    claim.fallback = None;
+                }
                 record.claims.push(claim);
             } else {
                 spent.push(claim);
@@ -413,6 +477,11 @@ impl Objects {
         }
         changes
     }
+}
+
+/// A patch that is still rendered may have fewer fields than before.
+fn may_remove_something(claim: &Claim) -> bool {
+    claim.state != ClaimState::Rendered || claim.is_patch()
 }
 
 /// A whole fleet may share one object, so a claim that stands as it did has no news for its subject.
@@ -441,7 +510,7 @@ impl Objects {
                 Vec::from_iter((has_drifted || has_made_way || may_have_arrived).then_some(key))
             }
             WatchEvent::Listing if shows_bodies => {
-                self.flights.overtake(&watch.kind);
+                self.in_flight.overtake(&watch.kind);
                 self.index.begin_list(&watch.kind);
                 Vec::new()
             }
@@ -462,12 +531,12 @@ impl Objects {
     /// Whether a patch or a takeover waits for news of this object, which does not bear our label.
     fn awaits_unlabelled(&self, key: &ObjectKey) -> bool {
         let Some(record) = self.get(key) else { return false };
-        record.live.is_none() && (record.last_step == LastStep::AwaitsObject || self.flights.contains(key))
+        record.live.is_none() && (record.last_step == LastStep::AwaitsObject || self.in_flight.contains(key))
     }
 
     /// Forgets what is known of the objects of a kind that is no longer watched. Their claims stay.
     pub fn forget_kind(&mut self, kind: &Kind) -> Vec<Change> {
-        self.flights.overtake(kind);
+        self.in_flight.overtake(kind);
         let keys = self.index.forget_kind(kind);
         self.report_drift(keys)
     }
@@ -475,13 +544,13 @@ impl Objects {
     fn report_drift(&mut self, keys: Vec<ObjectKey>) -> Vec<Change> {
         let mut changes = Vec::new();
         for key in keys {
-            self.flights.outdate(&key);
+            self.in_flight.outdate(&key);
             if let Some(record) = self.index.get_mut(&key) {
                 record.reopen_verdicts();
             }
             changes.push(Change::Drift(key.clone()));
             // The end of a step looks at the object in any case.
-            if !self.flights.contains(&key) && !self.awaits_first_list(&key) {
+            if !self.in_flight.contains(&key) && !self.awaits_first_list(&key) {
                 changes.push(Change::Object(key, Lane::Repair));
             }
         }

@@ -5,7 +5,8 @@ use smallvec::SmallVec;
 
 use super::{Claim, Verdict};
 use crate::core::budgets::Usage;
-use crate::drift::{Digest, Fate, Marks, Origin, Written, digest, is_left_to_us, view};
+use crate::core::renders::Doubt;
+use crate::drift::{Digest, Marks, Origin, Written, digest, is_left_to_us, view};
 use crate::key::{ConfigKey, Kind, OPAQUE_VERSION, ObjectKey, Pair, is_terminating, text};
 
 #[derive(Default)]
@@ -17,7 +18,7 @@ pub struct Record {
     /// The newest resourceVersion seen, a deletion's too. It is 0 while a list has yet to bring the object.
     pub version: u64,
     pub written: Option<Written>,
-    pub settled: Option<Settled>,
+    pub convergence: Option<Convergence>,
     pub progress: Progress,
     pub last_step: LastStep,
     /// When it was last planned, it was as its strongest claims want.
@@ -50,7 +51,7 @@ pub enum Uid {
 
 /// The last desired view, and the view that the server and its webhooks made of it.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Settled {
+pub struct Convergence {
     pub desired: Digest,
     pub stored: Digest,
 }
@@ -92,14 +93,14 @@ impl Uid {
 
 impl Live {
     pub fn of(key: &ObjectKey, is_built_in: bool, object: &Value) -> Self {
-        let holds_grant = key.kind.as_str() == Kind::QUOTA
+        let has_grant = key.kind.as_str() == Kind::QUOTA
             && Marks::read(key, object).is_some_and(|marks| !marks.grants().is_empty());
         Self {
             uid: Uid::parse(text(object, "/metadata/uid")),
             view: view(&key.kind, is_built_in, object),
             is_terminating: is_terminating(object),
             is_left_to_us: is_left_to_us(key, object),
-            usage: if holds_grant { Usage::of(object) } else { None },
+            usage: if has_grant { Usage::of(object) } else { None },
         }
     }
 
@@ -115,25 +116,13 @@ impl Record {
         (written.uid == live.uid_digest()).then_some(written)
     }
 
-    /// The claim in whose name the object was made or adopted.
-    pub fn holder(&self) -> Option<&Claim> {
-        self.holder_in(self.ours()?)
-    }
-
-    /// The claim that held the object until it left the watch. The object may still exist, without our label.
-    pub fn holder_of_missing(&self) -> Option<&Claim> {
-        if self.live.is_some() {
-            return None;
+    /// Whether the claim's own template may be among those in doubt. After a start, only the marks tell which that is.
+    pub fn is_in(&self, doubt: &Doubt, claim: &Claim) -> bool {
+        if let Some(source) = &claim.source {
+            return doubt.covers(&source.inputs, claim.template as usize);
         }
-        self.holder_in(self.written.as_ref()?)
-    }
-
-    fn holder_in(&self, written: &Written) -> Option<&Claim> {
-        let owner = &written.marks.owner;
-        if owner.fate == Fate::Unpatch {
-            return None;
-        }
-        self.owning_claims().find(|claim| claim.pair == owner.pair)
+        let written = self.written.as_ref().filter(|written| written.marks.owner.pair == claim.pair);
+        doubt.covers_name(written.and_then(|written| written.marks.template()))
     }
 
     pub fn has_marked_grants(&self) -> bool {
@@ -171,22 +160,22 @@ impl Record {
     /// Whether the object has this view, or what the server makes of it.
     pub fn is_converged(&self, desired: Digest) -> bool {
         let Some(live) = &self.live else { return false };
-        live.view == desired || self.settled == Some(Settled { desired, stored: live.view })
+        live.view == desired || self.convergence == Some(Convergence { desired, stored: live.view })
     }
 
     /// Whether the object has met this aim before, so that a write for it is a repair.
-    pub fn has_settled_on(&self, aim: Digest) -> bool {
-        self.settled.is_some_and(|settled| settled.desired == aim)
+    pub fn has_converged_on(&self, aim: Digest) -> bool {
+        self.convergence.is_some_and(|convergence| convergence.desired == aim)
     }
 
     /// The object's uid and resourceVersion, if it is just what our last step wanted, and has not changed since.
     pub fn untouched_version(&self) -> Option<(String, u64)> {
-        let (written, live, settled) = (self.ours()?, self.live.as_ref()?, self.settled?);
-        // An aim has the marks of an object that we made, so it cannot tell whether a webhook has changed a found one.
+        let (written, live, convergence) = (self.ours()?, self.live.as_ref()?, self.convergence?);
+        // The desired digest always says `origin: Made`, so it never equals that of an adopted object.
         let was_stored_as_sent =
-            settled.stored == settled.desired || written.marks.origin(Origin::Made) == Origin::Found;
+            convergence.stored == convergence.desired || written.marks.origin(Origin::Made) == Origin::Found;
         let is_untouched =
-            live.view == settled.stored && !live.is_terminating && self.last_step == LastStep::Succeeded;
+            live.view == convergence.stored && !live.is_terminating && self.last_step == LastStep::Succeeded;
         (was_stored_as_sent && is_untouched).then_some((live.uid.to_text(), self.resource_version()?))
     }
 

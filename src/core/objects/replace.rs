@@ -1,10 +1,12 @@
 //! From a render to the claims that take the place of its pair's earlier ones. These are pure functions.
 
+use std::rc::Rc;
+
 use super::index::Index;
-use super::{Age, Claim, ClaimState, Verdict};
+use super::{Age, Claim, ClaimState, Fallback, Verdict};
 use crate::api::Enforcement;
 use crate::core::problem::{Problem, Reason};
-use crate::core::renders::{Doubt, Render, Rendered, Source};
+use crate::core::renders::{Doubt, Inputs, Render, Rendered, Source};
 use crate::drift::Mode;
 use crate::key::{Kind, Pair};
 
@@ -15,14 +17,18 @@ pub struct Replacement<'a> {
     pub age: Age,
     /// `None` if the render is complete.
     pub doubt: Option<&'a Doubt>,
+    pub is_paused: bool,
+    /// The subject may have to wait for its ring, with no stable revision to serve it.
+    pub may_await_ring: bool,
+    /// The inputs that this render has repeated under other exceptions.
+    pub repeats: Option<&'a Rc<Inputs>>,
 }
 
 impl Replacement<'_> {
     /// A pair's claims on one object, given what it `rendered` for the object and what it had `claimed` before.
     /// A claim that the render lacks stays until planning has dealt with its object.
     pub fn new_claims(self, kind: &Kind, rendered: &[&Rendered], claimed: &[&Claim]) -> Vec<Claim> {
-        let renewed: Vec<Claim> =
-            rendered.iter().map(|object| renewed_claim(self.render, self.age, object, claimed)).collect();
+        let renewed: Vec<Claim> = rendered.iter().map(|object| self.renewed_claim(object, claimed)).collect();
         let lacking = claimed.iter().filter(|old| !renewed.iter().any(|new| self.replaces(new, old)));
         let mut claims: Vec<Claim> = lacking.map(|old| self.lacking_claim(kind, old)).collect();
         claims.splice(0..0, renewed);
@@ -33,6 +39,19 @@ impl Replacement<'_> {
             first.verdict = Verdict::Counted;
         }
         claims
+    }
+
+    fn renewed_claim(self, object: &Rendered, claimed: &[&Claim]) -> Claim {
+        let Render { pair, inputs, .. } = self.render;
+        let source = inputs.clone().map(|inputs| Source { inputs, digest: object.content.digest() });
+        let mut claim = Claim::rendered(pair.clone(), self.age, object, source);
+        let is_same = |old: &&&Claim| old.state == claim.state && old.content() == claim.content();
+        claim.may_delete = claimed.iter().find(is_same).is_some_and(|same| same.may_delete);
+        if self.may_await_ring && !claim.policy.is_looked_up {
+            let earlier = claimed.iter().find(|old| old.age == self.age && !old.is_patch());
+            claim.fallback = earlier.and_then(|earlier| last_match(earlier));
+        }
+        claim
     }
 
     fn replaces(self, new: &Claim, old: &Claim) -> bool {
@@ -49,7 +68,7 @@ impl Replacement<'_> {
 
     fn has_template_in_doubt(self, claim: &Claim) -> bool {
         let (Some(doubt), Some(source)) = (self.doubt, &claim.source) else { return false };
-        doubt.covers(source, claim.template as usize)
+        doubt.covers(&source.inputs, claim.template as usize)
     }
 
     fn lacking_claim(self, kind: &Kind, old: &Claim) -> Claim {
@@ -60,8 +79,11 @@ impl Replacement<'_> {
             ..old.clone()
         };
         if old.state == ClaimState::Rendered {
-            claim.since = self.render.cause;
             claim.may_delete = false;
+        }
+        // Someone may change the object on purpose during a pause, and a subject of another age is another subject.
+        if self.is_paused || self.doubt.is_none() || old.age != self.age {
+            claim.fallback = None;
         }
         if self.is_remembered(kind, old) {
             claim.state = ClaimState::Remembered;
@@ -70,30 +92,30 @@ impl Replacement<'_> {
     }
 
     fn is_remembered(self, kind: &Kind, old: &Claim) -> bool {
-        // A subject of another age has only the same name, and must not get its predecessor's objects.
+        // A recreated subject does not inherit its predecessor's objects.
         let is_same_subject = old.age == self.age;
         // Access ends with the template that grants it, whatever becomes of the others.
         let is_in_doubt =
             if kind.is_binding() { self.has_template_in_doubt(old) } else { self.doubt.is_some() };
         // An object that its template looks up may have changed for a good reason since it was rendered.
-        old.is_wanted() && is_same_subject && is_in_doubt && !old.policy.is_looked_up
+        old.is_wanted()
+            && is_same_subject
+            && is_in_doubt
+            && !old.policy.is_looked_up
+            && !self.has_expired(old)
+    }
+
+    /// Whether the claim's own inputs no longer give its object, now that the exceptions are others.
+    fn has_expired(self, old: &Claim) -> bool {
+        let is_repeated = self.repeats.is_some_and(|inputs| old.is_rendered_from(inputs));
+        is_repeated && !self.render.output.incomplete.contains(old.template as usize)
     }
 }
 
-fn renewed_claim(render: &Render, age: Age, object: &Rendered, claimed: &[&Claim]) -> Claim {
-    let source = render
-        .inputs
-        .as_ref()
-        .map(|inputs| Source { inputs: inputs.clone(), digest: object.content.digest() });
-    let since = if source.is_some() { render.as_of } else { render.cause };
-    let mut claim = Claim::rendered(render.pair.clone(), age, object, source, since);
-    if let Some(same) =
-        claimed.iter().find(|old| old.state == claim.state && old.content() == claim.content())
-    {
-        claim.since = same.since;
-        claim.may_delete = same.may_delete;
-    }
-    claim
+/// The content that the claim's object was last seen to match.
+fn last_match(claim: &Claim) -> Option<Rc<Fallback>> {
+    let in_place = claim.source.clone().filter(|_| claim.is_wanted() && claim.is_in_place());
+    claim.fallback.clone().or(in_place.map(|source| Fallback::Rendered(claim.template, source).into()))
 }
 
 /// Fails a render that makes Namespaces for a Namespace which its own config has made. That would never end.

@@ -1,10 +1,9 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::core::change::ChangeId;
 use crate::core::fixtures::{
-    NOTE, QUOTA, Scene, bodies, catalog, config, config_key, in_shop, job, listed_cluster, namespace, pair,
-    render_facts, stored_configs,
+    NOTE, NOW, QUOTA, Scene, bodies, catalog, config, config_key, in_shop, job, listed_cluster, namespace,
+    pair, render_facts, stored_configs,
 };
 use crate::core::messages::{Action, Write};
 use crate::core::plan::Plan;
@@ -23,12 +22,15 @@ fn labels() -> Value {
 fn render(name: &str, templates: &[&str]) -> Render {
     let (cluster, configs) =
         (listed_cluster(&[namespace("shop", labels())]), stored_configs(&[config(name, templates)]));
-    let job = job(pair(name, "shop"), ChangeId::START);
-    Renders::default().render(job, render_facts(&cluster, &configs), false, ChangeId::START)
+    let job = job(pair(name, "shop"));
+    Renders::default().render(job, render_facts(&cluster, &configs), false)
 }
 
 fn replace(objects: &mut Objects, render: &Render, age: Age) -> Vec<Change> {
-    objects.replace_claims(Replacement { render, age, doubt: None })
+    objects.replace_claims(
+        NOW,
+        Replacement { render, age, doubt: None, is_paused: false, may_await_ring: false, repeats: None },
+    )
 }
 
 fn begin_step(objects: &mut Objects, key: &ObjectKey, action: Action) {
@@ -80,7 +82,7 @@ fn marks_become_claims_at_the_start_and_are_not_believed_later() {
     late.recover_claims(&note().kind, &recoveries);
     late.observe(&bodies("ConfigMap"), &WatchEvent::Applied(stored_note()), &catalog());
 
-    assert_eq!(early.get(&note()).unwrap().holder().unwrap().mode, Mode::Own);
+    assert_eq!(early.get(&note()).unwrap().claims[0].mode, Mode::Own);
     assert!(late.get(&note()).unwrap().ours().is_none());
 }
 
@@ -113,7 +115,7 @@ fn a_create_that_a_list_overtakes_stays_unconfirmed_until_the_object_is_read() {
 
     begin_step(objects, &note(), Action::Check);
     objects.end_step(&note(), Outcome::Stored { object, write: None });
-    assert!(objects.get(&note()).unwrap().holder().is_some());
+    assert!(objects.get(&note()).unwrap().ours().is_some());
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Whether an object that is not to be deleted needs a step: to create it, change it or let it go.
 
-use super::desired::{Restraint, desired, registration_refusal};
-use super::{Case, ClaimProblems, Plan, Proposal, Rest, RestState};
+use super::desired::{Denial, Sum};
+use super::{Act, Case, ClaimProblems, May, Plan, Proposal, Rest, RestState, Stance, Why};
 use crate::core::change::Change;
 use crate::core::cluster::Listing;
 use crate::core::configs::Registration;
@@ -10,44 +10,69 @@ use crate::core::objects::Claim;
 use crate::core::problem::{Problem, Reason};
 use crate::drift::{Desired, Fate};
 
-pub fn plan(case: Case) -> (Plan, ClaimProblems) {
-    let (desired, problems) = match desired(case, Restraint::NONE) {
-        Ok(sum) => sum,
-        Err(problem) => return (Plan::blocked(problem), ClaimProblems::new()),
+pub fn plan(case: &Case) -> Result<(Plan, ClaimProblems), Problem> {
+    let Sum { desired, problems, .. } = Sum::wanted(case)?;
+    let plan = match rest(case, &desired) {
+        Some(rest) => Plan::Rest(rest),
+        None if case.stances.iter().any(Stance::has_holds) => as_far_as_allowed(case, desired)?,
+        None => step(case, desired, None),
     };
-    match rest(case, &desired) {
-        Some(rest) => (rest_until_refusal_ends(case, rest), problems),
-        None => (step(case, desired), problems),
+    Ok((plan, problems))
+}
+
+/// The claims that no hold stops have their way first. Then the others are held, or may try whether the object matches.
+fn as_far_as_allowed(case: &Case, wanted: Desired) -> Result<Plan, Problem> {
+    let allowed = Sum::allowed(case, act_of(case, &wanted))?;
+    // A count must not wait for another claim's hold to end, so it comes first.
+    let first = allowed.denials.iter().min_by_key(|it| (*it.why != Why::DeletionUncounted, it.may, it.why));
+    let Some(denial) = first else { return Ok(step(case, wanted, None)) };
+    if rest(case, &allowed.desired).is_none() {
+        return Ok(step(case, allowed.desired, None));
+    }
+    let is_served = |stance: &&Stance| {
+        stance.claim.is_patch() || (allowed.desired.base().is_some() && case.contends(stance))
+    };
+    let is_denied = |claim: &Claim| {
+        allowed.denials.iter().any(|it| it.claim.pair == claim.pair && it.claim.mode == claim.mode)
+    };
+    let served = case.stances.iter().filter(is_served).map(|stance| stance.claim);
+    let unaffected =
+        served.filter(|claim| !is_denied(claim)).map(|claim| (claim.pair.clone(), claim.mode)).collect();
+
+    let plan = if denial.may == May::IfItMatches {
+        step(case, wanted, Some(denial.why))
+    } else {
+        denial.why.hold(case.facts, denial.claim, describe(denial, &wanted))
+    };
+    Ok(match plan {
+        Plan::Send(proposal) => Plan::Send(Proposal { unaffected, ..proposal }),
+        Plan::Rest(rest) => Plan::Rest(Rest { unaffected, ..rest }),
+        waiting => waiting,
+    })
+}
+
+fn act_of(Case { record, .. }: &Case, wanted: &Desired) -> Act {
+    if record.has_converged_on(wanted.aim()) {
+        Act::Repair
+    } else if record.live.is_none() || record.written.is_none() {
+        // An object without our marks counts as missing. Budgets do not see its grant, so it must not keep its size.
+        Act::Create
+    } else {
+        Act::Change
     }
 }
 
-/// Plans an object again under a restraint, so that the claims which are not held still have their way. If they
-/// need no step, the held claims stand as `held` says.
-pub fn restrained_step(case: Case, restraint: Restraint, held: Rest) -> Plan {
-    let desired = match desired(case, restraint) {
-        Ok((desired, _)) => desired,
-        Err(problem) => return Plan::blocked(problem),
-    };
-    if rest(case, &desired).is_none() {
-        return step(case, desired);
+fn describe(denial: &Denial, wanted: &Desired) -> &'static str {
+    match denial.act {
+        Act::Remove => "take fields back from it",
+        _ if wanted.owner.is_none() => "release it",
+        Act::Create if wanted.base().is_some() => "create it",
+        _ => "change it",
     }
-    let has_owners_content = desired.base().is_some();
-    let is_served = |claim: &Claim| claim.is_patch() || (has_owners_content && case.contends(claim));
-    let served = case.record.claims.iter().filter(|claim| is_served(claim) && !restraint.holds(claim));
-    let unaffected = served.map(|claim| (claim.pair.clone(), claim.mode)).collect();
-    rest_until_refusal_ends(case, Rest { unaffected, ..held })
-}
-
-/// If a claim was left out because its config cannot be written to, the object is planned again when that changes.
-fn rest_until_refusal_ends(case: Case, mut rest: Rest) -> Plan {
-    if case.record.wanted_claims().any(|claim| registration_refusal(case, claim).is_some()) {
-        rest.until = Some(Change::RegistrationRefusal);
-    }
-    Plan::Rest(rest)
 }
 
 /// `Some` if the object is as `desired` already.
-fn rest(case: Case, desired: &Desired) -> Option<Rest> {
+fn rest(case: &Case, desired: &Desired) -> Option<Rest> {
     let record = case.record;
     let rest = |state| Rest { state, ..Rest::default() };
     let tolerant = desired.with_stored_provenance();
@@ -73,51 +98,44 @@ fn rest(case: Case, desired: &Desired) -> Option<Rest> {
 }
 
 /// A patch is taken back even if someone has stripped our label to keep its fields.
-fn has_patch_to_take_back(Case { record, .. }: Case) -> bool {
+fn has_patch_to_take_back(Case { record, .. }: &Case) -> bool {
     let is_patched = record.written.as_ref().is_some_and(|written| written.marks.owner.fate == Fate::Unpatch);
     is_patched && record.claims.iter().any(|claim| claim.is_patch() && !claim.is_wanted())
 }
 
-fn step(case: Case, desired: Desired) -> Plan {
-    let Case { facts, key, record } = case;
-    if let Some(plan) = unregistered_config(case, &desired) {
-        return plan;
+fn step(case: &Case, desired: Desired, hold: Option<&Why>) -> Plan {
+    let Case { facts, key, record, .. } = case;
+    if let Some(change) = pending_registration(case, &desired) {
+        return Plan::Wait(change);
     }
     // A template that has failed since may have been rendered in a version that is no longer served.
     if let Err(cause) = facts.cluster.catalog().endpoint(&key.kind, desired.api_version()) {
         let problem = Problem::failure(Reason::KindNotServed, cause);
         return Plan::blocked_until(Change::Watch(key.kind.clone()), problem);
     }
-    // Without the watch on objects that lack our label, the coming or going of someone else's object would go unnoticed.
-    if record.wanted_claims().any(Claim::watches_unlabelled)
-        && facts.cluster.first_listing(&WatchKey::unfiltered(&key.kind)) == Listing::Pending
-    {
+    // Without the watch on objects that lack our label, a change to someone else's object would go unnoticed.
+    let awaits_others = hold.is_some() || record.wanted_claims().any(Claim::watches_unlabelled);
+    if awaits_others && facts.cluster.first_listing(&WatchKey::unfiltered(&key.kind)) == Listing::Pending {
         return Plan::Wait(Change::Watch(key.kind.clone()));
     }
     let aim = desired.aim();
     let apply = Apply {
         exists: record.live.is_some(),
         untouched_version: record.untouched_version(),
-        dry_run_first: record.settled.is_none(),
-        adopt_only: false,
+        dry_run_first: record.convergence.is_none(),
+        held_by: hold.and_then(Why::name),
+        is_inherited: record.may_replace_found || case.owning().any(|stance| stance.has(&Why::Takeover)),
         may_replace_found: record.may_replace_found,
         desired,
     };
-    Plan::Send(Proposal { action: Action::Apply(apply.into()), aim })
+    Plan::send(Action::Apply(apply.into()), aim)
 }
 
 /// Marks may name a config only once its status lists the kind and it has our finalizer. Otherwise a crash, or
 /// the config's deletion, would leave an object that nobody searches for.
-fn unregistered_config(case: Case, desired: &Desired) -> Option<Plan> {
+fn pending_registration(Case { facts, key, record, .. }: &Case, desired: &Desired) -> Option<Change> {
     let owner = &desired.owner.as_ref()?.pair;
-    for claim in case.record.wanted_claims().filter(|claim| claim.is_patch() || claim.pair == *owner) {
-        if case.facts.configs.registration(&claim.pair.config, &case.key.kind) == Registration::Pending {
-            return Some(Plan::Wait(Change::Registration(claim.pair.config.clone())));
-        }
-        let brings_content = !claim.is_patch() && desired.base().is_some();
-        if brings_content && let Some(refusal) = registration_refusal(case, claim) {
-            return Some(Plan::blocked_until(Change::RegistrationRefusal, refusal));
-        }
-    }
-    None
+    let named = record.wanted_claims().filter(|claim| claim.is_patch() || claim.pair == *owner);
+    let is_pending = |config: &&_| facts.configs.registration(config, &key.kind) == Registration::Pending;
+    named.map(|claim| &claim.pair.config).find(is_pending).cloned().map(Change::Registration)
 }

@@ -2,126 +2,145 @@
 
 use std::collections::BTreeSet;
 
-use super::sharing::sharers;
-use super::{Case, ClaimProblems, Intent, doomed_holder};
+use super::marks::set_owner;
+use super::{Act, Case, ClaimProblems, May, Stance, Why, owner_to_prune};
 use crate::api::IfExists;
-use crate::core::configs::Registration;
-use crate::core::objects::{Claim, ClaimState, LastStep, Relation};
+use crate::core::objects::{Claim, ClaimState, Fallback, LastStep, Relation};
 use crate::core::problem::{Problem, Reason};
-use crate::drift::{Content, Desired, Digest, Fate, Fates, Grants, Mode, Origin, Provenance, Target};
-use crate::key::{ConfigKey, Kind, Name, Pair};
+use crate::core::renders::Source;
+use crate::drift::{Content, Desired, Digest, Mode, Origin, Target};
+use crate::key::{ConfigKey, Pair};
 
-/// What holds keep the claims from doing.
-#[derive(Clone, Copy)]
-pub struct Restraint<'a> {
-    /// Says which claims are to have no effect, so that what they have brought about stays as it is.
-    pub is_frozen: &'a dyn Fn(&Claim) -> bool,
-    /// The pairs that may take no field back.
-    pub keeping_fields: &'a [Pair],
-}
-
-impl Restraint<'_> {
-    pub const NONE: Self = Self { is_frozen: &|_| false, keeping_fields: &[] };
-
-    pub fn holds(self, claim: &Claim) -> bool {
-        (self.is_frozen)(claim) || self.keeping_fields.contains(&claim.pair)
-    }
-}
-
-/// What the claims add up to. The error is for a claim whose body cannot be made again.
-pub fn desired(case: Case, restraint: Restraint) -> Result<(Desired, ClaimProblems), Problem> {
-    let desired = case.undecided();
-    let mut sum =
-        Sum { case, restraint, desired, problems: ClaimProblems::new(), stable: stable_claims(case) };
-    sum.add_owner()?;
-    sum.add_patches()?;
-    sum.desired.default_to_first_patcher();
-    Ok((sum.desired, sum.problems))
-}
-
-/// The pairs whose patches would take fields back from the object under this restraint.
-pub fn pairs_losing_fields(case: Case, restraint: Restraint) -> Vec<Pair> {
-    if case.record.ours().is_none() || !case.record.claims.iter().any(Claim::is_patch) {
-        return Vec::new();
-    }
-    desired(case, restraint).map(|(desired, _)| desired.pairs_losing_fields()).unwrap_or_default()
-}
-
-/// Why the claim's config cannot record that it has such objects, if the API server keeps refusing that.
-pub fn registration_refusal(case: Case, claim: &Claim) -> Option<Problem> {
-    match case.facts.configs.registration(&claim.pair.config, &case.key.kind) {
-        Registration::Refused(cause) => {
-            Some(Problem::failure(Reason::WriteFailed, format!("its config cannot be written to: {cause}")))
-        }
-        Registration::Done | Registration::Pending => None,
-    }
-}
-
-struct Sum<'a> {
-    case: Case<'a>,
-    restraint: Restraint<'a>,
-    desired: Desired,
-    problems: ClaimProblems,
+/// What the claims on an object add up to.
+pub struct Sum<'a> {
+    pub desired: Desired,
+    pub problems: ClaimProblems,
+    /// What holds have kept claims from doing.
+    pub denials: Vec<Denial<'a>>,
+    /// The pairs that would take fields back from the object, were they free to.
+    pub removing: Vec<Pair>,
+    case: &'a Case<'a>,
+    /// What the step would do to the object as a whole. With `None`, holds are ignored.
+    act: Option<Act>,
+    /// The configs whose stable revision has a claim on the object while a newer one rolls out.
     stable: BTreeSet<(&'a ConfigKey, Mode)>,
 }
 
-/// The configs whose stable revision has a claim on the object while a newer one rolls out.
-fn stable_claims<'a>(Case { facts, record, .. }: Case<'a>) -> BTreeSet<(&'a ConfigKey, Mode)> {
-    let is_stable = |claim: &&Claim| {
-        let is_rolling_out =
-            facts.configs.get(&claim.pair.config).is_some_and(|config| config.earlier_revision().is_some());
-        is_rolling_out
-            && facts.configs.replaced_revision(&claim.pair, facts.cluster).is_none()
-            && !facts.is_paused(&claim.pair)
-    };
-    record.wanted_claims().filter(is_stable).map(|claim| (&claim.pair.config, claim.mode)).collect()
+pub struct Denial<'a> {
+    pub claim: &'a Claim,
+    pub act: Act,
+    pub may: May,
+    pub why: &'a Why,
 }
 
 impl<'a> Sum<'a> {
+    /// What the claims want. The error is for a claim whose body cannot be made again.
+    pub fn wanted(case: &'a Case) -> Result<Self, Problem> {
+        Self::new(case, None)
+    }
+
+    /// What they may have of that, if it takes this act.
+    pub fn allowed(case: &'a Case, act: Act) -> Result<Self, Problem> {
+        Self::new(case, Some(act))
+    }
+
+    fn new(case: &'a Case, act: Option<Act>) -> Result<Self, Problem> {
+        let Case { facts, record, .. } = case;
+        let is_stable = |claim: &&Claim| facts.is_served_by_stable(&claim.pair);
+        let mut sum = Self {
+            desired: case.undecided(),
+            problems: ClaimProblems::new(),
+            denials: Vec::new(),
+            removing: Vec::new(),
+            stable: record
+                .wanted_claims()
+                .filter(is_stable)
+                .map(|claim| (&claim.pair.config, claim.mode))
+                .collect(),
+            case,
+            act,
+        };
+        sum.add_owner()?;
+        sum.add_patches()?;
+        sum.keep_what_may_not_go();
+        sum.desired.default_to_first_patcher();
+        Ok(sum)
+    }
+
+    /// Says whether a hold keeps the claim from this act, and notes that.
+    fn denies(&mut self, stance: &'a Stance, act: Act) -> bool {
+        let Some((may, why)) = stance.hold_on(act).filter(|_| self.act.is_some()) else { return false };
+        // A claim without content has nothing to match.
+        let may = if stance.claim.is_wanted() { may } else { May::No };
+        self.denials.push(Denial { claim: stance.claim, act, may, why });
+        true
+    }
+
+    /// As [`Sum::denies`], for giving the object the claim's content.
+    fn denies_content(&mut self, stance: &'a Stance) -> bool {
+        let Some(act) = self.act else { return false };
+        let makes_it_again = act == Act::Repair && self.case.record.live.is_none();
+        let may_not_create = stance.hold_on(Act::Create).is_some_and(|(may, _)| may == May::No);
+        self.denies(stance, if makes_it_again && may_not_create { Act::Create } else { act })
+    }
+
     fn add_owner(&mut self) -> Result<(), Problem> {
-        let Case { facts, record, .. } = self.case;
-        for claim in record.owning_claims() {
-            if self.case.stands_back(claim) {
-                self.report(
-                    claim,
-                    Problem::warning(Reason::NotOurs, "it exists without our marks, and ifExists is Leave"),
-                );
-            }
+        let case = self.case;
+        for claim in case.record.owning_claims().filter(|claim| case.stands_back(claim)) {
+            self.report(
+                claim,
+                Problem::warning(Reason::NotOurs, "it exists without our marks, and ifExists is Leave"),
+            );
         }
-        let winner = self.winner()?;
-        let departing = record.holder().filter(|holder| self.case.intent(holder) == Intent::Departing);
-        let is_frozen = winner.into_iter().chain(departing).any(self.restraint.is_frozen);
-        let must_hand_over = departing.is_some_and(|holder| facts.configs.is_deleting(&holder.pair.config));
-        match winner {
-            // A config that is being deleted cannot wait for a successor that is paused or refused.
-            Some(heir) if must_hand_over && (is_frozen || self.is_refused(heir)) => {
-                self.set_owner(heir);
-                self.desired.keep_base();
-            }
-            _ if is_frozen => {
-                if record.holder().or(record.holder_of_missing()).is_some() {
-                    self.desired.keep_owner();
-                }
-            }
-            Some(winner) => self.add_winner(winner)?,
-            None if self.is_missing_and_kept() => self.desired.keep_owner(),
-            // Of the objects that go with their holder, only those that are to lose their keys get here.
-            None if doomed_holder(self.case).is_some() => {
-                if record.owning_claims().any(|claim| self.restraint.holds(claim)) {
-                    self.desired.keep_owner();
-                } else {
-                    self.desired.withdraws_keys = true;
-                }
-            }
-            None => self.desired.retained = departing.is_some(),
+        let Some(winner) = self.winner()? else { return self.let_go() };
+        let departing = case.owner().filter(|owner| owner.is_departing());
+        let is_winner_held = self.denies_content(winner);
+        let is_owner_held = departing.is_some_and(|owner| self.denies(owner, Act::Change));
+        // A config that is being deleted cannot wait for a successor that is held or refused.
+        let must_hand_over =
+            departing.is_some_and(|owner| case.facts.configs.is_deleting(&owner.claim.pair.config));
+        if must_hand_over && (is_winner_held || case.record.last_step == LastStep::Failed) {
+            self.hand_to(winner);
+        } else if is_winner_held || is_owner_held || (winner.is_in_doubt() && winner.claim.fallback.is_some())
+        {
+            self.keep_owner()?;
+        } else if winner.claim.is_wanted() {
+            self.add_winner(winner)?;
+        } else {
+            self.hand_to(winner);
         }
         Ok(())
     }
 
-    /// A missing object may only have lost our label, so a holder that is frozen or in doubt keeps it from any patch.
-    fn is_missing_and_kept(&self) -> bool {
-        let Some(holder) = self.case.record.holder_of_missing() else { return false };
-        (self.restraint.is_frozen)(holder) || self.case.intent(holder) == Intent::InDoubt
+    /// The strongest claim to own the object.
+    fn winner(&self) -> Result<Option<&'a Stance<'a>>, Problem> {
+        let case = self.case;
+        let Some(wanted) = self.strongest_wanted() else {
+            let Some(owner) = case.owner() else { return Ok(None) };
+            return Ok([owner].into_iter().chain(case.owning()).find(|stance| stance.is_in_doubt()));
+        };
+        // A stronger owner in doubt keeps its place, unless it fails and the next claim wants the object just as it is.
+        let doubtful =
+            case.owner().filter(|owner| owner.is_in_doubt() && owner.claim.rank(wanted.claim).is_lt());
+        Ok(Some(match doubtful {
+            Some(owner)
+                if !case.facts.is_failing(&owner.claim.pair) || !self.is_met_already(wanted.claim)? =>
+            {
+                owner
+            }
+            _ => wanted,
+        }))
+    }
+
+    /// A config that cannot record its objects takes none from a config that can.
+    fn strongest_wanted(&self) -> Option<&'a Stance<'a>> {
+        let owner = self.case.owner().map(|owner| &owner.claim.pair);
+        let can_own = |stance: &&Stance| stance.refusal().is_none() || owner == Some(&stance.claim.pair);
+        self.contenders().find(can_own).or_else(|| self.contenders().next())
+    }
+
+    fn contenders(&self) -> impl Iterator<Item = &'a Stance<'a>> {
+        self.case.owning().filter(|stance| self.case.contends(stance) && !self.yields_to_stable(stance.claim))
     }
 
     /// An object that subjects of several rings share keeps its stable content until the last of them is reached.
@@ -131,69 +150,6 @@ impl<'a> Sum<'a> {
             && facts.configs.replaced_revision(&claim.pair, facts.cluster).is_some()
     }
 
-    fn contenders(&self) -> impl Iterator<Item = &'a Claim> {
-        self.case
-            .record
-            .owning_claims()
-            .filter(|claim| self.case.contends(claim) && !self.yields_to_stable(claim))
-    }
-
-    fn is_refused(&self, claim: &Claim) -> bool {
-        self.case.record.last_step == LastStep::Failed || registration_refusal(self.case, claim).is_some()
-    }
-
-    fn add_winner(&mut self, winner: &Claim) -> Result<(), Problem> {
-        self.set_owner(winner);
-        if winner.is_wanted() {
-            self.desired.set_base(self.content(winner)?);
-            self.desired.target = self.target(winner);
-        } else {
-            self.desired.keep_base();
-        }
-        for claim in self.contenders().collect::<Vec<_>>() {
-            if let Some(refusal) = registration_refusal(self.case, claim) {
-                self.report(claim, refusal);
-            } else if claim.relation_to(winner) == Relation::Conflicts {
-                let message = format!("{} renders it differently, and is older", winner.pair);
-                self.report(claim, Problem::failure(Reason::Conflict, message));
-            }
-        }
-        Ok(())
-    }
-
-    fn target(&self, winner: &Claim) -> Target {
-        match winner.policy.if_exists {
-            _ if self.case.may_not_create(winner) => Target::OursOnly,
-            IfExists::Leave => Target::OursOrNew,
-            IfExists::Adopt => Target::Any,
-        }
-    }
-
-    /// The strongest claim to own the object.
-    fn winner(&self) -> Result<Option<&'a Claim>, Problem> {
-        let record = self.case.record;
-        let is_in_doubt = |claim: &&Claim| self.case.intent(claim) == Intent::InDoubt;
-        let Some(wanted) = self.strongest_wanted() else {
-            let Some(holder) = record.holder() else { return Ok(None) };
-            return Ok([holder].into_iter().chain(record.owning_claims()).find(is_in_doubt));
-        };
-        // A stronger holder whose render fails keeps its place, unless the next claim wants the object just as it is.
-        match record.holder().filter(is_in_doubt) {
-            Some(holder) if holder.rank(wanted).is_lt() && !self.is_met_already(wanted)? => Ok(Some(holder)),
-            _ => Ok(Some(wanted)),
-        }
-    }
-
-    /// A config that cannot record its objects takes none from a config that can.
-    fn strongest_wanted(&self) -> Option<&'a Claim> {
-        let record = self.case.record;
-        let can_own = |claim: &&Claim| {
-            registration_refusal(self.case, claim).is_none()
-                || record.holder().is_some_and(|holder| holder.pair == claim.pair)
-        };
-        self.contenders().find(can_own).or_else(|| self.contenders().next())
-    }
-
     fn is_met_already(&self, claim: &Claim) -> Result<bool, Problem> {
         let mut unchanged = self.case.undecided();
         unchanged.keep_owner();
@@ -201,127 +157,137 @@ impl<'a> Sum<'a> {
         Ok(self.case.record.is_converged(unchanged.view()))
     }
 
-    fn set_owner(&mut self, winner: &Claim) {
-        let fates = Fates {
-            if_made: self.fate(winner, Origin::Made),
-            if_found: self.fate(winner, Origin::Found),
-            is_disposable: winner.policy.is_disposable,
-            assumed_origin: winner.policy.assumed_origin(),
+    fn add_winner(&mut self, winner: &Stance) -> Result<(), Problem> {
+        set_owner(&mut self.desired, self.case, winner.claim);
+        self.desired.set_base(self.content(winner.claim)?);
+        self.desired.target = match winner.claim.policy.if_exists {
+            _ if winner.only_keeps() => Target::OursOnly,
+            IfExists::Leave => Target::OursOrNew,
+            IfExists::Adopt => Target::Any,
         };
-        let provenance = Provenance {
-            template: self.template_name(winner),
-            shared_with: sharers(self.case, winner),
-            grants: self.grants(winner),
-            ..Provenance::default()
-        };
-        self.desired.set_owner(&winner.pair, fates, provenance);
-    }
-
-    /// Only quotas record grants, since tenants cannot write their marks.
-    fn grants(&self, winner: &Claim) -> Grants {
-        if self.case.key.kind.as_str() != Kind::QUOTA {
-            return Grants::new();
-        }
-        let written = self.case.record.ours().filter(|written| written.marks.owner.pair == winner.pair);
-        winner.grants().or(written.map(|written| written.marks.grants())).unwrap_or_default().into()
-    }
-
-    fn template_name(&self, winner: &Claim) -> Option<Name> {
-        if winner.source.is_some() {
-            return winner.template_name().cloned();
-        }
-        let marks = &self.case.record.ours().filter(|written| written.marks.owner.pair == winner.pair)?.marks;
-        marks.provenance.as_ref()?.template.clone()
-    }
-
-    /// Marks name only the winner. Another claim's `Retain` is therefore written for good, to outlast a restart.
-    fn fate(&self, winner: &Claim, origin: Origin) -> Fate {
-        let record = self.case.record;
-        if record.ours().is_some_and(|written| written.marks.owner.fate == Fate::AlwaysRetain) {
-            Fate::AlwaysRetain
-        } else if self.case.retains_if(winner, origin) {
-            Fate::Retain
-        } else if record.owning_claims().any(|claim| self.case.retains_if(claim, origin)) {
-            Fate::AlwaysRetain
-        } else {
-            Fate::Delete
-        }
-    }
-
-    fn add_patches(&mut self) -> Result<(), Problem> {
-        let Case { facts, record, .. } = self.case;
-        let mut added = Vec::new();
-        for of_pair in record.claims.chunk_by(|a, b| a.pair == b.pair) {
-            let mut keeps_earlier_fields = None;
-            for claim in of_pair.iter().filter(|claim| claim.is_patch()) {
-                let is_suspended = self.add_patch(claim, &mut added)?;
-                if is_suspended
-                    || facts.is_in_doubt(&claim.pair)
-                    || self.restraint.keeping_fields.contains(&claim.pair)
-                {
-                    keeps_earlier_fields = Some(&claim.pair);
-                }
-            }
-            if let Some(pair) = keeps_earlier_fields {
-                self.desired.keep_patches(pair);
+        for stance in Vec::from_iter(self.contenders()) {
+            if let Some(refusal) = stance.refusal() {
+                self.report(stance.claim, refusal);
+            } else if stance.claim.relation_to(winner.claim) == Relation::Conflicts {
+                let message = format!("{} renders it differently, and is older", winner.claim.pair);
+                self.report(stance.claim, Problem::failure(Reason::Conflict, message));
             }
         }
         Ok(())
     }
 
-    /// `added` has the patches so far, since many subjects of one config may render the same. This says whether
-    /// the claim is to have no effect for now.
-    fn add_patch(
-        &mut self,
-        claim: &Claim,
-        added: &mut Vec<(ConfigKey, Option<Digest>)>,
-    ) -> Result<bool, Problem> {
-        if claim.is_wanted() || !self.case.retains(claim) {
-            self.desired.take_back(&claim.pair);
+    /// Makes the claim the owner, and leaves the content as it is.
+    fn hand_to(&mut self, heir: &Stance) {
+        set_owner(&mut self.desired, self.case, heir.claim);
+        self.desired.keep_base();
+    }
+
+    /// Leaves the object with the owner that it has, which still repairs it if it has a fallback.
+    fn keep_owner(&mut self) -> Result<(), Problem> {
+        let Some(owner) = self.case.last_owner() else { return Ok(()) };
+        match owner.claim.fallback.as_deref().filter(|_| owner.may(Act::Repair) == May::Yes) {
+            Some(Fallback::Found(content)) => self.desired.restore(content.clone()),
+            Some(Fallback::Rendered(template, source)) => {
+                self.desired.restore(self.body(*template, Some(source))?)
+            }
+            None if self.case.record.live.is_none() || self.case.owner().is_some() => {
+                self.desired.keep_owner()
+            }
+            None => {}
         }
-        if (self.restraint.is_frozen)(claim) {
-            return Ok(true);
+        Ok(())
+    }
+
+    /// No claim wants to own the object.
+    fn let_go(&mut self) -> Result<(), Problem> {
+        let case = self.case;
+        let Some(owner) = case.last_owner() else { return Ok(()) };
+        // An object that is to be deleted whole does not get here.
+        let is_pruned = owner_to_prune(case).is_some();
+        self.removing.extend(is_pruned.then(|| owner.claim.pair.clone()));
+        let is_kept = if is_pruned {
+            self.denies(owner, Act::Remove) || case.owning().any(|stance| self.denies(stance, Act::Change))
+        } else {
+            // A missing object may only have lost our label, so an owner that is held or in doubt keeps it from any patch.
+            owner.is_in_doubt() || self.denies(owner, Act::Change)
+        };
+        if is_kept {
+            return self.keep_owner();
         }
-        let patch = (claim.pair.config.clone(), claim.content());
-        if !claim.is_wanted()
-            || added.contains(&patch)
-            || self.yields_to_stable(claim)
-            || self.case.would_intrude(claim)
-        {
-            return Ok(false);
+        self.desired.withdraws_keys = is_pruned;
+        self.desired.retained = !is_pruned && case.owner().is_some_and(Stance::is_departing);
+        Ok(())
+    }
+
+    fn add_patches(&mut self) -> Result<(), Problem> {
+        // Many subjects of one config may render the same patch.
+        let mut added: Vec<(&ConfigKey, Option<Digest>)> = Vec::new();
+        let mut kept = Vec::new();
+        for stance in self.case.stances.iter().filter(|stance| stance.claim.is_patch()) {
+            let claim = stance.claim;
+            if claim.is_wanted() || !self.case.retains(claim) {
+                self.desired.take_back(&claim.pair);
+            }
+            let patch = (&claim.pair.config, claim.content());
+            let is_due = claim.is_wanted()
+                && !added.contains(&patch)
+                && !self.yields_to_stable(claim)
+                && !self.case.would_intrude(claim);
+            let is_held = if is_due { self.denies_content(stance) } else { self.denies(stance, Act::Change) };
+            if is_held || stance.has_doubt() {
+                kept.push(&claim.pair);
+            }
+            if is_due && !is_held {
+                self.add_patch(claim)?;
+                added.push(patch);
+            }
         }
-        if let Some(refusal) = registration_refusal(self.case, claim) {
-            self.report(claim, refusal);
-            return Ok(true);
+        for pair in kept {
+            self.desired.keep_patches(pair);
         }
+        Ok(())
+    }
+
+    fn add_patch(&mut self, claim: &Claim) -> Result<(), Problem> {
         let mut content = self.content(claim)?;
-        let lost: Vec<String> =
-            self.desired.contents().flat_map(|stronger| content.give_way_to(stronger)).collect();
+        let lost = Vec::from_iter(self.desired.contents().flat_map(|stronger| content.give_way_to(stronger)));
         if !lost.is_empty() {
             let message = format!("a stronger claim sets {} differently", lost.join(", "));
             self.report(claim, Problem::failure(Reason::Conflict, message));
         }
         self.desired.add_patch(&claim.pair, content, claim.policy.retains(Origin::Found));
-        added.push(patch);
-        Ok(false)
+        Ok(())
+    }
+
+    /// Only the whole sum shows which patches would take fields back that no other claim sets.
+    fn keep_what_may_not_go(&mut self) {
+        let case = self.case;
+        for pair in case.record.ours().map(|_| self.desired.patchers_losing_fields()).unwrap_or_default() {
+            let mut patches = case.stances.iter().filter(|it| it.claim.pair == pair && it.claim.is_patch());
+            if patches.any(|stance| self.denies(stance, Act::Remove)) {
+                self.desired.keep_patches(&pair);
+            }
+            self.removing.push(pair);
+        }
     }
 
     fn content(&self, claim: &Claim) -> Result<Content, Problem> {
-        let Case { facts, key, .. } = self.case;
-        let content = claim.source.as_ref().and_then(|source| {
-            facts.renders.content(key, self.case.is_built_in(), claim.template as usize, source)
-        });
-        let Some(mut content) = content else {
-            return Err(Problem::failure(
-                Reason::RenderFailed,
-                "the template gave two results for the same input",
-            ));
-        };
+        let mut content = self.body(claim.template, claim.source.as_ref())?;
         // A patch on the subject has to be repaired although the subject has changed, and no render is to come.
-        if claim.state == ClaimState::Remembered && facts.is_failing(&claim.pair) {
+        if claim.state == ClaimState::Remembered && self.case.facts.is_failing(&claim.pair) {
             content.precondition = None;
         }
         Ok(content)
+    }
+
+    fn body(&self, template: u32, source: Option<&Source>) -> Result<Content, Problem> {
+        let Case { facts, key, .. } = self.case;
+        let body = source.and_then(|source| {
+            facts.renders.content(key, self.case.is_built_in(), template as usize, source)
+        });
+        body.ok_or_else(|| {
+            Problem::failure(Reason::RenderFailed, "the template gave two results for the same input")
+        })
     }
 
     fn report(&mut self, claim: &Claim, problem: Problem) {

@@ -7,13 +7,13 @@ use crate::catalog::API_KINDS;
 use crate::core::budgets::Budgets;
 use crate::core::change::Change;
 use crate::core::cluster::{Cluster, Listing, NeededWatches};
-use crate::core::configs::{Configs, Life, MaxDeletions, Pause, Revision};
+use crate::core::configs::{Config, Configs, Life, MaxDeletions, Pause, Revision};
 use crate::core::messages::WatchKey;
-use crate::core::objects::{Age, Objects, Recovery};
+use crate::core::objects::{Age, Objects, Recovery, Replacement};
 use crate::core::problem::{Problem, Reason};
-use crate::core::renders::{Doubt, RenderFacts, Renders};
+use crate::core::renders::{Doubt, Render, RenderFacts, Renders};
 use crate::core::time::Time;
-use crate::key::{ConfigKey, ConfigKind, Kind, Pair, is_guard};
+use crate::key::{ConfigKey, ConfigKind, Kind, Name, Pair};
 use crate::render::Secrets;
 
 /// A read-only view, so that whatever is given one can decide and cannot act.
@@ -45,17 +45,15 @@ impl<'a> Facts<'a> {
         if self.configs.has_withdrawn(pair) {
             return false;
         }
-        self.is_failing(pair) || self.renders.state(pair).is_some_and(|state| state.unfinished.is_some())
+        self.is_failing(pair) || self.renders.state(pair).is_some_and(|state| state.is_unfinished)
     }
 
     /// Whether the pair's render has failed, or its config cannot be rendered rightly.
     pub fn is_failing(&self, pair: &Pair) -> bool {
         let has_mistakes = self.revision(pair).is_some_and(|revision| !revision.mistakes.is_empty());
-        let lacks_subjects =
-            !pair.is_guard() && matches!(self.cluster.subjects_listing(pair.config.kind), Listing::Failed(_));
-        has_mistakes
-            || lacks_subjects
-            || self.renders.state(pair).is_some_and(|state| state.failure.is_some())
+        let lacks_subjects = self.configs.governing(pair).is_some()
+            && matches!(self.cluster.subjects_listing(pair.config.kind), Listing::Failed(_));
+        has_mistakes || lacks_subjects || self.renders.state(pair).is_some_and(|state| state.has_failed)
     }
 
     /// Which templates the doubt is about. `None` if there is none.
@@ -85,9 +83,8 @@ impl<'a> Facts<'a> {
 
     /// Whether all of the pair's objects and fields stay behind, whatever their templates say.
     pub fn retains_everything(&self, pair: &Pair) -> bool {
-        let Some(config) = self.configs.get(&pair.config) else { return !pair.is_guard() };
+        let Some(config) = self.configs.governing(pair) else { return false };
         match config.life {
-            _ if pair.is_guard() => false,
             Life::Active | Life::DeletingOrOrphaning => false,
             Life::Deleting => {
                 let is_uninstalling = self.cluster.catalog().being_removed.contains(&pair.config.kind.kind());
@@ -105,13 +102,30 @@ impl<'a> Facts<'a> {
 
     /// Whether the pair waits for a rollout's ring, with no stable revision to serve it meanwhile.
     pub fn awaits_ring(&self, pair: &Pair) -> bool {
-        let config = self.configs.get(&pair.config).filter(|_| !pair.is_guard());
-        config.is_some_and(|config| config.is_holding_back(self.cluster.subject(pair).map(AsRef::as_ref)))
+        let config = self.configs.governing(pair);
+        config.is_some_and(|config| config.makes_wait(self.cluster.subject(pair).map(AsRef::as_ref)))
     }
 
-    /// Whether the pair's claims are to have no effect for now.
-    pub fn is_frozen(&self, pair: &Pair) -> bool {
-        self.is_paused(pair) || self.awaits_ring(pair)
+    /// Whether a rollout runs, and serves the pair from the stable revision because its ring waits.
+    pub fn is_served_by_stable(&self, pair: &Pair) -> bool {
+        let is_rolling_out =
+            self.configs.get(&pair.config).is_some_and(|config| config.earlier_revision().is_some());
+        is_rolling_out
+            && self.configs.replaced_revision(pair, self.cluster).is_none()
+            && !self.is_paused(pair)
+    }
+
+    /// Whether the pair's config has a takeover, and its subject is old enough to have been served before that.
+    pub fn is_taken_over(&self, pair: &Pair) -> bool {
+        let takeover = self.configs.holds(&pair.config).and_then(|holds| holds.takeover.as_ref());
+        takeover.is_some_and(|hold| {
+            self.cluster.subject(pair).is_some_and(|it| it.created < hold.since.as_millisecond())
+        })
+    }
+
+    /// Whether the config may want objects that no claim shows, for this subject or with `None` for any.
+    pub fn may_want_more(&self, config: &ConfigKey, subject: Option<&Name>) -> bool {
+        !self.configs.is_deleting(config) && self.renders.has_unknown_claims(config, subject)
     }
 
     fn matches_pause(&self, pair: &Pair) -> bool {
@@ -126,6 +140,12 @@ impl<'a> Facts<'a> {
     pub fn age(&self, pair: &Pair) -> Age {
         let config_created = self.configs.get(&pair.config).map_or(0, |config| config.created);
         Age::new(config_created, self.cluster.subject(pair).map_or(0, |subject| subject.created))
+    }
+
+    pub fn replacement<'r>(&self, render: &'r Render, doubt: Option<&'r Doubt>) -> Replacement<'r> {
+        let is_paused = self.is_paused(&render.pair);
+        let may_await_ring = self.configs.governing(&render.pair).is_some_and(Config::lacks_stable_revision);
+        Replacement { render, age: self.age(&render.pair), doubt, is_paused, may_await_ring, repeats: None }
     }
 
     /// This pair, and the pairs of its subject with every other config of the same kind.
@@ -167,7 +187,7 @@ impl<'a> Facts<'a> {
     pub fn knows_accounts(&self, key: &ConfigKey) -> bool {
         let quotas = Kind::parse(Kind::QUOTA);
         let is_searched = match self.cluster.listing(&WatchKey::bodies(&quotas)) {
-            Listing::Done => self.configs.unsearched_kinds(key).all(|kind| *kind != quotas),
+            Listing::Done => self.configs.kinds_not_listed_yet(key).all(|kind| *kind != quotas),
             Listing::Pending => !self.kinds_of(key).contains(&quotas),
             Listing::Failed(_) => true,
         };
@@ -176,31 +196,33 @@ impl<'a> Facts<'a> {
 
     /// Every kind of which the config may own objects.
     pub fn kinds_of(&self, key: &ConfigKey) -> BTreeSet<&'a Kind> {
-        self.objects.claimed_kinds(key).chain(self.configs.unsearched_kinds(key)).collect()
+        self.objects.claimed_kinds(key).chain(self.configs.kinds_not_listed_yet(key)).collect()
     }
 
     /// Whether every kind that may hold objects of the config has been searched for them, or cannot be.
-    pub fn has_searched(&self, key: &ConfigKey) -> bool {
+    pub fn has_listed_kinds(&self, key: &ConfigKey) -> bool {
         let cannot_list = |kind| matches!(self.cluster.listing(&WatchKey::bodies(kind)), Listing::Failed(_));
-        self.configs.unsearched_kinds(key).all(cannot_list)
+        self.configs.kinds_not_listed_yet(key).all(cannot_list)
     }
 
     /// Whether the config can have no objects but those that its claims show.
     pub fn knows_objects(&self, key: &ConfigKey) -> bool {
-        self.configs.unsearched_kinds(key).all(|kind| self.cluster.catalog().is_gone(kind))
+        self.configs.kinds_not_listed_yet(key).all(|kind| self.cluster.catalog().is_gone(kind))
     }
 
     /// Whether nothing but the policies of its guards may be left of the config's objects.
     pub fn has_only_guards(&self, key: &ConfigKey) -> bool {
         let mut subjects =
             self.objects.inventory(key).into_iter().flat_map(|inventory| inventory.by_subject().keys());
-        self.knows_objects(key) && subjects.all(|subject| is_guard(subject))
+        self.knows_objects(key)
+            && subjects.all(|subject| self.configs.governing(&key.with(subject)).is_none())
     }
 
     /// What is known of each pair that the marks of a kind's objects name, if its config may own such objects.
     pub fn recoveries(&self, kind: &Kind) -> BTreeMap<Pair, Recovery> {
-        let may_own_kind =
-            |pair: &Pair| self.configs.unsearched_kinds(&pair.config).any(|unsearched| unsearched == kind);
+        let may_own_kind = |pair: &Pair| {
+            self.configs.kinds_not_listed_yet(&pair.config).any(|not_listed_yet| not_listed_yet == kind)
+        };
         let mut recoveries = BTreeMap::new();
         for pair in self.objects.pairs_in_marks(kind).into_iter().filter(may_own_kind) {
             let recovery = Recovery { age: self.age(&pair), is_in_doubt: self.is_in_doubt(&pair) };
@@ -238,8 +260,10 @@ impl<'a> Facts<'a> {
         kinds.iter().map(WatchKey::unfiltered).chain(on_guards).map(|watch| (watch, None)).collect()
     }
 
-    /// Adds the watches on a config's objects. With `sees_unlabelled`, objects that are not ours yet are watched too.
-    pub fn add_watches_on_objects(&self, key: &ConfigKey, sees_unlabelled: bool, needed: &mut NeededWatches) {
+    /// Adds the watches on a config's objects. While it adopts only those that match, others' objects are watched too.
+    pub fn add_watches_on_objects(&self, key: &ConfigKey, needed: &mut NeededWatches) {
+        let sees_unlabelled = self.configs.holds(key).is_some_and(|holds| holds.takeover.is_some())
+            || self.configs.get(key).is_some_and(Config::lacks_stable_revision);
         for kind in self.kinds_of(key) {
             let usage = self.objects.inventory(key).and_then(|inventory| inventory.kinds().get(kind));
             let api_version = needed.entry(WatchKey::bodies(kind)).or_default();

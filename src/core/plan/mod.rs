@@ -4,10 +4,11 @@
 //!
 //! | File | Decides |
 //! |---|---|
-//! | `case` | What each claim amounts to |
+//! | `stance` | What each claim may do |
+//! | `case` | How each claim stands to the object |
 //! | `prerequisites` | What has to be known or done before the object is looked at |
 //! | `deletion` | Whether the object is to be deleted, and what that waits for |
-//! | `desired` | What its claims add up to |
+//! | `desired`, `marks` | What its claims add up to, and what is recorded of them |
 //! | `apply` | Whether that takes a step |
 //! | `verdicts` | How each claim stands when there is no step to send |
 
@@ -16,19 +17,20 @@ mod case;
 mod deletion;
 mod desired;
 mod facts;
+mod first_release;
+mod marks;
 mod prerequisites;
-mod sharing;
+mod stance;
 #[cfg(test)]
 mod tests;
 mod verdicts;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use apply::restrained_step;
-pub use case::{Case, Intent};
-pub use deletion::doomed_holder;
-pub use desired::{Restraint, pairs_losing_fields};
+pub use case::Case;
+pub use deletion::removing_pairs;
 pub use facts::Facts;
+pub use stance::{Act, May, Stance, Why};
 pub use verdicts::{PairProblems, verdicts};
 
 use crate::core::change::Change;
@@ -38,6 +40,7 @@ use crate::core::problem::Problem;
 use crate::drift::{Digest, Marks, Mode};
 use crate::key::Pair;
 use crate::render::Secrets;
+use deletion::owner_to_prune;
 
 pub enum Plan {
     Send(Proposal),
@@ -48,11 +51,13 @@ pub enum Plan {
     Rest(Rest),
 }
 
-/// A step that has yet to pass the holds and the back-off.
+/// A step that has yet to pass the back-off.
 pub struct Proposal {
     pub action: Action,
     /// Stands for what the step is after, so that one which has failed is not sent again at once.
     pub aim: Digest,
+    /// The claims whose fields are in place, whatever becomes of the step.
+    pub unaffected: BTreeSet<(Pair, Mode)>,
 }
 
 /// How an object stands when there is nothing to send.
@@ -82,6 +87,10 @@ pub enum RestState {
 pub type ClaimProblems = BTreeMap<(Pair, u32), Problem>;
 
 impl Plan {
+    pub fn send(action: Action, aim: Digest) -> Self {
+        Self::Send(Proposal { action, aim, unaffected: BTreeSet::new() })
+    }
+
     pub fn blocked(problem: Problem) -> Self {
         Self::Rest(Rest { problem: Some(problem), ..Rest::default() })
     }
@@ -95,23 +104,37 @@ impl Plan {
     }
 }
 
-pub fn plan(case: Case) -> (Plan, ClaimProblems) {
+pub fn plan(case: &Case) -> (Plan, ClaimProblems) {
     // With one claim, the step that has just succeeded was all that there is to it. That saves a render.
-    let has_one_owner = matches!(&case.record.claims[..], [claim] if claim.is_wanted() && !claim.is_patch());
+    let has_one_owner = matches!(&case.stances[..], [it] if it.claim.is_wanted() && !it.claim.is_patch() && it.may(Act::Change) == May::Yes);
     if has_one_owner && case.record.progress == Progress::JustStored {
         return (Plan::at_rest(RestState::InPlace), ClaimProblems::new());
     }
     if let Some(plan) = prerequisites::unmet(case) {
         return (plan, ClaimProblems::new());
     }
-    match doomed_holder(case) {
-        Some(holder) => (deletion::plan(case, holder), ClaimProblems::new()),
-        None => apply::plan(case),
+    let pruning = match owner_to_prune(case) {
+        // A found object that only loses its keys is written as any other.
+        Some(owner) => {
+            deletion::obstacle(case, owner).or((!case.is_someone_elses()).then(|| deletion::step(case)))
+        }
+        None => None,
+    };
+    let (mut plan, problems) = match pruning {
+        Some(plan) => (plan, ClaimProblems::new()),
+        None => apply::plan(case).unwrap_or_else(|problem| (Plan::blocked(problem), ClaimProblems::new())),
+    };
+    // The end of a refusal comes with no render, and may give the object another owner.
+    if let Plan::Rest(rest) = &mut plan
+        && case.stances.iter().any(|stance| stance.refusal().is_some())
+    {
+        rest.until = Some(Change::RegistrationRefusal);
     }
+    (plan, problems)
 }
 
 /// Gives an action its address, in the API version that its template uses. `None` if that is no longer served.
-pub fn address(case: Case, action: Action) -> Option<Step> {
+pub fn address(case: &Case, action: Action) -> Option<Step> {
     let mut secrets = Secrets::default();
     let mut api_version = None;
     if let Action::Apply(apply) = &action {

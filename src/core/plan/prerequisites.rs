@@ -1,16 +1,16 @@
 //! What has to be known or done before an object is looked at, whatever its claims want.
 
-use super::{Case, Facts, Intent, Plan, Proposal, Rest, RestState};
+use super::{Case, Facts, Plan, Rest, RestState, Stance};
 use crate::core::change::{Change, Dependency};
 use crate::core::cluster::Listing;
 use crate::core::messages::{Action, WatchKey};
-use crate::core::objects::{Claim, ClaimState, LastStep, tier};
+use crate::core::objects::{ClaimState, LastStep, tier};
 use crate::core::problem::{Problem, Reason};
 use crate::drift::digest;
 use crate::key::{ConfigKind, Kind, ObjectKey, Pair};
 
 /// The plan for the first prerequisite that is not met.
-pub fn unmet(case: Case) -> Option<Plan> {
+pub fn unmet(case: &Case) -> Option<Plan> {
     kind_is_listed(case)
         .or_else(|| namespace_is_ours(case))
         .or_else(|| namespace_exists(case))
@@ -19,7 +19,7 @@ pub fn unmet(case: Case) -> Option<Plan> {
         .or_else(|| successors_are_known(case))
 }
 
-fn kind_is_listed(Case { facts, key, record }: Case) -> Option<Plan> {
+fn kind_is_listed(&Case { facts, key, record, .. }: &Case) -> Option<Plan> {
     if facts.cluster.catalog().is_gone(&key.kind) {
         return Some(Plan::at_rest(RestState::Absent));
     }
@@ -39,7 +39,7 @@ fn kind_is_listed(Case { facts, key, record }: Case) -> Option<Plan> {
     }
 }
 
-fn namespace_exists(Case { facts, key, record }: Case) -> Option<Plan> {
+fn namespace_exists(&Case { facts, key, record, .. }: &Case) -> Option<Plan> {
     let name = if key.kind.as_str() == Kind::NAMESPACE { &key.name } else { &key.namespace };
     let is_wanted = record.wanted_claims().next().is_some();
     let absent = |problem| {
@@ -65,14 +65,12 @@ fn namespace_exists(Case { facts, key, record }: Case) -> Option<Plan> {
     absent(Some(Problem::failure(Reason::NamespaceMissing, "its namespace does not exist")))
 }
 
-fn is_confirmed(Case { facts, key, .. }: Case) -> Option<Plan> {
-    facts
-        .objects
-        .is_unconfirmed(key)
-        .then(|| Plan::Send(Proposal { action: Action::Check, aim: digest("check") }))
+fn is_confirmed(case: &Case) -> Option<Plan> {
+    let needs_read = case.facts.objects.is_unconfirmed(case.key) || case.lacks_fallback();
+    needs_read.then(|| Plan::send(Action::Check, digest("check")))
 }
 
-fn earlier_tiers_are_made(Case { facts, key, record }: Case) -> Option<Plan> {
+fn earlier_tiers_are_made(&Case { facts, key, record, .. }: &Case) -> Option<Plan> {
     let pair = &record.wanted_claims().next()?.pair;
     // One failure stops nothing else, not even while it is too young to report.
     let has_not_failed =
@@ -81,8 +79,8 @@ fn earlier_tiers_are_made(Case { facts, key, record }: Case) -> Option<Plan> {
     Some(Plan::Wait(Change::Progress(earlier.clone())))
 }
 
-fn namespace_is_ours(case: Case) -> Option<Plan> {
-    let Case { facts, key, record } = case;
+fn namespace_is_ours(case: &Case) -> Option<Plan> {
+    let Case { facts, key, record, .. } = *case;
     record.wanted_claims().next()?;
     if facts.objects.is_unconfirmed(key) || !record.wanted_claims().all(|claim| case.would_intrude(claim)) {
         return None;
@@ -117,36 +115,36 @@ pub fn unsettled_objects<'a>(
 }
 
 /// A claim that is no longer rendered is acted on only when no render is outstanding that could take its place.
-fn successors_are_known(case: Case) -> Option<Plan> {
-    let mut dropped = case.record.claims.iter().filter(|claim| !claim.is_wanted());
-    dropped.find_map(|claim| outstanding_render(case, claim)).map(Plan::Wait)
+fn successors_are_known(case: &Case) -> Option<Plan> {
+    let mut dropped = case.stances.iter().filter(|stance| !stance.claim.is_wanted());
+    dropped.find_map(|stance| outstanding_render(case, stance)).map(Plan::Wait)
 }
 
-fn outstanding_render(case: Case, dropped: &Claim) -> Option<Change> {
-    let Case { facts, key, .. } = case;
+fn outstanding_render(case: &Case, stance: &Stance) -> Option<Change> {
+    let (Case { facts, key, .. }, dropped) = (case, stance.claim);
     if !facts.knows_claims() {
         return Some(Change::ClaimsKnown);
     }
     if let Some(change) = facts.unexplained_deletion(&dropped.pair.config) {
         return Some(change);
     }
-    if case.intent(dropped) == Intent::InDoubt {
+    if stance.is_in_doubt() {
         return None;
     }
     if facts.renders.has_unfinished_sweep(&dropped.pair.config) {
         return Some(Change::RenderCompleted(dropped.pair.config.clone()));
     }
     for pair in facts.pairs_of_subject(&dropped.pair) {
-        let unfinished = facts.renders.state(&pair).and_then(|state| state.unfinished);
-        if unfinished.is_some_and(|unfinished| unfinished.tried_at >= dropped.since) {
+        if facts.renders.state(&pair).is_some_and(|state| state.is_unfinished) {
             return Some(Change::Subject(pair.subject.clone()));
         }
-        // Whoever keeps a looked-up object busy would otherwise keep their access.
+        // Bindings do not wait for lookups. A tenant could otherwise delay a revocation by editing a looked-up
+        // object in a loop.
         if key.kind.is_binding() {
             continue;
         }
         let mut lookups = facts.renders.lookups_of(&pair);
-        if let Some(behind) = lookups.find(|id| facts.cluster.is_lookup_behind(id, dropped.since)) {
+        if let Some(behind) = lookups.find(|id| facts.cluster.is_lookup_behind(id)) {
             return Some(Change::LookupRead(behind.clone()));
         }
     }

@@ -1,3 +1,5 @@
+mod table;
+
 use serde_json::json;
 
 use crate::core::fixtures::{NOTE, QUOTA, Scene, config, in_shop, only_with, outline, stored_configs};
@@ -36,21 +38,25 @@ fn an_object_that_holds_data_is_released_and_not_deleted() {
 }
 
 #[test]
-fn a_quota_waits_for_its_successor_to_be_rendered_and_made() {
-    let (quota, successor) = (in_shop("ResourceQuota", "compute"), in_shop("ConfigMap", "note"));
-    let configs =
-        [config("small", &[&only_with("small", QUOTA)]), config("large", &[&only_with("large", NOTE)])];
-    let mut scene = Scene::new(&configs, json!({"tenant": "", "small": ""}));
-    scene.create(&quota);
+fn a_quota_waits_for_a_successor_of_its_kind_to_be_rendered_and_made() {
+    let sized_quota = "{apiVersion: v1, kind: ResourceQuota, metadata: {name: note}, spec: {hard: {pods: '{{ labels.size }}'}}}";
+    for (template, kind, while_failing) in
+        [(sized_quota, "ResourceQuota", "AwaitingReplacement"), (NOTE, "ConfigMap", "delete")]
+    {
+        let (quota, successor) = (in_shop("ResourceQuota", "compute"), in_shop(kind, "note"));
+        let configs = [config("small", &[&only_with("small", QUOTA)]), config("large", &[template])];
+        let mut scene = Scene::new(&configs, json!({"tenant": "", "small": ""}));
+        scene.create(&quota);
 
-    scene.relabel_shop(json!({"tenant": "", "large": ""}));
-    assert_eq!(outline(&scene.plan(&quota)), "AwaitingReplacement");
+        scene.relabel_shop(json!({"tenant": ""}));
+        assert_eq!(outline(&scene.plan(&quota)), while_failing);
 
-    scene.relabel_shop(json!({"tenant": "", "large": "", "size": "9"}));
-    assert_eq!(outline(&scene.plan(&quota)), "wait");
+        scene.relabel_shop(json!({"tenant": "", "size": "9"}));
+        assert_eq!(outline(&scene.plan(&quota)), "wait");
 
-    scene.create(&successor);
-    assert_eq!(outline(&scene.plan(&quota)), "delete");
+        scene.create(&successor);
+        assert_eq!(outline(&scene.plan(&quota)), "delete");
+    }
 }
 
 #[test]
@@ -62,7 +68,7 @@ fn the_weaker_of_two_differing_claims_has_a_conflict() {
         configs[1]["metadata"]["creationTimestamp"] = "2020-01-01T00:00:00Z".into();
         let scene = Scene::new(&configs, json!({"tenant": "", "size": "1"}));
 
-        let (_, problems) = super::plan(scene.case(&in_shop("ConfigMap", "note")));
+        let (_, problems) = super::plan(&scene.case(&in_shop("ConfigMap", "note")));
 
         let losers =
             problems.iter().map(|((pair, _), problem)| format!("{} {:?}", pair.config.name, problem.reason));

@@ -1,6 +1,6 @@
 //! The end of planning an object that has no step to send: how each claim stands, and which claims are spent.
 
-use super::{Case, ClaimProblems, Intent, Rest, RestState};
+use super::{Act, Case, ClaimProblems, May, Rest, RestState, Stance};
 use crate::core::objects::{Claim, ClaimState, Verdict, Verdicts};
 use crate::core::problem::{Problem, Reason};
 use crate::drift::Fate;
@@ -11,27 +11,33 @@ pub struct PairProblems {
     pub pair: Pair,
     pub problems: Vec<Problem>,
     /// The pair's claims are gone, so only an Event can still tell of the problems.
-    pub is_last_word: bool,
+    pub is_event_only: bool,
 }
 
-pub fn verdicts(case: Case, mut rest: Rest, claim_problems: &ClaimProblems) -> (Verdicts, Vec<PairProblems>) {
-    let last_word = give_up_on_finalizer(case, &mut rest);
+pub fn verdicts(
+    case: &Case,
+    mut rest: Rest,
+    claim_problems: &ClaimProblems,
+) -> (Verdicts, Vec<PairProblems>) {
+    let given_up = give_up_on_finalizer(case, &mut rest);
     let mut verdicts = Vec::new();
     let mut reports = Vec::new();
     // An object counts once for each config, however many of its subjects share it.
     let mut counted: Vec<&ConfigKey> = Vec::new();
-    for of_pair in case.record.claims.chunk_by(|a, b| a.pair == b.pair) {
-        let pair = &of_pair[0].pair;
+    for of_pair in case.stances.chunk_by(|a, b| a.claim.pair == b.claim.pair) {
+        let pair = &of_pair[0].claim.pair;
+        let may_count = case.facts.configs.governing(pair).is_some();
         let mut problems = Vec::new();
-        for claim in of_pair {
-            if is_spent(case, claim, &rest) {
+        for stance in of_pair {
+            let claim = stance.claim;
+            if is_spent(case, stance, &rest) {
                 verdicts.push(None);
                 continue;
             }
             let (is_in_place, problem) = assess(claim, &rest, claim_problems);
             let is_stuck =
                 problem.is_some_and(|problem| problem.is_failure || problem.reason == Reason::Held);
-            verdicts.push(Some(if is_in_place && !pair.is_guard() && !counted.contains(&&pair.config) {
+            verdicts.push(Some(if is_in_place && may_count && !counted.contains(&&pair.config) {
                 counted.push(&pair.config);
                 Verdict::Counted
             } else if is_in_place {
@@ -43,9 +49,9 @@ pub fn verdicts(case: Case, mut rest: Rest, claim_problems: &ClaimProblems) -> (
             }));
             problems.extend(problem.map(|problem| in_template_of(claim, problem)));
         }
-        reports.push(PairProblems { pair: pair.clone(), problems, is_last_word: false });
+        reports.push(PairProblems { pair: pair.clone(), problems, is_event_only: false });
     }
-    reports.extend(last_word);
+    reports.extend(given_up);
     let is_in_place = rest.state == RestState::InPlace;
     (Verdicts { of_claims: verdicts, is_in_place, confirmed: rest.confirmed }, reports)
 }
@@ -68,37 +74,38 @@ fn assess<'a>(
 }
 
 /// Someone else's finalizer on an object must not keep a config that is being deleted.
-fn give_up_on_finalizer(Case { facts, record, .. }: Case, rest: &mut Rest) -> Option<PairProblems> {
+fn give_up_on_finalizer(case: &Case, rest: &mut Rest) -> Option<PairProblems> {
     let is_blocked = rest.problem.as_ref().is_some_and(|problem| problem.reason == Reason::DeletionBlocked);
     if !is_blocked {
         return None;
     }
-    let holder = record.holder().filter(|holder| facts.configs.is_deleting(&holder.pair.config))?;
+    let owner =
+        Some(case.owner()?.claim).filter(|owner| case.facts.configs.is_deleting(&owner.pair.config))?;
     rest.state = RestState::Absent;
     Some(PairProblems {
-        pair: holder.pair.clone(),
+        pair: owner.pair.clone(),
         problems: Vec::from_iter(rest.problem.take()),
-        is_last_word: true,
+        is_event_only: true,
     })
 }
 
 /// Whether a claim that is no longer rendered has nothing left to undo or to protect.
-fn is_spent(case: Case, claim: &Claim, rest: &Rest) -> bool {
-    let Case { facts, key, record } = case;
+fn is_spent(case: &Case, stance: &Stance, rest: &Rest) -> bool {
+    let Case { facts, key, record, .. } = case;
     let is_blocked = rest.state == RestState::Blocked;
-    if claim.is_wanted() || (is_blocked && facts.objects.is_unconfirmed(key)) {
+    if stance.claim.is_wanted() || (is_blocked && facts.objects.is_unconfirmed(key)) {
         return false;
     }
     if record.written.is_none() {
         return true;
     }
-    case.intent(claim) == Intent::Departing && !(is_blocked && still_matters(case, claim))
+    stance.is_departing() && !(is_blocked && still_matters(case, stance))
 }
 
 /// Whether the step that is blocked has something to do for this departing claim.
-fn still_matters(case: Case, claim: &Claim) -> bool {
-    let Case { facts, record, .. } = case;
-    let Some(written) = &record.written else { return false };
+fn still_matters(case: &Case, stance: &Stance) -> bool {
+    let claim = stance.claim;
+    let Some(written) = &case.record.written else { return false };
     if claim.is_patch() {
         return written
             .marks
@@ -106,10 +113,10 @@ fn still_matters(case: Case, claim: &Claim) -> bool {
             .iter()
             .any(|stored| stored.pair == claim.pair && stored.mode == claim.mode);
     }
-    let Some(holder) = record.holder() else { return false };
+    let Some(owner) = case.owner() else { return false };
     // Another config may own this object, but this claim can still pause it or keep it from deletion.
     let is_retain_unwritten = case.retains(claim) && written.marks.owner.fate == Fate::Delete;
-    holder.pair == claim.pair || is_retain_unwritten || facts.is_frozen(&claim.pair)
+    owner.claim.pair == claim.pair || is_retain_unwritten || stance.may(Act::Change) != May::Yes
 }
 
 /// A claim that is not rendered may be from a template that has another index now.

@@ -126,7 +126,7 @@ impl Queue {
     pub fn pace(&mut self, now: Time, key: &ObjectKey, plan: Plan) -> Plan {
         match plan {
             Plan::Send(proposal) => {
-                if let Some(instead) = self.retries.hold_back(key, &proposal) {
+                if let Some(instead) = self.retries.back_off(key, &proposal) {
                     return instead;
                 }
                 let next_write = self.fights.next_write(key);
@@ -146,9 +146,9 @@ impl Queue {
     }
 
     /// Parks a step whose kind, namespace or config has used up its share of the writer's slots.
-    pub fn ration(&mut self, Case { key, record, .. }: Case, plan: Plan) -> Plan {
+    pub fn ration(&mut self, &Case { key, record, .. }: &Case, plan: Plan) -> Plan {
         let (Plan::Send(proposal), Some(config)) = (&plan, record.strongest_config()) else { return plan };
-        let is_repair = record.has_settled_on(proposal.aim);
+        let is_repair = record.has_converged_on(proposal.aim);
         let Some(share) = self.slots.used_up_share(key, config, is_repair) else { return plan };
         self.slots.park(share, key, is_repair);
         Plan::WaitForTurn
@@ -176,8 +176,9 @@ impl Queue {
         self.waits.add(key, change.clone(), Waiter::Unsettled);
     }
 
-    pub fn is_awaited(&self, change: &Change) -> bool {
-        self.waits.count(change, Waiter::Unsettled) > 0
+    /// The objects that have no verdict until this change has come.
+    pub fn awaiting(&self, change: &Change) -> impl Iterator<Item = &ObjectKey> + use<'_> {
+        self.waits.unsettled(change)
     }
 
     /// Ends the waits for a change, and asks for their objects to be planned again.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::core::containers::Timers;
 use crate::core::messages::Action;
 use crate::core::objects::{StepEnd, StepResult};
-use crate::core::plan::{Plan, Proposal};
+use crate::core::plan::{Plan, Proposal, Rest};
 use crate::core::problem::{Problem, Reason};
 use crate::core::time::{Delay, SECOND, Time};
 use crate::drift::Digest;
@@ -29,7 +29,8 @@ pub struct Retries {
 }
 
 struct Setback {
-    aim: Digest,
+    /// What the step was after, and the hold that it was under.
+    step: (Digest, Option<&'static str>),
     /// `None` while the failure is too young to report.
     problem: Option<Problem>,
     failures: u32,
@@ -47,13 +48,19 @@ impl Retries {
     }
 
     /// What stands in for a step that has just been tried. `None` if it may be sent.
-    pub fn hold_back(&self, key: &ObjectKey, proposal: &Proposal) -> Option<Plan> {
+    pub fn back_off(&self, key: &ObjectKey, proposal: &Proposal) -> Option<Plan> {
         let setback = self.setbacks.get(key)?;
-        let is_same_step = setback.aim == proposal.aim || matches!(proposal.action, Action::Check);
+        let is_same_step = setback.step == (proposal.aim, proposal.action.held_by())
+            || matches!(proposal.action, Action::Check);
         if setback.may_retry || !is_same_step {
             return None;
         }
-        Some(setback.problem.clone().map_or(Plan::WaitForTurn, Plan::blocked))
+        let Some(problem) = setback.problem.clone() else { return Some(Plan::WaitForTurn) };
+        Some(Plan::Rest(Rest {
+            problem: Some(problem),
+            unaffected: proposal.unaffected.clone(),
+            ..Rest::default()
+        }))
     }
 
     pub fn allow_retry(&mut self, key: &ObjectKey) {
@@ -85,7 +92,7 @@ impl Retries {
             StepResult::Checked => return self.allow_retry(key),
             StepResult::Waiting { problem, is_outdated } => {
                 let setback = Setback {
-                    aim: end.aim,
+                    step: (end.aim, end.held_by),
                     problem: Some(problem.clone()),
                     failures: 0,
                     may_retry: *is_outdated,
@@ -102,7 +109,12 @@ impl Retries {
         self.timers.set(key, now + delay);
         self.setbacks.insert(
             key.clone(),
-            Setback { aim: end.aim, problem, failures: earlier_failures + 1, may_retry: false },
+            Setback {
+                step: (end.aim, end.held_by),
+                problem,
+                failures: earlier_failures + 1,
+                may_retry: false,
+            },
         );
     }
 

@@ -74,7 +74,7 @@ impl Sweeps {
     /// Moves past the subjects that have nothing more to do, and ends the sweep after the last.
     pub fn settle(&mut self, facts: Facts, config: &ConfigKey) {
         let Some(Phase::Settling(cursor)) = self.sweeps.get_mut(config) else { return };
-        if facts.renders.has_unfinished_sweep(config) || !facts.has_searched(config) {
+        if facts.renders.has_unfinished_sweep(config) || !facts.has_listed_kinds(config) {
             return;
         }
         let inventory = facts.objects.inventory(config);

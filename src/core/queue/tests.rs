@@ -1,6 +1,5 @@
 use super::*;
 use crate::core::fixtures::{NOW, in_shop, outline, pair};
-use crate::core::plan::Proposal;
 use crate::core::time::SECOND;
 use crate::drift::{Fate, Owner, digest};
 use crate::key::name;
@@ -11,7 +10,7 @@ fn note(name: &str) -> ObjectKey {
 }
 
 fn step(aim: &str) -> Plan {
-    Plan::Send(Proposal { action: Action::Check, aim: digest(aim) })
+    Plan::send(Action::Check, digest(aim))
 }
 
 #[test]
@@ -52,8 +51,12 @@ fn a_wait_for_something_that_never_comes_goes_with_its_object() {
 fn a_failed_step_is_held_back_until_its_time() {
     for (code, meanwhile) in [(500, "wait for its turn"), (422, "WriteFailed")] {
         let mut queue = Queue::default();
-        let end =
-            StepEnd { aim: digest("a"), result: StepResult::Failed(Refusal::new(code, "no")), deed: None };
+        let end = StepEnd {
+            aim: digest("a"),
+            result: StepResult::Failed(Refusal::new(code, "no")),
+            held_by: None,
+            entry: None,
+        };
 
         queue.end_step(NOW, &note("a"), &end);
         assert_eq!(outline(&queue.pace(NOW, &note("a"), step("a"))), meanwhile);
@@ -70,10 +73,14 @@ fn a_failed_step_is_sent_again_after_another_that_was_planned_in_its_place_is_no
     let delete = || {
         let owner = Owner { pair: pair("base", "shop"), fate: Fate::Delete };
         let action = Action::Delete { uid: String::new(), resource_version: None, owner };
-        Plan::Send(Proposal { action, aim: digest("delete") })
+        Plan::send(action, digest("delete"))
     };
     let failure = StepResult::Failed(Refusal::new(500, "no"));
-    queue.end_step(NOW, &note("a"), &StepEnd { aim: digest("repair"), result: failure, deed: None });
+    queue.end_step(
+        NOW,
+        &note("a"),
+        &StepEnd { aim: digest("repair"), result: failure, held_by: None, entry: None },
+    );
 
     assert_eq!(outline(&queue.pace(NOW, &note("a"), delete())), "delete");
 

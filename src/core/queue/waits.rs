@@ -24,6 +24,10 @@ impl Waits {
         self.by_change.get(change).map_or(0, |waiting| waiting[waiter as usize].len())
     }
 
+    pub fn unsettled(&self, change: &Change) -> impl Iterator<Item = &ObjectKey> + use<'_> {
+        self.by_change.get(change).into_iter().flat_map(|waiting| &waiting[Waiter::Unsettled as usize])
+    }
+
     pub fn add(&mut self, key: &ObjectKey, change: Change, waiter: Waiter) {
         self.remove(key);
         self.by_change.entry(change.clone()).or_default()[waiter as usize].insert(key.clone());

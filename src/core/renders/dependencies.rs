@@ -6,7 +6,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::core::change::Dependency;
-use crate::core::time::Time;
 use crate::key::{ConfigKey, Kind, Pair};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,23 +39,6 @@ impl Dependencies {
                 _ => None,
             },
         )
-    }
-
-    /// The earliest time that a render depends on.
-    pub fn first_time(&self) -> Option<Time> {
-        match self.readers.range(Dependency::Time(Time::MIN)..).next() {
-            Some((Dependency::Time(time), _)) => Some(*time),
-            _ => None,
-        }
-    }
-
-    /// Forgets who has read something that will never change again.
-    pub fn remove(&mut self, dependency: &Dependency) {
-        for reader in self.readers(dependency).cloned().collect::<Vec<_>>() {
-            let mut kept = self.read_by(&reader).to_vec();
-            kept.retain(|read| read != dependency);
-            self.keep_only(&reader, &kept);
-        }
     }
 
     /// Records a read, and says whether the dependency had no reader before.

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::Source;
+use super::Inputs;
 use crate::core::configs::Revision;
 use crate::key::Name;
 
@@ -17,7 +17,7 @@ impl TemplateSet {
         self.0 |= 1 << index.min(63);
     }
 
-    fn contains(self, index: usize) -> bool {
+    pub fn contains(self, index: usize) -> bool {
         self.0 & (1 << index.min(63)) != 0
     }
 }
@@ -32,20 +32,20 @@ pub enum Doubt {
 }
 
 impl Doubt {
-    /// Whether the template with this index, which rendered `source`, may be among those in doubt.
-    pub fn covers(&self, source: &Source, index: usize) -> bool {
+    /// Whether the template with this index in the revision of `inputs` may be among those in doubt.
+    pub fn covers(&self, inputs: &Inputs, index: usize) -> bool {
         match self {
-            Self::Templates(revision, _) if Rc::ptr_eq(revision, &source.inputs.revision) => {
+            Self::Templates(revision, _) if Rc::ptr_eq(revision, &inputs.revision) => {
                 self.covers_index(index)
             }
-            _ => self.covers_name(source.inputs.revision.template_name(index)),
+            _ => self.covers_name(inputs.revision.template_name(index)),
         }
     }
 
-    /// Whether the very template that rendered `source` has run to its end since.
-    pub fn is_about_other_templates(&self, source: &Source, index: usize) -> bool {
+    /// Whether that very template has run to its end since.
+    pub fn is_about_other_templates(&self, inputs: &Inputs, index: usize) -> bool {
         let Self::Templates(revision, _) = self else { return false };
-        Rc::ptr_eq(revision, &source.inputs.revision) && !self.covers_index(index)
+        Rc::ptr_eq(revision, &inputs.revision) && !self.covers_index(index)
     }
 
     /// Across an edit or a restart only names tell templates apart, so one without a name may be any.
@@ -59,7 +59,7 @@ impl Doubt {
         })
     }
 
-    fn covers_index(&self, index: usize) -> bool {
+    pub fn covers_index(&self, index: usize) -> bool {
         let Self::Templates(revision, failing) = self else { return true };
         failing.contains(index) || revision.templates.get(index).is_none_or(Option::is_none)
     }

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::output::{KindTraits, Output, Rendered, Renderer};
+use super::output::{KindTraits, Output, Rendered, Renderer, TraitsOf};
 use crate::core::change::LookupId;
 use crate::core::configs::{Revision, Terms};
 use crate::core::subject::Subject;
@@ -19,6 +19,7 @@ use crate::render::{Answer, Effort, Query, Secrets};
 /// Enough that the objects of one template are planned from one render.
 const RECENT_OUTPUTS: usize = 4;
 
+#[derive(Clone)]
 pub struct Inputs {
     pub revision: Rc<Revision>,
     pub subject: Rc<Subject>,
@@ -30,7 +31,7 @@ pub struct Inputs {
 
 /// Which of a render's terms are made up, because what they come from cannot be listed.
 /// `Grants` sorts last because it holds back more.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Guess {
     /// The tenant counts as asking for nothing.
     Asks,
@@ -65,13 +66,10 @@ impl Inputs {
         }
     }
 
-    fn render(&self, template: usize, key: &ObjectKey, is_built_in: bool) -> Output {
+    /// Renders the template with this index again, or with `None` all of them.
+    pub(super) fn render(&self, only: Option<usize>, traits_of: TraitsOf) -> Output {
         let answers = self.answers.iter().map(|(id, answer)| (Query::clone(id), answer.clone()));
         let answers = Arc::new(answers.collect());
-        // Only objects of the kind of `key` are wanted, and `key` shows whether that kind has namespaces.
-        let traits = KindTraits { is_namespaced: !key.namespace.is_empty(), is_built_in };
-        let traits_of =
-            |kind: &Kind, _: &str| if *kind == key.kind { Ok(traits) } else { Err(String::new()) };
         let renderer = Renderer {
             revision: &self.revision,
             subject: &self.subject.to_whole_json(&answers),
@@ -79,9 +77,9 @@ impl Inputs {
             answers: &answers,
             is_served: true,
             effort: self.effort,
-            traits_of: &traits_of,
+            traits_of,
         };
-        renderer.render(Some(template))
+        renderer.render(only)
     }
 }
 
@@ -111,7 +109,11 @@ impl Bodies {
         source: &Source,
     ) -> Option<Content> {
         self.find(key, template, source).or_else(|| {
-            self.remember(source.inputs.clone(), source.inputs.render(template, key, is_built_in).objects);
+            // Only objects of the kind of `key` are wanted, and `key` shows whether that kind has namespaces.
+            let traits = KindTraits { is_namespaced: !key.namespace.is_empty(), is_built_in };
+            let traits_of =
+                |kind: &Kind, _: &str| if *kind == key.kind { Ok(traits) } else { Err(String::new()) };
+            self.remember(source.inputs.clone(), source.inputs.render(Some(template), &traits_of).objects);
             self.find(key, template, source)
         })
     }

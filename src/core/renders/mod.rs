@@ -25,19 +25,19 @@ pub use policy::{Policy, Retention};
 pub use run::RenderFacts;
 pub use stale::Job;
 
-use crate::core::change::{Change, ChangeId, Dependency, Lane, LookupId};
+use crate::core::change::{Change, Dependency, Lane, LookupId};
 use crate::core::cluster::{Cluster, Listing};
 use crate::core::configs::{Configs, Revision, Wish, guard_pairs};
 use crate::core::containers::entry_after;
 use crate::core::subject::Subject;
 use crate::core::time::Time;
-use crate::drift::{Content, digest};
+use crate::drift::Content;
 use crate::key::{ConfigKey, ConfigKind, Kind, Name, ObjectKey, Pair};
 use crate::render::Effort;
 use dependencies::{Dependencies, Reader};
 use inputs::Bodies;
 use output::Lack;
-use pairs::{Failure, Pairs, Unfinished};
+use pairs::Pairs;
 use stale::Stale;
 
 #[derive(Default)]
@@ -53,11 +53,7 @@ pub struct Renders {
 pub struct Render {
     pub pair: Pair,
     pub lane: Lane,
-    /// The earliest change that this render is the first to show. A claim that it drops goes as of then.
-    pub cause: ChangeId,
-    /// The latest change that it can show. A new claim or failure is as young as that, so that whatever
-    /// it may replace waits for it.
-    pub as_of: ChangeId,
+    pub follows_subject: bool,
     /// `None` if the subject is not selected, or the config is being deleted.
     pub inputs: Option<Rc<Inputs>>,
     pub output: Output,
@@ -147,10 +143,9 @@ impl Renders {
     /// The pair's subject, if the config selects it as both are now.
     pub fn select<'a>(&self, pair: &Pair, facts: RenderFacts<'a>) -> Option<&'a Rc<Subject>> {
         let revision = facts.revision(pair)?;
-        if pair.is_guard() {
-            return Some(facts.configs.guards().nobody());
-        }
-        facts.cluster.subject(pair).filter(|subject| self.selects(revision, subject, facts.cluster))
+        let selected =
+            facts.cluster.subject(pair).filter(|subject| self.selects(revision, subject, facts.cluster));
+        selected.or_else(|| facts.configs.guards().subject(pair))
     }
 
     pub fn selects(&self, revision: &Revision, subject: &Subject, cluster: &Cluster) -> bool {
@@ -172,19 +167,14 @@ impl Renders {
         self.stale.len()
     }
 
-    pub fn wake_at(&self) -> Option<Time> {
-        self.stale.wake_at()
-    }
-
-    /// When the first exception ends that a render has applied.
-    pub fn next_expiry(&self) -> Option<Time> {
-        self.dependencies.first_time()
+    pub fn wake_at(&self) -> [Option<Time>; 2] {
+        [self.stale.wake_at(), self.stale.expiries.next()]
     }
 
     #[cfg(test)]
     pub fn is_empty(&self) -> bool {
         let Self { allow_system_namespaces: _, configs, dependencies, stale, bodies } = self;
-        configs.is_empty() && dependencies.is_empty() && stale.holds_nothing() && bodies.is_empty()
+        configs.is_empty() && dependencies.is_empty() && stale.keeps_nothing() && bodies.is_empty()
     }
 }
 
@@ -203,6 +193,7 @@ impl Renders {
 
     pub fn forget_config(&mut self, config: &ConfigKey) -> Vec<Change> {
         self.stale.end_sweep(config);
+        self.stale.expiries.retain(|pair| pair.config != *config);
         self.dependencies.keep_only(&Reader::Config(config.clone()), &[]);
         let mut changes = vec![Change::RenderCompleted(config.clone())];
         for subject in self.configs.remove(config).unwrap_or_default().selected().keys() {
@@ -213,38 +204,38 @@ impl Renders {
     }
 
     /// Marks stale every render that read `dependency`.
-    pub fn invalidate(&mut self, dependency: &Dependency, cause: ChangeId) {
+    pub fn invalidate(&mut self, dependency: &Dependency) {
         match dependency {
-            Dependency::Subject(kind, name) => self.stale.add_subject(*kind, name, cause),
-            Dependency::Asks(pair) | Dependency::Grant(pair) | Dependency::Guard(pair) => {
-                self.stale.add_pair(pair, cause, Lane::Subject)
+            Dependency::Subject(kind, name) => self.stale.subjects.push((*kind, name.clone())),
+            Dependency::Terms(pair) | Dependency::Guard(pair) => self.stale.add_pair(pair, Lane::Subject),
+            Dependency::Revision(config) | Dependency::Grants(config) => self.start_sweep(config),
+            Dependency::Lookup(_) | Dependency::Kind(_) | Dependency::Served(_) => {
+                self.invalidate_readers(dependency)
             }
-            Dependency::Revision(config) | Dependency::Grants(config) => self.start_sweep(config, cause),
-            Dependency::Lookup(_) | Dependency::Kind(_) | Dependency::Served(_) | Dependency::Time(_) => {
-                self.invalidate_readers(dependency, cause)
-            }
-        }
-        if let Dependency::Time(_) = dependency {
-            self.dependencies.remove(dependency);
         }
     }
 
-    fn invalidate_readers(&mut self, dependency: &Dependency, cause: ChangeId) {
+    /// A pair of which an exception has ended.
+    pub fn next_expiry(&mut self, now: Time) -> Option<Pair> {
+        self.stale.expiries.pop(now)
+    }
+
+    fn invalidate_readers(&mut self, dependency: &Dependency) {
         let readers = self.dependencies.readers(dependency);
         // What only one pair reads is most likely that tenant's own, and the tenant is waiting.
         let lane = if readers.len() == 1 { Lane::Subject } else { Lane::Bulk };
         for reader in readers.cloned().collect::<Vec<_>>() {
             match reader {
-                Reader::Pair(pair) => self.stale.add_pair(&pair, cause, lane),
-                Reader::Config(config) => self.start_sweep(&config, cause),
+                Reader::Pair(pair) => self.stale.add_pair(&pair, lane),
+                Reader::Config(config) => self.start_sweep(&config),
             }
         }
     }
 
-    fn start_sweep(&mut self, config: &ConfigKey, cause: ChangeId) {
+    fn start_sweep(&mut self, config: &ConfigKey) {
         let Some(pairs) = self.configs.get_mut(config) else { return };
         pairs.begin_sweep();
-        self.stale.start_sweep(config, cause);
+        self.stale.start_sweep(config);
         // The sweep records the other kinds again, as far as the config still uses them.
         self.dependencies.keep_only(&Reader::Config(config.clone()), &kinds_read_by_every_render(config));
     }
@@ -252,12 +243,10 @@ impl Renders {
     /// The renders of the next subject that has changed, one for each config of its kind.
     pub fn next_urgent(&mut self, now: Time, configs: &Configs) -> Option<Vec<Job>> {
         self.stale.rest_after_slow(now);
-        let (kind, subject, cause) = self.stale.next_subject()?;
+        let (kind, subject) = self.stale.subjects.pop()?;
         let job = |config: &ConfigKey| Job {
-            pair: config.with(&subject),
-            cause,
-            effort: Effort::Quick,
-            lane: Lane::Subject,
+            follows_subject: true,
+            ..Job::new(config.with(&subject), Lane::Subject)
         };
         Some(configs.of_kind(kind).map(job).collect())
     }
@@ -283,10 +272,9 @@ impl Renders {
         if listing == Listing::Pending || awaits_settings {
             return None;
         }
-        let (sweep, pairs) = (self.stale.sweep(config)?, self.configs.get_mut(config)?);
-        let existing =
-            entry_after(cluster.subjects(config.kind), sweep.cursor.as_ref()).map(|(name, _)| name);
-        let selected = entry_after(pairs.selected(), sweep.cursor.as_ref()).map(|(name, _)| name);
+        let (cursor, pairs) = (self.stale.sweep(config)?, self.configs.get_mut(config)?);
+        let existing = entry_after(cluster.subjects(config.kind), cursor.as_ref()).map(|(name, _)| name);
+        let selected = entry_after(pairs.selected(), cursor.as_ref()).map(|(name, _)| name);
         let Some(subject) = existing.into_iter().chain(selected).min() else {
             let has_mistakes = configs.get(config).is_some_and(|config| !config.revision.mistakes.is_empty());
             pairs.end_sweep(has_mistakes || listing != Listing::Done);
@@ -296,35 +284,31 @@ impl Renders {
                 Change::RenderCompleted(config.clone()),
             ]));
         };
-        let job =
-            Job { pair: config.with(subject), cause: sweep.cause, effort: Effort::Quick, lane: Lane::Sweep };
+        let job = Job::new(config.with(subject), Lane::Sweep);
         self.stale.advance_sweep(&job.pair);
         Some(BulkWork::Render(job))
     }
 
-    pub fn next_slow(&mut self, now: Time, latest: ChangeId) -> Option<Job> {
+    pub fn next_slow(&mut self, now: Time) -> Option<Job> {
         let pair = self.stale.next_slow(now)?;
-        Some(Job { pair, cause: latest, effort: Effort::Full, lane: Lane::Subject })
+        Some(Job { effort: Effort::Full, ..Job::new(pair, Lane::Subject) })
     }
 
     /// The render that a selected pair has due, so that it can be done before one of its objects is planned.
-    pub fn job_if_stale(&self, pair: &Pair, latest: ChangeId) -> Option<Job> {
+    pub fn job_if_stale(&self, pair: &Pair) -> Option<Job> {
         // Nothing records that a sweep has rendered an unselected pair, so that would be due again at once.
         self.state(pair)?;
-        let job = Job { pair: pair.clone(), cause: latest, effort: Effort::Quick, lane: Lane::Subject };
-        self.is_stale(pair).then_some(job)
+        self.is_stale(pair).then(|| Job::new(pair.clone(), Lane::Subject))
     }
 
     /// Whether a selected pair has a render due.
     pub fn is_stale(&self, pair: &Pair) -> bool {
-        self.stale.has_pair(pair) || self.unswept_cause(pair).is_some()
+        self.stale.has_pair(pair) || self.awaits_sweep(pair)
     }
 
-    /// The cause of the sweep that has yet to get to this pair, if there is one.
-    fn unswept_cause(&self, pair: &Pair) -> Option<ChangeId> {
-        let sweep = self.stale.sweep(&pair.config)?;
-        let has_been_swept = self.configs.get(&pair.config)?.has_been_swept(&pair.subject);
-        (!has_been_swept).then_some(sweep.cause)
+    fn awaits_sweep(&self, pair: &Pair) -> bool {
+        let pairs = self.configs.get(&pair.config);
+        self.is_sweeping(&pair.config) && pairs.is_some_and(|pairs| !pairs.has_been_swept(&pair.subject))
     }
 
     /// Frees the bodies that were kept for planning.
@@ -335,17 +319,18 @@ impl Renders {
 
 // One render.
 impl Renders {
-    /// Renders a pair, which `is_served` if it has objects already. Nothing is recorded but that it is no longer due.
-    pub fn render(&mut self, job: Job, facts: RenderFacts, is_served: bool, latest: ChangeId) -> Render {
-        let queued = self.stale.take_pair(&job.pair).map(|(cause, _)| cause);
-        let unfinished =
-            self.state(&job.pair).and_then(|state| state.unfinished).map(|unfinished| unfinished.cause);
-        let causes = [queued, unfinished, self.unswept_cause(&job.pair)];
-        let cause = causes.into_iter().flatten().fold(job.cause, ChangeId::min);
+    /// Renders a pair, which `is_served` if it has objects already. Nothing is recorded but when it is due again.
+    pub fn render(&mut self, job: Job, facts: RenderFacts, is_served: bool) -> Render {
+        self.stale.take_pair(&job.pair);
+        let exceptions = facts.configs.get(&job.pair.config).map(|config| &config.safeguards.exceptions);
+        if let Some(end) = exceptions.and_then(|exceptions| exceptions.next_end(&job.pair.subject, facts.now))
+        {
+            self.stale.expiries.set(&job.pair, end);
+        }
         let subject = self.select(&job.pair, facts);
         let ran = subject.and_then(|subject| facts.run(&job, subject, is_served));
         let (inputs, output) = ran.unwrap_or_default();
-        Render { pair: job.pair, lane: job.lane, cause, as_of: latest, inputs, output }
+        Render { pair: job.pair, lane: job.lane, follows_subject: job.follows_subject, inputs, output }
     }
 
     /// Records how a render went, and what it read.
@@ -374,24 +359,15 @@ impl Renders {
         }
     }
 
-    fn record_state(&mut self, render: &Render) -> bool {
-        let Render { pair, output, cause, as_of, .. } = render;
-        let is_part_of_sweep = self.unswept_cause(pair).is_some();
+    fn record_state(&mut self, Render { pair, output, inputs, .. }: &Render) -> bool {
+        let is_part_of_sweep = self.awaits_sweep(pair);
+        let is_unfinished = output.lacks.is_some();
+        // Only a render that runs to its end shows whether a failure has passed.
+        let may_still_fail = is_unfinished && self.state(pair).is_some_and(|earlier| earlier.has_failed);
         let Some(pairs) = self.configs.get_mut(&pair.config) else { return false };
-        let Some(inputs) = &render.inputs else { return pairs.remove(&pair.subject) };
-        let earlier = pairs.selected().get(&pair.subject).and_then(|state| state.failure);
-        let failure = if output.has_failed() || !inputs.revision.mistakes.is_empty() {
-            let problems = digest((&output.problems, &inputs.revision.mistakes));
-            let same = earlier.filter(|earlier| earlier.problems == problems);
-            Some(same.unwrap_or(Failure { since: *as_of, problems }))
-        } else if output.lacks.is_some() {
-            // Only a render that runs to its end shows whether the failure has passed.
-            earlier
-        } else {
-            None
-        };
-        let unfinished = output.lacks.map(|_| Unfinished { cause: *cause, tried_at: *as_of });
-        pairs.record(&pair.subject, failure, unfinished, output.incomplete, is_part_of_sweep)
+        let Some(inputs) = inputs else { return pairs.remove(&pair.subject) };
+        let has_failed = output.has_failed() || !inputs.revision.mistakes.is_empty() || may_still_fail;
+        pairs.record(&pair.subject, has_failed, is_unfinished, output.incomplete, is_part_of_sweep)
     }
 
     fn record_kinds(&mut self, config: &ConfigKey, output: &Output) -> Option<Change> {
@@ -416,8 +392,8 @@ impl Renders {
             }
             read.push(dependency);
         }
-        let served = output.awaits_parameters.then(|| Dependency::Served(pair.clone()));
-        for dependency in served.into_iter().chain(output.valid_until.map(Dependency::Time)) {
+        if output.awaits_parameters {
+            let dependency = Dependency::Served(pair.clone());
             self.dependencies.add(&reader, &dependency);
             read.push(dependency);
         }

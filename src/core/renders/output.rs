@@ -10,7 +10,6 @@ use crate::core::cluster::objects_in;
 use crate::core::configs::{ObjectTemplate, Revision, Terms, Values, check_if_exists};
 use crate::core::problem::{Problem, Reason};
 use crate::core::subject::{lookup_of_whole, whole};
-use crate::core::time::Time;
 use crate::drift::{Content, strip_tracking_keys};
 use crate::key::{ConfigKind, Kind, ObjectKey, text};
 use crate::render::{self, Answers, Context, Effort, Lookups, Query, quote};
@@ -24,9 +23,11 @@ pub struct Renderer<'a> {
     /// Whether the config has objects for the subject already.
     pub is_served: bool,
     pub effort: Effort,
-    /// How a kind is served in an `apiVersion`, or why it is not.
-    pub traits_of: &'a dyn Fn(&Kind, &str) -> Result<KindTraits, String>,
+    pub traits_of: TraitsOf<'a>,
 }
+
+/// Says how a kind is served in an `apiVersion`, or why it is not.
+pub type TraitsOf<'a> = &'a dyn Fn(&Kind, &str) -> Result<KindTraits, String>;
 
 /// What a render has to know of a kind.
 #[derive(Clone, Copy)]
@@ -57,8 +58,6 @@ pub struct Output {
     pub incomplete: TemplateSet,
     /// No template has run, since a parameter has no usable value and the config does not serve the subject yet.
     pub awaits_parameters: bool,
-    /// When the next of the subject's exceptions ends.
-    pub valid_until: Option<Time>,
 }
 
 /// What a template needs before it can be rendered to its end.

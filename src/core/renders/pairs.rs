@@ -3,8 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::doubt::TemplateSet;
-use crate::core::change::ChangeId;
-use crate::drift::Digest;
 use crate::key::Name;
 
 #[derive(Default)]
@@ -25,31 +23,17 @@ pub struct Pairs {
 
 #[derive(Clone, Copy, Default)]
 pub struct PairState {
-    pub failure: Option<Failure>,
-    pub unfinished: Option<Unfinished>,
+    pub has_failed: bool,
+    /// It waits for a lookup, a grant or the slow lane.
+    pub is_unfinished: bool,
     pub incomplete: TemplateSet,
     sweep: u32,
-}
-
-#[derive(Clone, Copy)]
-pub struct Failure {
-    /// Since when the render has failed in this very way.
-    pub since: ChangeId,
-    pub problems: Digest,
-}
-
-/// A render that waits for a lookup, a grant or the slow lane.
-#[derive(Clone, Copy)]
-pub struct Unfinished {
-    /// The earliest change that its claims do not show yet.
-    pub cause: ChangeId,
-    pub tried_at: ChangeId,
 }
 
 impl PairState {
     /// Whether the latest render gave all that the templates want.
     pub fn is_complete(&self) -> bool {
-        self.failure.is_none() && self.unfinished.is_none()
+        !self.has_failed && !self.is_unfinished
     }
 }
 
@@ -90,24 +74,25 @@ impl Pairs {
     pub fn record(
         &mut self,
         subject: &Name,
-        failure: Option<Failure>,
-        unfinished: Option<Unfinished>,
+        has_failed: bool,
+        is_unfinished: bool,
         incomplete: TemplateSet,
         is_part_of_sweep: bool,
     ) -> bool {
-        let state = PairState { failure, unfinished, incomplete, sweep: self.sweep };
+        let state = PairState { has_failed, is_unfinished, incomplete, sweep: self.sweep };
         let earlier = self.selected.insert(subject.clone(), state.into());
-        match unfinished {
-            Some(_) => self.unfinished.insert(subject.clone()),
-            None => self.unfinished.remove(subject),
-        };
-        if unfinished.is_some() && is_part_of_sweep {
+        if is_unfinished {
+            self.unfinished.insert(subject.clone());
+        } else {
+            self.unfinished.remove(subject);
+        }
+        if is_unfinished && is_part_of_sweep {
             self.unfinished_in_sweep.insert(subject.clone());
         }
         if !state.is_complete() && earlier.is_none() && !self.has_swept_once {
             self.never_completed.insert(subject.clone());
         }
-        let has_finished = unfinished.is_none() && self.unfinished_in_sweep.remove(subject);
+        let has_finished = !is_unfinished && self.unfinished_in_sweep.remove(subject);
         let has_completed = state.is_complete() && self.never_completed.remove(subject);
         has_completed || (has_finished && self.unfinished_in_sweep.is_empty())
     }

@@ -42,7 +42,7 @@ pub struct Candidate<'a> {
 }
 
 impl Policy {
-    /// The first release did not mark whether it made an object. One that may be a source counts as found.
+    /// The origin of an object for which nothing records one. It counts as found if it may be a source of copies.
     pub fn assumed_origin(self) -> Origin {
         if self.is_looked_up { Origin::Found } else { Origin::Made }
     }

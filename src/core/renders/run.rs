@@ -32,7 +32,24 @@ impl<'a> RenderFacts<'a> {
     }
 
     pub fn terms(self, pair: &Pair) -> Terms {
-        Terms { now: self.now, asks: self.cluster.asks(pair).cloned(), grants: self.budgets.grants(pair) }
+        let config = self.configs.get(&pair.config);
+        let exceptions = config.map(|config| config.safeguards.exceptions.in_force(&pair.subject, self.now));
+        Terms {
+            asks: self.cluster.asks(pair).cloned(),
+            grants: self.budgets.grants(pair),
+            exceptions: exceptions.unwrap_or_default(),
+        }
+    }
+
+    /// Renders a pair's earlier inputs under the exceptions that are in force now, if those are others.
+    pub fn run_with_current_exceptions(self, pair: &Pair, earlier: &Inputs) -> Option<(Rc<Inputs>, Output)> {
+        let exceptions = self.terms(pair).exceptions;
+        if exceptions == earlier.terms.exceptions {
+            return None;
+        }
+        let inputs = Inputs { terms: Terms { exceptions, ..earlier.terms.clone() }, ..earlier.clone() };
+        let output = inputs.render(None, &|kind, version| self.traits_of(kind, version));
+        Some((inputs.into(), output))
     }
 
     /// The output, with the inputs that its claims keep. A config that is being deleted claims nothing.
@@ -55,7 +72,6 @@ impl<'a> RenderFacts<'a> {
         if self.configs.has_withdrawn(pair) {
             return Some((None, Output { objects: output.objects, ..Output::default() }));
         }
-        output.valid_until = revision.exceptions.next_end(&pair.subject, self.now);
         output.asked.sort();
         output.asked.dedup();
         let answered = output.asked.iter().filter_map(|query| self.cluster.answers().get_key_value(query));
@@ -73,7 +89,7 @@ impl<'a> RenderFacts<'a> {
     /// What a render of the pair has to guess now.
     pub fn guess(self, pair: &Pair) -> Option<Guess> {
         let lacks_quotas =
-            self.configs.unsearched_kinds(&pair.config).any(|kind| kind.as_str() == Kind::QUOTA);
+            self.configs.kinds_not_listed_yet(&pair.config).any(|kind| kind.as_str() == Kind::QUOTA);
         if lacks_quotas && !self.budgets.grants(pair).is_empty() {
             return Some(Guess::Grants);
         }
@@ -119,11 +135,13 @@ impl<'a> RenderFacts<'a> {
             answers: self.cluster.answers(),
             is_served: true,
             effort: Effort::Quick,
-            traits_of: &|kind, version| {
-                let Endpoint { namespaced, is_built_in, .. } =
-                    self.cluster.catalog().endpoint(kind, Some(version))?;
-                Ok(KindTraits { is_namespaced: namespaced, is_built_in })
-            },
+            traits_of: &|kind, version| self.traits_of(kind, version),
         })
+    }
+
+    fn traits_of(self, kind: &Kind, api_version: &str) -> Result<KindTraits, String> {
+        let Endpoint { namespaced, is_built_in, .. } =
+            self.cluster.catalog().endpoint(kind, Some(api_version))?;
+        Ok(KindTraits { is_namespaced: namespaced, is_built_in })
     }
 }

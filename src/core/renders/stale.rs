@@ -1,9 +1,9 @@
-//! The renders that are due, each with the earliest change that made it so.
+//! The renders that are due.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
-use crate::core::change::{ChangeId, Lane};
-use crate::core::containers::{Fifo, Turns};
+use crate::core::change::Lane;
+use crate::core::containers::{Fifo, Timers, Turns};
 use crate::core::time::Time;
 use crate::key::{ConfigKey, ConfigKind, Name, Pair};
 use crate::render::Effort;
@@ -11,27 +11,29 @@ use crate::render::Effort;
 /// One render to do.
 pub struct Job {
     pub pair: Pair,
-    pub cause: ChangeId,
     pub effort: Effort,
     /// How urgently its objects are then planned.
     pub lane: Lane,
+    /// The subject itself has changed, and may change back in a moment.
+    pub follows_subject: bool,
 }
 
-/// A pass over all subjects for one config. It is a cursor, so that a fleet is never queued whole.
-pub struct Sweep {
-    pub cause: ChangeId,
-    /// The last subject that was rendered.
-    pub cursor: Option<Name>,
+impl Job {
+    pub fn new(pair: Pair, lane: Lane) -> Self {
+        Self { pair, effort: Effort::Quick, lane, follows_subject: false }
+    }
 }
 
 #[derive(Default)]
 pub struct Stale {
     /// Subjects that have changed. All their configs are rendered together, so a move between two is seen whole.
-    subjects: Fifo<(ConfigKind, Name)>,
-    subject_causes: HashMap<(ConfigKind, Name), ChangeId>,
+    pub subjects: Fifo<(ConfigKind, Name)>,
+    /// The pairs of which an exception is going to end.
+    pub expiries: Timers<Pair>,
     pairs: Fifo<Pair>,
-    pair_causes: BTreeMap<Pair, (ChangeId, Lane)>,
-    sweeps: BTreeMap<ConfigKey, Sweep>,
+    lanes: BTreeMap<Pair, Lane>,
+    /// The last subject that each sweep has rendered. A sweep is only this cursor, so a fleet is never queued whole.
+    sweeps: BTreeMap<ConfigKey, Option<Name>>,
     /// The sweeps take turns. One whose subjects are not listed yet has left this queue.
     sweep_turns: Fifo<ConfigKey>,
     /// Pairs that need full effort.
@@ -43,63 +45,48 @@ pub struct Stale {
 impl Stale {
     /// Whether no render is due, but for the slow ones.
     pub fn is_empty(&self) -> bool {
-        self.subjects.is_empty() && self.pair_causes.is_empty() && self.sweep_turns.is_empty()
+        self.subjects.is_empty() && self.lanes.is_empty() && self.sweep_turns.is_empty()
     }
 
     pub fn len(&self) -> usize {
-        self.subjects.len() + self.pair_causes.len() + self.sweep_turns.len() + self.slow.len()
+        self.subjects.len() + self.lanes.len() + self.sweep_turns.len() + self.slow.len()
     }
 
     pub fn wake_at(&self) -> Option<Time> {
         (!self.slow.is_empty()).then_some(self.slow_resumes)
     }
 
-    pub fn add_subject(&mut self, kind: ConfigKind, name: &Name, cause: ChangeId) {
-        self.subject_causes.entry((kind, name.clone())).or_insert(cause);
-        self.subjects.push((kind, name.clone()));
-    }
-
-    pub fn next_subject(&mut self) -> Option<(ConfigKind, Name, ChangeId)> {
-        let subject = self.subjects.pop()?;
-        let cause = self.subject_causes.remove(&subject)?;
-        if self.subject_causes.is_empty() {
-            self.subject_causes.shrink_to_fit();
-        }
-        Some((subject.0, subject.1, cause))
-    }
-
-    pub fn add_pair(&mut self, pair: &Pair, cause: ChangeId, lane: Lane) {
-        let (earliest, _) = self.pair_causes.entry(pair.clone()).or_insert((cause, lane));
-        *earliest = cause.min(*earliest);
+    pub fn add_pair(&mut self, pair: &Pair, lane: Lane) {
+        self.lanes.entry(pair.clone()).or_insert(lane);
         self.pairs.push(pair.clone());
     }
 
     pub fn has_pair(&self, pair: &Pair) -> bool {
-        self.pair_causes.contains_key(pair)
+        self.lanes.contains_key(pair)
     }
 
-    /// Takes a pair out of its turn, and returns what had made it stale.
-    pub fn take_pair(&mut self, pair: &Pair) -> Option<(ChangeId, Lane)> {
-        self.pair_causes.remove(pair)
+    /// Takes a pair out of its turn.
+    pub fn take_pair(&mut self, pair: &Pair) -> Option<Lane> {
+        self.lanes.remove(pair)
     }
 
     pub fn next_pair(&mut self) -> Option<Job> {
         loop {
             let pair = self.pairs.pop()?;
-            if let Some((cause, lane)) = self.take_pair(&pair) {
-                return Some(Job { pair, cause, effort: Effort::Quick, lane });
+            if let Some(lane) = self.take_pair(&pair) {
+                return Some(Job::new(pair, lane));
             }
         }
     }
 
     /// Starts a config's sweep, from the first subject even if one is under way.
-    pub fn start_sweep(&mut self, config: &ConfigKey, cause: ChangeId) {
-        let cause = self.sweeps.get(config).map_or(cause, |sweep| sweep.cause.min(cause));
-        self.sweeps.insert(config.clone(), Sweep { cause, cursor: None });
+    pub fn start_sweep(&mut self, config: &ConfigKey) {
+        self.sweeps.insert(config.clone(), None);
         self.sweep_turns.push(config.clone());
     }
 
-    pub fn sweep(&self, config: &ConfigKey) -> Option<&Sweep> {
+    /// The cursor of the config's sweep, if one is under way.
+    pub fn sweep(&self, config: &ConfigKey) -> Option<&Option<Name>> {
         self.sweeps.get(config)
     }
 
@@ -109,8 +96,8 @@ impl Stale {
     }
 
     pub fn advance_sweep(&mut self, pair: &Pair) {
-        if let Some(sweep) = self.sweeps.get_mut(&pair.config) {
-            sweep.cursor = Some(pair.subject.clone());
+        if let Some(cursor) = self.sweeps.get_mut(&pair.config) {
+            *cursor = Some(pair.subject.clone());
             self.sweep_turns.push(pair.config.clone());
         }
     }
@@ -140,10 +127,10 @@ impl Stale {
     }
 
     #[cfg(test)]
-    pub fn holds_nothing(&self) -> bool {
+    pub fn keeps_nothing(&self) -> bool {
         self.is_empty()
             && self.slow.is_empty()
-            && self.subject_causes.is_empty()
+            && self.expiries.next().is_none()
             && self.pairs.is_empty()
             && self.sweeps.is_empty()
     }

@@ -7,7 +7,6 @@ use crate::core::fixtures::{
 };
 use crate::core::messages::Lookup;
 
-const ID: ChangeId = ChangeId::START;
 const LOOKING_UP: &str = "{% set first = lookup('v1', 'ConfigMap', 'shop', labels.size) %}";
 
 /// A config `base`, and the namespaces `bank` and `shop` which it selects.
@@ -19,15 +18,15 @@ fn parts(templates: &[&str]) -> (Renders, Cluster, Configs) {
 }
 
 fn render_shop(renders: &mut Renders, cluster: &Cluster, configs: &Configs) -> Vec<Change> {
-    let render = renders.render(job(pair("base", "shop"), ID), render_facts(cluster, configs), false, ID);
+    let render = renders.render(job(pair("base", "shop")), render_facts(cluster, configs), false);
     renders.record(&render)
 }
 
-/// The jobs that are due, as their subjects and causes.
-fn due(renders: &mut Renders, cluster: &Cluster, configs: &Configs) -> Vec<(String, ChangeId)> {
+/// The subjects of the jobs that are due.
+fn due(renders: &mut Renders, cluster: &Cluster, configs: &Configs) -> Vec<String> {
     let work = std::iter::from_fn(|| renders.next_bulk(cluster, configs));
     let job = |work| {
-        if let BulkWork::Render(job) = work { Some((job.pair.subject.to_string(), job.cause)) } else { None }
+        if let BulkWork::Render(job) = work { Some(job.pair.subject.to_string()) } else { None }
     };
     work.filter_map(job).collect()
 }
@@ -36,12 +35,9 @@ fn due(renders: &mut Renders, cluster: &Cluster, configs: &Configs) -> Vec<(Stri
 fn a_new_revision_makes_every_subject_stale() {
     let (mut renders, cluster, configs) = parts(&[NOTE]);
 
-    renders.invalidate(&Dependency::Revision(config_key("base")), ID.next());
+    renders.invalidate(&Dependency::Revision(config_key("base")));
 
-    assert_eq!(
-        due(&mut renders, &cluster, &configs),
-        [("bank".into(), ID.next()), ("shop".into(), ID.next())]
-    );
+    assert_eq!(due(&mut renders, &cluster, &configs), ["bank", "shop"]);
 }
 
 #[test]
@@ -50,9 +46,9 @@ fn a_changed_lookup_makes_only_its_reader_stale() {
     render_shop(&mut renders, &cluster, &configs);
     let read = renders.lookups_of(&pair("base", "shop")).next().unwrap().clone();
 
-    renders.invalidate(&Dependency::Lookup(read), ID.next());
+    renders.invalidate(&Dependency::Lookup(read));
 
-    assert_eq!(due(&mut renders, &cluster, &configs), [("shop".into(), ID.next())]);
+    assert_eq!(due(&mut renders, &cluster, &configs), ["shop"]);
 }
 
 #[test]
@@ -66,7 +62,6 @@ fn a_render_that_stops_early_forgets_nothing_that_was_read_before() {
         NOW,
         Lookup { target: in_shop("ConfigMap", "shop"), query: (*first).clone() },
         Ok(json!({})),
-        ID,
     );
     render_shop(&mut renders, &cluster, &configs);
 
@@ -80,7 +75,7 @@ fn a_render_that_stops_early_forgets_nothing_that_was_read_before() {
 #[test]
 fn a_body_is_made_again_from_the_inputs_that_were_kept() {
     let (mut renders, cluster, configs) = parts(&[NOTE]);
-    let render = renders.render(job(pair("base", "shop"), ID), render_facts(&cluster, &configs), false, ID);
+    let render = renders.render(job(pair("base", "shop")), render_facts(&cluster, &configs), false);
     let source = Source { inputs: render.inputs.unwrap(), digest: render.output.objects[0].content.digest() };
     drop((cluster, configs));
 

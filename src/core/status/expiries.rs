@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use crate::core::objects::Claim;
 use crate::core::plan::Facts;
 use crate::core::problem::{Problem, Reason};
 use crate::core::time::Time;
 use crate::key::{ConfigKey, Pair};
+use crate::text::escape_controls;
 
 /// For each pair that has an expired exception, the latest one.
 #[derive(Default)]
@@ -47,17 +49,31 @@ impl Expiries {
 }
 
 fn latest_expiry(facts: Facts, pair: &Pair) -> Option<Expiry> {
-    let exception = facts.revision(pair)?.exceptions.last_expired(&pair.subject, facts.now)?;
-    let (until, at) = (exception.until?, exception.end()?);
-    let created = facts.cluster.subject(pair)?.created.max(facts.configs.get(&pair.config)?.created);
+    let config = facts.configs.get(&pair.config)?;
+    let (exception, until) = config.safeguards.exceptions.last_expired(&pair.subject, facts.now)?;
+    let at = until.as_millisecond();
+    let created = facts.cluster.subject(pair)?.created.max(config.created);
     // An exception that had ended before its subject or its config came has nothing to undo.
     if created >= at || facts.renders.state(pair).is_none() {
         return None;
     }
-    let reason = exception.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
+    let reason = exception.spec.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
     let news = Problem::warning(
         Reason::ExceptionExpired,
         format!("the exception{reason} has ended at {until}, and is undone"),
     );
     Some(Expiry { at, news: Some(news) })
+}
+
+/// Ends the message of a failure that keeps the operator from undoing an exception.
+pub fn overdue_exception(facts: Facts, pair: &Pair) -> Option<String> {
+    let exceptions = &facts.configs.get(&pair.config)?.safeguards.exceptions;
+    let (exception, until) = exceptions.last_expired(&pair.subject, facts.now)?;
+    let may_have_it = |claim: &Claim| match &claim.source {
+        Some(source) => claim.is_wanted() && source.inputs.terms.exceptions.contains(exception),
+        None => true,
+    };
+    let is_overdue = facts.objects.claims_of(pair).any(|(_, claim)| may_have_it(claim));
+    let subject = escape_controls(&pair.subject);
+    is_overdue.then(|| format!("; the exception for {subject} has ended at {until}, and is overdue unless it was undone before this failure"))
 }

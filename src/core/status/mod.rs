@@ -1,11 +1,11 @@
 //! What users are told: each config's status, Events, and the counts behind the metrics.
 
-mod census;
 mod conditions;
 mod events;
 mod expiries;
 mod milestones;
 mod regression;
+mod ring_counts;
 mod rollout;
 mod summary;
 mod tally;
@@ -27,24 +27,25 @@ use crate::core::renders::Render;
 use crate::core::time::{SECOND, Time};
 use crate::key::{ConfigKey, ConfigKind, Kind, Name, ObjectKey, Pair};
 use crate::refusal::Refusal;
-use census::Census;
 use events::Events;
-use expiries::Expiries;
+use expiries::{Expiries, overdue_exception};
 use milestones::Milestones;
 use regression::flag_regressions;
+use ring_counts::RingCounts;
 pub use summary::fatal_problems;
 use summary::{Summary, side_problems};
 use tally::{Place, Tally};
 
 /// Ends the message of a failure that is older than this process.
-const NOT_REPAIRED: &str = "; its objects are not being repaired, since the operator has restarted and does not know their last render";
+const NOT_REPAIRED: &str = "; the operator has restarted and does not know the last render, so quotas, limit ranges and \
+                            NetworkPolicies are kept as it found them, unverified, and other objects are not being repaired";
 
 #[derive(Default)]
 pub struct Statuses {
     options: Options,
     tallies: BTreeMap<ConfigKey, Tally>,
     /// For the configs whose rollout runs. Each is taken when it is first needed after a sweep.
-    censuses: BTreeMap<ConfigKey, Census>,
+    ring_counts: BTreeMap<ConfigKey, RingCounts>,
     /// The problems of each config as a whole, as they were last announced.
     announced: BTreeMap<ConfigKey, Vec<Problem>>,
     expiries: Expiries,
@@ -100,14 +101,14 @@ impl Statuses {
         self.expiries.note_render(facts, &render.pair);
         let mut changes = self.set_problems(facts, &render.pair, None, render.output.problems.clone());
         // A subject that only the other revision selects gets no claims, but it may fill a ring that was empty.
-        changes.extend(self.update_census(facts, &render.pair));
+        changes.extend(self.update_ring_counts(facts, &render.pair));
         changes
     }
 
-    fn update_census(&mut self, facts: Facts, pair: &Pair) -> Option<Change> {
-        let census = self.censuses.get_mut(&pair.config)?;
+    fn update_ring_counts(&mut self, facts: Facts, pair: &Pair) -> Option<Change> {
+        let counts = self.ring_counts.get_mut(&pair.config)?;
         let tally = self.tallies.entry(pair.config.clone()).or_default();
-        let has_changed = census.update(facts, pair, tally);
+        let has_changed = counts.update(facts, pair, tally);
         has_changed.then(|| Change::Tally(pair.config.clone()))
     }
 
@@ -135,7 +136,7 @@ impl Statuses {
             self.announce(facts, pair, object, problem);
         }
         let mut changes = vec![Change::Subject(pair.subject.clone()), Change::Tally(pair.config.clone())];
-        changes.extend(self.update_census(facts, pair));
+        changes.extend(self.update_ring_counts(facts, pair));
         changes
     }
 
@@ -147,8 +148,8 @@ impl Statuses {
         reports: Vec<PairProblems>,
     ) -> Vec<Change> {
         let mut changes = Vec::new();
-        for PairProblems { pair, problems, is_last_word } in reports {
-            if is_last_word {
+        for PairProblems { pair, problems, is_event_only } in reports {
+            if is_event_only {
                 for problem in &problems {
                     self.announce(facts, &pair, Some(key), problem);
                 }
@@ -184,21 +185,21 @@ impl Statuses {
 
     /// Counts a step, and queues an Event about what it has done. It returns the line for the log.
     pub fn record_step(&mut self, facts: Facts, key: &ObjectKey, end: StepEnd) -> Option<Activity> {
-        match (&end.result, end.deed.as_ref().map(|deed| deed.activity.reason)) {
+        match (&end.result, end.entry.as_ref().map(|entry| entry.activity.reason)) {
             (StepResult::Wrote(WriteCause::Repair(_)), _) => self.counts.repairs += 1,
             (StepResult::Wrote(_), _) | (_, Some(Reason::Deleted)) => self.announce_expiries(facts, key),
             _ => {}
         }
-        let mut deed = end.deed?;
-        let Activity { reason, pair, object, message } = &deed.activity;
+        let mut entry = end.entry?;
+        let Activity { reason, pair, object, message } = &entry.activity;
         if *reason == Reason::Retained {
             self.announce(facts, pair, Some(object), &Problem::warning(*reason, message));
         }
-        deed.activity.object = without_secrets(facts, pair, object);
-        if matches!(deed.activity.reason, Reason::Adopted | Reason::Recreated | Reason::Reverted) {
-            self.events.add_on_object(facts.now, &deed);
+        entry.activity.object = without_secrets(facts, pair, object);
+        if matches!(entry.activity.reason, Reason::Adopted | Reason::Recreated | Reason::Reverted) {
+            self.events.add_on_object(facts.now, &entry);
         }
-        Some(deed.activity)
+        Some(entry.activity)
     }
 
     pub fn record_config_write(&mut self, refusal: Option<&Refusal>) {
@@ -222,14 +223,14 @@ impl Statuses {
         self.announce_milestones(facts, key, &config.stored_status);
         let no_problems = Tally::default();
         let tally = self.tallies.get(key).unwrap_or(&no_problems);
-        let no_census = Census::default();
-        let census = if config.rollout.as_ref().is_some_and(|rollout| rollout.is_running()) {
-            self.censuses.entry(key.clone()).or_insert_with(|| Census::take(facts, key, tally))
+        let no_counts = RingCounts::default();
+        let counts = if config.rollout.as_ref().is_some_and(|rollout| rollout.is_running()) {
+            self.ring_counts.entry(key.clone()).or_insert_with(|| RingCounts::take(facts, key, tally))
         } else {
-            &no_census
+            &no_counts
         };
         let (status, valid_until) =
-            Summary { facts, key, config, tally, census, outlook, options: &self.options }.status();
+            Summary { facts, key, config, tally, counts, outlook, options: &self.options }.status();
 
         let is_progress =
             !outlook.is_settled && config.stored_status.observed_generation == Some(config.generation);
@@ -267,7 +268,7 @@ impl Statuses {
     pub fn note(&mut self, change: &Change) {
         match change {
             // Whatever changes a config's rings, selectors or revisions has it swept.
-            Change::Swept(config) => drop(self.censuses.remove(config)),
+            Change::Swept(config) => drop(self.ring_counts.remove(config)),
             Change::ConfigGone(config) => self.forget_config(config),
             _ => {}
         }
@@ -275,7 +276,7 @@ impl Statuses {
 
     fn forget_config(&mut self, config: &ConfigKey) {
         self.tallies.remove(config);
-        self.censuses.remove(config);
+        self.ring_counts.remove(config);
         self.announced.remove(config);
         self.expiries.forget_config(config);
         self.milestones.forget_config(config);
@@ -284,9 +285,10 @@ impl Statuses {
 
     #[cfg(test)]
     pub fn is_empty(&self) -> bool {
-        let Self { options: _, tallies, censuses, announced, expiries, milestones, events, counts: _ } = self;
+        let Self { options: _, tallies, ring_counts, announced, expiries, milestones, events, counts: _ } =
+            self;
         tallies.is_empty()
-            && censuses.is_empty()
+            && ring_counts.is_empty()
             && announced.is_empty()
             && expiries.is_empty()
             && milestones.is_empty()
@@ -304,15 +306,13 @@ fn as_problem_of_a_guard(problem: Problem) -> Problem {
 fn finding(facts: Facts, pair: &Pair, object: Option<&ObjectKey>, problem: &Problem) -> Finding {
     let object = object.map(|key| without_secrets(facts, pair, key));
     let mut finding = problem.finding(Some(&pair.subject), object.as_ref());
-    if object.is_none() && problem.is_failure && has_unrendered_claims(facts, pair) {
-        finding.message += NOT_REPAIRED;
+    if object.is_none() && problem.is_failure {
+        if facts.objects.claims_of(pair).any(|(_, claim)| claim.source.is_none()) {
+            finding.message += NOT_REPAIRED;
+        }
+        finding.message.extend(overdue_exception(facts, pair));
     }
     finding
-}
-
-fn has_unrendered_claims(facts: Facts, pair: &Pair) -> bool {
-    let records = facts.objects.of_pair(pair).iter().filter_map(|key| facts.objects.get(key));
-    records.flat_map(|record| record.claims_of(pair)).any(|claim| claim.source.is_none())
 }
 
 /// An object may be named after the value of a Secret, and that is hidden.

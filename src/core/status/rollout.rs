@@ -1,6 +1,6 @@
 //! What a config's `status.rollout` should say next. Writing that is what moves a rollout on.
 
-use super::census::{Census, Seat, is_regression};
+use super::ring_counts::{RingCounts, RingState, is_regression};
 use super::summary::fatal_problems;
 use super::tally::Tally;
 use super::{Outlook, finding};
@@ -31,7 +31,7 @@ pub struct Progress<'a> {
     pub config: &'a Config,
     pub rollout: &'a Rollout,
     pub tally: &'a Tally,
-    pub census: &'a Census,
+    pub counts: &'a RingCounts,
     pub outlook: Outlook<'a>,
     pub freedom: RolloutFreedom,
 }
@@ -137,9 +137,9 @@ impl Progress<'_> {
 
     fn named_rings_with_subjects(&self) -> Vec<bool> {
         let mut has_subjects = vec![false; self.rollout.rings.len()];
-        for seat in self.selected_seats() {
-            if let Some(has_subject) = has_subjects.get_mut(seat.ring) {
-                *has_subject |= !seat.is_paused;
+        for state in self.selected_states() {
+            if let Some(has_subject) = has_subjects.get_mut(state.ring) {
+                *has_subject |= !state.is_paused;
             }
         }
         has_subjects
@@ -147,25 +147,25 @@ impl Progress<'_> {
 
     /// Whoever pauses all that a rollout has reached means to stop it, and a paused subject shows no failure.
     fn is_paused_up_to(&self, last: usize) -> bool {
-        let mut reached = self.selected_seats().filter(|seat| seat.ring <= last).peekable();
-        reached.peek().is_some() && reached.all(|seat| seat.is_paused)
+        let mut reached = self.selected_states().filter(|state| state.ring <= last).peekable();
+        reached.peek().is_some() && reached.all(|state| state.is_paused)
     }
 
-    fn selected_seats(&self) -> impl Iterator<Item = Seat> {
-        self.census.groups().map(|(seat, _)| seat).filter(|seat| seat.is_selected)
+    fn selected_states(&self) -> impl Iterator<Item = RingState> {
+        self.counts.groups().map(|(state, _)| state).filter(|state| state.is_selected)
     }
 
     /// The groups of subjects that the latest revision serves, each with its first subject. That one can stand for
     /// its group, since only a subject's ring and pause decide which revision serves it.
-    fn reached_groups(&self) -> impl Iterator<Item = (Seat, &Name)> {
-        self.census.groups().filter(|(_, subject)| {
+    fn reached_groups(&self) -> impl Iterator<Item = (RingState, &Name)> {
+        self.counts.groups().filter(|(_, subject)| {
             let subject = self.facts.cluster.subject(&self.key.with(subject));
             self.config.has_reached(subject.map(AsRef::as_ref))
         })
     }
 
     fn first_regression(&self) -> Option<String> {
-        let failing = self.reached_groups().filter(|(seat, _)| seat.has_regression);
+        let failing = self.reached_groups().filter(|(state, _)| state.has_regression);
         let subject = failing.map(|(_, subject)| subject).min()?;
         let mut problems = self.tally.of_subject(subject);
         let ((_, object), problem) =
@@ -174,7 +174,7 @@ impl Progress<'_> {
     }
 
     fn has_held_steps(&self) -> bool {
-        self.outlook.hold.is_some() || self.reached_groups().any(|(seat, _)| seat.has_held_steps)
+        self.outlook.hold.is_some() || self.reached_groups().any(|(state, _)| state.has_held_steps)
     }
 }
 

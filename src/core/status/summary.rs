@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::census::Census;
 use super::conditions::{Cause, Readiness, conditions};
+use super::ring_counts::RingCounts;
 use super::rollout::{Phase, Progress};
 use super::tally::{Place, Tally};
-use super::{NOT_REPAIRED, Outlook, finding};
+use super::{NOT_REPAIRED, Outlook, finding, overdue_exception};
 use crate::api::{Finding, Guard, PodGuardStatus, Status};
 use crate::core::cluster::Listing;
 use crate::core::configs::Config;
@@ -15,9 +15,11 @@ use crate::core::objects::Inventory;
 use crate::core::plan::Facts;
 use crate::core::problem::{Problem, Reason};
 use crate::core::time::{Time, timestamp};
-use crate::key::{ConfigKey, Kind};
+use crate::key::{ConfigKey, Kind, name};
 
 const MAX_FINDINGS: usize = 20;
+/// How many overdue exceptions one message names.
+const MAX_OVERDUE: usize = 3;
 
 pub struct Summary<'a> {
     pub facts: Facts<'a>,
@@ -25,7 +27,7 @@ pub struct Summary<'a> {
     pub config: &'a Config,
     pub tally: &'a Tally,
     /// Empty unless a rollout runs.
-    pub census: &'a Census,
+    pub counts: &'a RingCounts,
     pub outlook: Outlook<'a>,
     pub options: &'a Options,
 }
@@ -74,7 +76,7 @@ fn has_self_service(facts: Facts, key: &ConfigKey) -> bool {
 fn watch_problems(facts: Facts, key: &ConfigKey) -> Vec<Problem> {
     let is_claimed = |kind: &Kind| facts.objects.claimed_kinds(key).any(|claimed| claimed == kind);
     let mut problems = Vec::new();
-    for kind in facts.configs.unsearched_kinds(key) {
+    for kind in facts.configs.kinds_not_listed_yet(key) {
         if let Listing::Failed(cause) = facts.cluster.listing(&WatchKey::bodies(kind))
             && !is_claimed(kind)
             && !facts.cluster.catalog().is_gone(kind)
@@ -132,14 +134,14 @@ impl Summary<'_> {
     }
 
     fn rollout(&self) -> Option<Progress<'_>> {
-        let Self { facts, key, config, tally, census, outlook, options } = *self;
+        let Self { facts, key, config, tally, counts, outlook, options } = *self;
         Some(Progress {
             facts,
             key,
             config,
             rollout: config.rollout.as_ref()?,
             tally,
-            census,
+            counts,
             outlook,
             freedom: options.rollouts,
         })
@@ -174,7 +176,8 @@ impl Summary<'_> {
         let is_recorded = |kind: &&Kind| {
             let cannot_list =
                 matches!(facts.cluster.first_listing(&WatchKey::bodies(kind)), Listing::Failed(_));
-            !cannot_list || facts.configs.unsearched_kinds(key).any(|unsearched| unsearched == *kind)
+            !cannot_list
+                || facts.configs.kinds_not_listed_yet(key).any(|not_listed_yet| not_listed_yet == *kind)
         };
         let mut kinds: BTreeSet<Kind> =
             facts.kinds_of(key).into_iter().filter(is_recorded).cloned().collect();
@@ -199,15 +202,16 @@ impl Summary<'_> {
     }
 
     fn fatal_finding(&self, problem: &Problem) -> Finding {
+        let Self { facts, key, config, .. } = *self;
         let mut finding = problem.finding(None, None);
-        let has_unrendered_claims =
-            self.facts.objects.inventory(self.key).is_some_and(Inventory::has_unrendered_claims);
-        if has_unrendered_claims
-            && !self.config.is_deleting()
-            && self.config.revision.mistakes.contains(problem)
-        {
+        if config.is_deleting() || !config.revision.mistakes.contains(problem) {
+            return finding;
+        }
+        if facts.objects.inventory(key).is_some_and(Inventory::has_unrendered_claims) {
             finding.message += NOT_REPAIRED;
         }
+        let excepted = config.safeguards.exceptions.subjects().map(|subject| key.with(&name(subject)));
+        finding.message.extend(excepted.filter_map(|pair| overdue_exception(facts, &pair)).take(MAX_OVERDUE));
         finding
     }
 

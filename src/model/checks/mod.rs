@@ -7,9 +7,11 @@
 //! | `steps` | Each step, as the core asks for it |
 //! | `harm` | Each write, as the server takes it |
 //! | `rest` | The objects, once the cluster has been left alone |
+//! | `enforced` | That what was in place stays so through trouble |
 //! | `teams`, `guards`, `rings` | Budgets, guards and rollouts, at each of those times |
 //! | `trouble` | Nothing: it says what a failure or a hold excuses |
 
+mod enforced;
 mod guards;
 pub mod harm;
 mod rest;
@@ -21,8 +23,9 @@ mod trouble;
 use super::server::Server;
 use super::told::{LookedUp, Told};
 use super::wishes::Wishes;
-use crate::core::{Input, Request, Time};
-use crate::key::ObjectKey;
+use crate::core::{Action, Input, Request, Time};
+use crate::key::{Kind, ObjectKey};
+use enforced::Enforced;
 use rings::Rings;
 use steps::Steps;
 use teams::Teams;
@@ -33,28 +36,38 @@ pub struct Checks {
     wishes: Wishes,
     history: History,
     steps: Steps,
+    enforced: Enforced,
     teams: Teams,
     rings: Rings,
 }
 
 impl Checks {
+    pub fn new(deletion_delay: Time) -> Self {
+        let mut checks = Self::default();
+        checks.enforced.deletion_delay = deletion_delay;
+        checks
+    }
+
     pub fn note_start(&mut self, server: &Server) {
         self.wishes = Wishes::default();
         self.wishes.told = Told::at_the_start(server);
-        self.steps.note_start();
+        self.enforced.note_start();
     }
 
     /// The operator is about to be told this.
     pub fn note_input(&mut self, input: &Input, server: &Server, now: Time) {
         if self.wishes.told.take_in(input) && self.wishes.told.is_complete() {
             self.note_wishes(server, now);
+            let is_of_a_namespace =
+                matches!(input, Input::Watched(watch, _) if watch.kind.as_str() == Kind::NAMESPACE);
+            self.enforced.note_wishes(&self.wishes, is_of_a_namespace, now);
         }
     }
 
     fn note_wishes(&mut self, server: &Server, now: Time) {
         self.wishes.update();
         self.history.note_wishes(&self.wishes, server);
-        self.steps.note_wishes(&self.wishes, server);
+        self.steps.note_wishes(&self.wishes);
         self.teams.note_wishes(&self.wishes);
         self.rings.note_wishes(&self.wishes, now);
     }
@@ -65,6 +78,9 @@ impl Checks {
         self.rings.check_request(request, &self.wishes, now);
         if let Request::Step(step) = request {
             self.steps.check_step(step, &self.wishes, server);
+            if let Action::Delete { .. } = step.action {
+                self.enforced.check_deletion(&step.key, now);
+            }
         }
     }
 
@@ -84,6 +100,7 @@ impl Checks {
         self.teams.check_rest(trouble, now);
         self.rings.check_rest(trouble);
         self.steps.check_rest(trouble);
+        self.enforced.check_rest(trouble, now);
         self.history.note_rest(&self.wishes, server);
     }
 

@@ -89,7 +89,7 @@ fn check_label(trouble: Trouble, config: &str, namespace: &str) {
     let (key, pair) = (namespace_key(namespace), (config.to_owned(), namespace.to_owned()));
     let is_patched = wishes.for_object(&key).any(|wish| wish.pair == pair);
     let expected = match config {
-        _ if wishes.is_frozen(&pair) || trouble.awaits_takeover(&key) => return,
+        _ if wishes.is_frozen(&pair) || (is_patched && trouble.awaits_takeover(&key, &pair)) => return,
         _ if is_patched => Some("patched"),
         _ if wishes.is_in_doubt(&pair) || holds_deletions(wishes, &pair) => return,
         _ if history.has_retained_patch(&pair) => return,

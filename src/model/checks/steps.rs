@@ -6,27 +6,17 @@ use serde_json::Value;
 
 use super::trouble::Trouble;
 use crate::core::{Action, Apply, Step};
-use crate::drift::is_managed;
 use crate::key::{Kind, ObjectKey, text};
 use crate::model::people::CONFIGS;
 use crate::model::server::Server;
-use crate::model::templates::Template;
+use crate::model::templates::{Template, content};
 use crate::model::told::LookedUp;
 use crate::model::wishes::{Pair, Wish, Wishes, names_of, owner_of};
 
 #[derive(Default)]
 pub struct Steps {
-    /// Counts the changes to what the operator has been told.
-    clock: u64,
-    /// When each quota was first found unwanted, after the last wish for it.
-    dropped_at: BTreeMap<ObjectKey, u64>,
-    /// Since when each template has been to bring a pair's quota. It is 0 for those that were at the last rest.
-    quota_promised_at: BTreeMap<(Pair, Template), u64>,
     /// The pairs that shared the ClusterRole at the last rest and have not let go of it since, with its uid.
     sharers: BTreeMap<Pair, String>,
-    /// The notes and own quotas that were in place at the last rest, and whose templates have rendered them or
-    /// failed ever since. Each with the uid of its namespace.
-    enforced: Vec<(Wish, String)>,
     /// The configs whose deletions an approval may still cover.
     approved: BTreeSet<String>,
     /// The notes that a takeover held at the last rest, and that have been wanted ever since, with no approval.
@@ -35,29 +25,9 @@ pub struct Steps {
 
 // What the checks have to remember.
 impl Steps {
-    /// All that a new process finds is one change to it, and it does not know what the last one had rendered.
-    pub fn note_start(&mut self) {
-        self.enforced.clear();
-        self.dropped_at.clear();
-        self.quota_promised_at.clear();
-    }
-
-    pub fn note_wishes(&mut self, wishes: &Wishes, server: &Server) {
-        self.clock += 1;
-        self.dropped_at.retain(|key, _| server.objects.contains_key(key) && !wishes.is_wanted(key));
-        for key in server.objects.keys().filter(|key| key.kind.is_fence() && !wishes.is_wanted(key)) {
-            self.dropped_at.entry(key.clone()).or_insert(self.clock);
-        }
-        for bringer in wishes.quota_bringers() {
-            self.quota_promised_at.entry(bringer).or_insert(self.clock);
-        }
+    pub fn note_wishes(&mut self, wishes: &Wishes) {
         let shares = |pair: &Pair| wishes.of_template(Template::SharedRole).any(|wish| wish.pair == *pair);
         self.sharers.retain(|pair, _| shares(pair) || wishes.is_failing(pair, Template::SharedRole));
-        self.enforced.retain(|(wish, uid)| {
-            let is_same_namespace =
-                wishes.namespace(&wish.pair).is_some_and(|it| it["metadata"]["uid"] == **uid);
-            is_same_namespace && (wishes.is_wanted(&wish.key) || wishes.is_failing(&wish.pair, wish.template))
-        });
         let approved = wishes.told.configs.values().filter(|config| config.is_approved());
         self.approved.extend(approved.map(|config| config.name().to_owned()));
         self.held_by_takeover.retain(|wish| {
@@ -68,9 +38,7 @@ impl Steps {
 
     pub fn check_rest(&mut self, trouble: Trouble) {
         let Trouble { wishes, server, .. } = trouble;
-        self.quota_promised_at = wishes.quota_bringers().map(|bringer| (bringer, 0)).collect();
         self.note_sharers(trouble);
-        self.check_and_note_enforced(trouble);
         self.approved.retain(|config| has_removals_due(config, wishes, server));
         let is_old = |wish: &&Wish| server.objects.get(&wish.key).is_some_and(is_of_the_old_operator);
         let is_taken_over =
@@ -86,26 +54,6 @@ impl Steps {
         {
             let uid = text(&trouble.server.objects[&wish.key], "/metadata/uid");
             self.sharers.insert(wish.pair.clone(), uid.into());
-        }
-    }
-
-    fn check_and_note_enforced(&mut self, trouble: Trouble) {
-        let Trouble { wishes, server, .. } = trouble;
-        let is_intact = |object: &Value| is_managed(object) && !object.to_string().contains("loose");
-        for (wish, _) in &self.enforced {
-            let is_excused = wishes.is_frozen(&wish.pair) || server.refuses(&wish.key);
-            assert!(
-                is_excused || server.objects.get(&wish.key).is_some_and(is_intact),
-                "{} is no longer enforced",
-                wish.key
-            );
-        }
-        for wish in wishes.of_template(Template::Note).chain(wishes.of_template(Template::OwnQuota)) {
-            self.enforced.retain(|(other, _)| other.key != wish.key);
-            if !trouble.holds_up(&wish.key) {
-                let uid = text(wishes.namespace(&wish.pair).unwrap(), "/metadata/uid");
-                self.enforced.push((wish.clone(), uid.into()));
-            }
         }
     }
 }
@@ -127,11 +75,15 @@ impl Steps {
     }
 
     fn check_write(&self, key: &ObjectKey, apply: &Apply, wishes: &Wishes, server: &Server) {
-        if let (Some(owner), Some(_)) = (&apply.desired.owner, apply.desired.base()) {
+        if let (Some(owner), Some(base)) = (&apply.desired.owner, apply.desired.base()) {
+            let pair = names_of(&owner.pair);
+            assert!(!wishes.is_paused(&pair), "{key} is written while {pair:?} is paused");
+            let may_be_new = key.kind.is_fence() || key.name.ends_with("-stamp");
+            let is_new =
+                may_be_new && apply.held_by.is_none() && !server.has_ever_held(key, content(&base.body));
             assert!(
-                !wishes.is_frozen(&names_of(&owner.pair)),
-                "{key} is written while {} is held",
-                owner.pair
+                !(is_new && wishes.is_frozen(&pair)),
+                "{key} is changed while {pair:?} waits for its ring"
             );
         }
         if key.kind.is_binding() && apply.desired.create().is_some() {
@@ -139,7 +91,7 @@ impl Steps {
         }
         let Some(stored) = server.objects.get(key) else { return };
         if self.held_by_takeover.iter().any(|wish| wish.key == *key) && is_of_the_old_operator(stored) {
-            assert!(apply.adopt_only, "{key} is changed before the takeover is approved");
+            assert!(apply.held_by.is_some(), "{key} is changed before the takeover is approved");
         }
         let merged = apply.desired.merge(stored);
         for config in
@@ -195,19 +147,11 @@ impl Steps {
         }
         let sharer = self.sharers.iter().find(|(_, shared)| *shared == uid);
         assert!(sharer.is_none(), "{key} is deleted while {sharer:?} may share it");
-        assert!(!self.is_last_quota(key, wishes, server), "{key} is deleted before its successor exists");
-    }
-
-    /// Whether the namespace has no other quota, although one was promised as this one was dropped, or since.
-    fn is_last_quota(&self, key: &ObjectKey, wishes: &Wishes, server: &Server) -> bool {
-        let Some(&dropped_at) = self.dropped_at.get(key) else { return false };
-        let is_other =
-            |other: &ObjectKey| other.kind == key.kind && other.namespace == key.namespace && other != key;
-        if server.objects.keys().any(is_other) || server.tampered_with.contains(key.namespace.as_str()) {
-            return false;
+        if key.kind.is_fence() {
+            assert!(!wishes.fails_at_a_quota(&owner.1), "{key} is deleted while its successor fails");
+            let missing = wishes.quotas_in(&owner.1).find(|successor| !server.has_ever_had(successor));
+            assert_eq!(missing, None, "{key} is deleted before its successor exists");
         }
-        let mut successors = wishes.quota_bringers().filter(|((_, subject), _)| *subject == *key.namespace);
-        successors.any(|bringer| self.quota_promised_at[&bringer] >= dropped_at)
     }
 }
 

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::steps::is_policy;
 use crate::drift::is_managed;
 use crate::key::{Kind, ObjectKey, items, text};
 use crate::model::configs::{Config, Mistake};
@@ -94,7 +93,7 @@ impl<'a> Trouble<'a> {
             || self.wishes.is_frozen(&winner.pair)
             || self.claimants(key).any(is_stopped_by)
             || self.stored_owner(key).is_some_and(|owner| self.wishes.is_frozen(&owner))
-            || self.awaits_takeover(key)
+            || self.awaits_takeover(key, &winner.pair)
             || self.is_left_alone(key, winner.template)
             || in_a_namespace_held_up
     }
@@ -103,10 +102,13 @@ impl<'a> Trouble<'a> {
         self.server.objects.get(key).and_then(owner_of)
     }
 
-    pub fn awaits_takeover(self, key: &ObjectKey) -> bool {
-        let is_taken_over =
-            |pair| self.wishes.config(pair).is_some_and(|config| config.hold() == "TakeoverHeld");
-        !self.server.objects.get(key).is_some_and(is_managed) && self.claimants(key).any(is_taken_over)
+    /// Whether a takeover keeps the pair from an object whose marks do not name its config yet.
+    pub fn awaits_takeover(self, key: &ObjectKey, pair: &Pair) -> bool {
+        let stored = self.server.objects.get(key).filter(|object| is_managed(object)).unwrap_or(&Value::Null);
+        let is_named = stored["metadata"]["annotations"]
+            .to_string()
+            .contains(&format!(r#"name\":\"{}\"}},\"subject"#, pair.0));
+        !is_named && self.wishes.config(pair).is_some_and(|config| config.hold() == "TakeoverHeld")
     }
 
     fn is_left_alone(self, key: &ObjectKey, template: Template) -> bool {
@@ -151,11 +153,20 @@ impl<'a> Trouble<'a> {
         let mut sharers = sharers.filter_map(|(_, name)| self.wishes.told.configs.get(name));
         others.any(|pair| self.wishes.is_frozen(pair) || self.wishes.is_in_doubt(pair))
             || sharers.any(|config| self.wishes.has_doubt(config))
-            || (key.kind.is_fence() && self.stops_any_config_for(&owner.1))
+            || (key.kind.is_fence() && self.may_lack_a_quota(&owner.1))
     }
 
-    fn stops_any_config_for(self, subject: &str) -> bool {
-        self.wishes.told.configs.keys().any(|config| self.stops(&(config.clone(), subject.to_owned())))
+    /// A failing config that has had quotas, and has no template for one now, may have rendered them from any.
+    fn may_lack_a_quota(self, namespace: &str) -> bool {
+        let Self { wishes, server, .. } = self;
+        let may_fail_at_one = |config: &String| {
+            let pair = (config.clone(), namespace.to_owned());
+            wishes.is_in_doubt(&pair)
+                && !wishes.revision(&pair).unwrap().templates.iter().any(|it| it.is_for_a_quota())
+        };
+        wishes.fails_at_a_quota(namespace)
+            || wishes.quotas_in(namespace).any(|key| !server.objects.get(key).is_some_and(is_managed))
+            || wishes.told.configs.keys().any(may_fail_at_one)
     }
 
     /// Whether a namespace holds more or less of its team's budget than the operator would have it hold.
@@ -194,7 +205,9 @@ impl<'a> Trouble<'a> {
             let is_sole_owner =
                 |pair: &Pair| pairs.len() == 1 && self.stored_owner(key).as_ref() == Some(pair);
             let is_only_remembered = |pair: &Pair| !self.wants(pair, key) && !is_sole_owner(pair);
-            if pairs.iter().any(is_only_remembered) || self.is_in_a_stopped_team(key, pairs) {
+            // A weaker claim has its way for as long as the render of a stronger one, which is held, has yet to end.
+            let is_contended = pairs.len() > 1 && self.holds_up(key);
+            if pairs.iter().any(is_only_remembered) || is_contended || self.is_in_a_stopped_team(key, pairs) {
                 keys.push(key.clone());
             }
         }
@@ -204,7 +217,10 @@ impl<'a> Trouble<'a> {
                 keys.extend([config_key(config), settings_key(subject), namespace_key(subject)]);
             }
         }
-        for config in self.wishes.told.configs.values().filter(|config| self.has_news_at_a_restart(config)) {
+        // A status says which failures are older than the process. A config that is being deleted lists the kinds of
+        // its templates again.
+        let has_news = |config: &&Config| self.wishes.has_doubt(config) || config.is_deleting();
+        for config in self.wishes.told.configs.values().filter(has_news) {
             keys.push(config_key(config.name()));
             keys.extend(NAMESPACES.map(settings_key));
         }
@@ -224,15 +240,5 @@ impl<'a> Trouble<'a> {
             |pair: &Pair| self.wishes.namespace(pair).map_or("", |it| text(it, "/metadata/labels/team"));
         key.kind.as_str() == Kind::QUOTA
             && pairs.iter().any(|pair| has_budget(pair) && self.stops_team(&pair.0, team_of(pair)))
-    }
-
-    /// A status says which failures are older than the process, and which dropped quotas await a successor.
-    /// A config that is being deleted lists the kinds of its templates again.
-    fn has_news_at_a_restart(self, config: &Config) -> bool {
-        let is_left_over = |(key, object): (&ObjectKey, &Value)| {
-            let is_its_own = owner_of(object).is_some_and(|(owner, _)| owner == config.name());
-            is_its_own && !is_policy(key) && !self.wishes.is_wanted(key)
-        };
-        self.wishes.has_doubt(config) || config.is_deleting() || self.server.objects.iter().any(is_left_over)
     }
 }

@@ -36,7 +36,6 @@ pub fn relabel(turn: &mut Turn) {
 
 pub fn delete_namespace(turn: &mut Turn) {
     drop(turn.server.delete(&namespace_key(turn.namespace), &Value::Null));
-    turn.server.tampered_with.insert(turn.namespace.into());
 }
 
 pub fn replace_namespace(turn: &mut Turn) {
@@ -57,9 +56,6 @@ pub fn tamper(turn: &mut Turn) {
     let Some(key) = turn.rng().choice(targets) else { return };
     let choice = turn.rng().u8(..5);
     let server = &mut *turn.server;
-    if key.kind.is_fence() {
-        server.tampered_with.insert(key.namespace.to_string());
-    }
     match choice {
         0 if key.kind.is_fence() => drop(server.patch(&key, &json!({"spec": {"hard": {"loose": "9"}}}))),
         1 if key.kind.is_fence() => {

@@ -37,7 +37,6 @@ pub struct Guards {
     is_outdated: bool,
     /// Why the operator cannot set the condition that opens a namespace.
     opening_refusal: Option<Refusal>,
-    /// What the policies are rendered for, in place of a subject.
     nobody: Rc<Subject>,
 }
 
@@ -79,7 +78,7 @@ pub fn shared_by(config: &ConfigKey, policy: &Value) -> Option<Guard> {
     let key = ObjectKey::of(&Kind::parse(Kind::ADMISSION_POLICY), policy);
     let (guard, _) = SHARED_POLICIES.into_iter().find(|(_, name)| *key.name == *name)?;
     let marks = Marks::read(&key, policy)?;
-    let is_sharer = marks.provenance.is_some_and(|provenance| provenance.shared_with.contains(config));
+    let is_sharer = marks.sharers().is_some_and(|sharers| sharers.contains(config));
     (marks.owner.pair.config == *config || is_sharer).then_some(guard)
 }
 
@@ -92,8 +91,9 @@ impl Guards {
         self.by_pair.get(pair).map(|served| &served.revision)
     }
 
-    pub fn nobody(&self) -> &Rc<Subject> {
-        &self.nobody
+    /// What a guard's policies are rendered for, in place of a subject. `None` unless the pair is a guard in force.
+    pub fn subject(&self, pair: &Pair) -> Option<&Rc<Subject>> {
+        self.by_pair.contains_key(pair).then_some(&self.nobody)
     }
 
     /// Whether any config has the guard `Pods`.

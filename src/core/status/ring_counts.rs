@@ -8,19 +8,19 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::tally::Tally;
 use crate::core::configs::Stable;
-use crate::core::plan::Facts;
+use crate::core::plan::{Facts, Why};
 use crate::core::problem::{Problem, Reason};
 use crate::key::{ConfigKey, Name, Pair};
 
 #[derive(Default)]
-pub struct Census {
-    seats: BTreeMap<Name, Seat>,
-    groups: BTreeMap<Seat, BTreeSet<Name>>,
+pub struct RingCounts {
+    states: BTreeMap<Name, RingState>,
+    groups: BTreeMap<RingState, BTreeSet<Name>>,
 }
 
 /// How one subject stands in a rollout.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Seat {
+pub struct RingState {
     pub ring: usize,
     /// Whether either revision selects it. An unselected subject may still have objects whose deletion fails or is held.
     pub is_selected: bool,
@@ -29,68 +29,70 @@ pub struct Seat {
     pub has_regression: bool,
 }
 
-impl Census {
+impl RingCounts {
     pub fn take(facts: Facts, config: &ConfigKey, tally: &Tally) -> Self {
-        let mut census = Self::default();
+        let mut counts = Self::default();
         let with_problems = tally.failures().chain(tally.warnings()).map(|((subject, _), _)| subject);
         let with_problems: BTreeSet<&Name> = with_problems.collect();
         for subject in facts.cluster.subjects(config.kind).keys().chain(with_problems) {
-            census.update(facts, &config.with(subject), tally);
+            counts.update(facts, &config.with(subject), tally);
         }
-        census
+        counts
     }
 
     /// Looks at one subject again, and says whether it stands differently now.
     pub fn update(&mut self, facts: Facts, pair: &Pair, tally: &Tally) -> bool {
-        let seat = Seat::of(facts, pair, tally);
-        if self.seats.get(&pair.subject) == seat.as_ref() {
+        let state = RingState::of(facts, pair, tally);
+        if self.states.get(&pair.subject) == state.as_ref() {
             return false;
         }
         self.remove(&pair.subject);
-        if let Some(seat) = seat {
-            self.seats.insert(pair.subject.clone(), seat);
-            self.groups.entry(seat).or_default().insert(pair.subject.clone());
+        if let Some(state) = state {
+            self.states.insert(pair.subject.clone(), state);
+            self.groups.entry(state).or_default().insert(pair.subject.clone());
         }
         true
     }
 
     fn remove(&mut self, subject: &Name) {
-        let Some(seat) = self.seats.remove(subject) else { return };
-        let group = self.groups.entry(seat).or_default();
+        let Some(state) = self.states.remove(subject) else { return };
+        let group = self.groups.entry(state).or_default();
         group.remove(subject);
         if group.is_empty() {
-            self.groups.remove(&seat);
+            self.groups.remove(&state);
         }
     }
 
     /// Each way in which some subject stands, with the first subject that does.
-    pub fn groups(&self) -> impl Iterator<Item = (Seat, &Name)> {
-        self.groups.iter().filter_map(|(seat, subjects)| Some((*seat, subjects.first()?)))
+    pub fn groups(&self) -> impl Iterator<Item = (RingState, &Name)> {
+        self.groups.iter().filter_map(|(state, subjects)| Some((*state, subjects.first()?)))
     }
 }
 
-impl Seat {
+impl RingState {
     /// `None` if the subject has no bearing on the rollout.
     fn of(facts: Facts, pair: &Pair, tally: &Tally) -> Option<Self> {
-        if pair.is_guard() {
-            return None;
-        }
-        let config = facts.configs.get(&pair.config)?;
+        let config = facts.configs.governing(pair)?;
         let rollout = config.rollout.as_ref()?;
         let subject = facts.cluster.subject(pair).map(AsRef::as_ref);
         let is_selected = subject.is_some_and(|subject| {
             config.revisions().any(|revision| facts.renders.selects(revision, subject, facts.cluster))
         });
         let problems = || tally.of_subject(&pair.subject).map(|(_, problem)| problem);
-        let seat = Self {
+        let state = Self {
             ring: rollout.ring_of(subject),
             is_selected,
             is_paused: config.revision.pause.covers(subject),
-            has_held_steps: problems().any(|problem| problem.reason == Reason::Held),
+            has_held_steps: problems().any(stops_rollouts),
             has_regression: problems().any(|problem| is_regression(problem, &rollout.stable)),
         };
-        (seat.is_selected || seat.has_held_steps || seat.has_regression).then_some(seat)
+        (state.is_selected || state.has_held_steps || state.has_regression).then_some(state)
     }
+}
+
+/// An object that a subject shares with a ring that waits is released only by going on.
+fn stops_rollouts(problem: &Problem) -> bool {
+    problem.reason == Reason::Held && !Why::AwaitingRing.name().is_some_and(|hold| problem.is_held_by(hold))
 }
 
 /// With no stable revision to compare with, every failure counts as new.

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::deeds::{self, Deed};
+use super::audit::{self, AuditEntry};
 use super::index::Index;
-use super::record::{LastStep, Live, Settled};
+use super::record::{Convergence, LastStep, Live};
 use crate::core::messages::{Action, Outcome, Step, Write};
 use crate::core::problem::{Problem, Reason};
 use crate::drift::{Digest, Fate, Marks, Written, is_managed};
@@ -14,17 +14,19 @@ use crate::key::{Kind, ObjectKey, resource_version};
 use crate::refusal::Refusal;
 
 #[derive(Default)]
-pub struct Flights {
-    flights: BTreeMap<ObjectKey, Flight>,
+pub struct InFlight {
+    in_flight: BTreeMap<ObjectKey, SentStep>,
     /// The objects with which nothing is done until they have been read. For most, a write with these marks may have
     /// taken effect unseen. Without the read, its claim could go and leave an orphan behind.
     unconfirmed: BTreeMap<ObjectKey, Option<Marks>>,
 }
 
-struct Flight {
+struct SentStep {
     aim: Digest,
     purpose: Purpose,
     is_built_in: bool,
+    /// The hold that lets the step change nothing but marks.
+    held_by: Option<&'static str>,
     /// The marks that the step writes, if they record a grant.
     granting: Option<Marks>,
     /// The object has changed since the step was sent.
@@ -54,8 +56,9 @@ impl Purpose {
 pub struct StepEnd {
     /// What the step was after.
     pub aim: Digest,
+    pub held_by: Option<&'static str>,
     pub result: StepResult,
-    pub deed: Option<Deed>,
+    pub entry: Option<AuditEntry>,
 }
 
 pub enum StepResult {
@@ -83,9 +86,9 @@ pub enum WriteCause {
     Input,
 }
 
-impl Flights {
+impl InFlight {
     pub fn contains(&self, key: &ObjectKey) -> bool {
-        self.flights.contains_key(key)
+        self.in_flight.contains_key(key)
     }
 
     pub fn is_unconfirmed(&self, key: &ObjectKey) -> bool {
@@ -94,16 +97,16 @@ impl Flights {
 
     /// Marks with a grant that the object may bear, although its record does not show them.
     pub fn marks_on_their_way(&self, key: &ObjectKey) -> impl Iterator<Item = &Marks> {
-        let in_flight = self.flights.get(key).and_then(|flight| flight.granting.as_ref());
+        let in_flight = self.in_flight.get(key).and_then(|step| step.granting.as_ref());
         in_flight.into_iter().chain(self.unconfirmed.get(key).and_then(Option::as_ref))
     }
 
     /// Has the object read before it is believed to exist. The reply to a step that is already on its way does not count.
     pub fn require_read(&mut self, key: &ObjectKey) {
         self.unconfirmed.entry(key.clone()).or_default();
-        if let Some(flight) = self.flights.get_mut(key) {
-            flight.is_outdated = true;
-            flight.is_overtaken = true;
+        if let Some(step) = self.in_flight.get_mut(key) {
+            step.is_outdated = true;
+            step.is_overtaken = true;
         }
     }
 
@@ -123,12 +126,13 @@ impl Flights {
             Action::Apply(apply) if apply.desired.has_grants() => apply.desired.marks(),
             _ => None,
         };
-        self.flights.insert(
+        self.in_flight.insert(
             key.clone(),
-            Flight {
+            SentStep {
                 aim,
                 purpose,
                 is_built_in: endpoint.is_built_in,
+                held_by: action.held_by(),
                 granting,
                 is_outdated: false,
                 is_overtaken: false,
@@ -137,24 +141,24 @@ impl Flights {
     }
 
     pub fn outdate(&mut self, key: &ObjectKey) {
-        if let Some(flight) = self.flights.get_mut(key) {
-            flight.is_outdated = true;
+        if let Some(step) = self.in_flight.get_mut(key) {
+            step.is_outdated = true;
         }
     }
 
     pub fn overtake(&mut self, kind: &Kind) {
-        for (_, flight) in self.flights.iter_mut().filter(|(key, _)| key.kind == *kind) {
-            flight.is_overtaken = true;
+        for (_, step) in self.in_flight.iter_mut().filter(|(key, _)| key.kind == *kind) {
+            step.is_overtaken = true;
         }
     }
 
     /// Brings the object's record up to date with a step's outcome. It also says whether the object is now
     /// known to be stored as the step wanted.
     pub fn end(&mut self, index: &mut Index, key: &ObjectKey, outcome: Outcome) -> Option<(StepEnd, bool)> {
-        let flight = self.flights.remove(key)?;
-        let is_stored = flight.purpose.leaves_marks() && matches!(outcome, Outcome::Stored { .. });
-        let deed = deeds::deed(key, index.get(key)?, flight.aim, &outcome);
-        let result = self.take_outcome(index, key, &flight, outcome)?;
+        let step = self.in_flight.remove(key)?;
+        let is_stored = step.purpose.leaves_marks() && matches!(outcome, Outcome::Stored { .. });
+        let entry = audit::entry(key, index.get(key)?, step.aim, &outcome);
+        let result = self.take_outcome(index, key, &step, outcome)?;
         let record = index.get_mut(key)?;
         record.last_step = match result {
             StepResult::Done | StepResult::Wrote(_) => LastStep::Succeeded,
@@ -162,32 +166,32 @@ impl Flights {
             StepResult::Waiting { .. } => LastStep::AwaitsObject,
             StepResult::Lingering(_) | StepResult::Failed(_) => LastStep::Failed,
         };
-        let is_as_wanted = is_stored && !flight.is_overtaken && record.is_converged(flight.aim);
-        Some((StepEnd { aim: flight.aim, result, deed }, is_as_wanted))
+        let is_as_wanted = is_stored && !step.is_overtaken && record.is_converged(step.aim);
+        Some((StepEnd { aim: step.aim, held_by: step.held_by, result, entry }, is_as_wanted))
     }
 
     fn take_outcome(
         &mut self,
         index: &mut Index,
         key: &ObjectKey,
-        flight: &Flight,
+        step: &SentStep,
         outcome: Outcome,
     ) -> Option<StepResult> {
-        let waiting = |problem| StepResult::Waiting { problem, is_outdated: flight.is_outdated };
+        let waiting = |problem| StepResult::Waiting { problem, is_outdated: step.is_outdated };
         Some(match outcome {
-            Outcome::Stored { object, .. } if flight.purpose == Purpose::Check => {
-                self.confirm(index, key, flight, Some(&object))
+            Outcome::Stored { object, .. } if step.purpose == Purpose::Check => {
+                self.confirm(index, key, step, Some(&object))
             }
-            Outcome::Gone if flight.purpose == Purpose::Check => self.confirm(index, key, flight, None),
+            Outcome::Gone if step.purpose == Purpose::Check => self.confirm(index, key, step, None),
             Outcome::Stored { object, write } => {
-                let cause = write.map(|write| write_cause(index, key, flight, write));
-                self.store(index, key, flight, &object)?;
+                let cause = write.map(|write| write_cause(index, key, step, write));
+                self.store(index, key, step, &object)?;
                 cause.map_or(StepResult::Done, StepResult::Wrote)
             }
             Outcome::Gone | Outcome::Deleted => {
                 index.set_live(key, None);
                 index.get_mut(key)?.written = None;
-                match flight.purpose {
+                match step.purpose {
                     Purpose::Amend => {
                         waiting(Problem::warning(Reason::AwaitingTarget, "it will be patched once it exists"))
                     }
@@ -196,13 +200,10 @@ impl Flights {
             }
             Outcome::NotOurs => {
                 // The object may have gone since the step read it.
-                index.get_mut(key)?.is_foreign = !flight.is_outdated;
+                index.get_mut(key)?.is_foreign = !step.is_outdated;
                 StepResult::Done
             }
-            Outcome::Withheld(change) => waiting(Problem::warning(
-                Reason::Held,
-                format!("takeover holds back the step that would {change}"),
-            )),
+            Outcome::Withheld(change) => waiting(Problem::held(step.held_by.unwrap_or("a preview"), &change)),
             Outcome::Lingering(finalizers) => StepResult::Lingering(finalizers),
             Outcome::Failed { refusal, unsure } => {
                 self.unconfirmed.extend(unsure.map(|marks| (key.clone(), Some(marks))));
@@ -211,16 +212,16 @@ impl Flights {
         })
     }
 
-    fn store(&mut self, index: &mut Index, key: &ObjectKey, flight: &Flight, object: &Value) -> Option<()> {
+    fn store(&mut self, index: &mut Index, key: &ObjectKey, step: &SentStep, object: &Value) -> Option<()> {
         let record = index.get_mut(key)?;
-        let live = Live::of(key, flight.is_built_in, object);
+        let live = Live::of(key, step.is_built_in, object);
         record.written = Written::read(key, object);
-        record.settled = Some(Settled { desired: flight.aim, stored: live.view });
+        record.convergence = Some(Convergence { desired: step.aim, stored: live.view });
         if record.written.as_ref().is_some_and(|written| written.marks.owner.fate != Fate::Unpatch) {
             record.is_foreign = false;
         }
-        if !flight.is_overtaken {
-            take_reply(index, key, object, flight.purpose.leaves_marks().then_some(live));
+        if !step.is_overtaken {
+            take_reply(index, key, object, step.purpose.leaves_marks().then_some(live));
         } else if let Some(written) = &record.written {
             self.unconfirmed.insert(key.clone(), Some(written.marks.clone()));
         }
@@ -231,14 +232,14 @@ impl Flights {
         &mut self,
         index: &mut Index,
         key: &ObjectKey,
-        flight: &Flight,
+        step: &SentStep,
         object: Option<&Value>,
     ) -> StepResult {
         let found = object.filter(|object| is_managed(object));
         let seems_to_exist = index.get(key).is_some_and(|record| record.live.is_some());
-        let may_have_come_since = flight.is_outdated && seems_to_exist && found.is_none();
+        let may_have_come_since = step.is_outdated && seems_to_exist && found.is_none();
         // A reply that may be older than what the watch shows settles nothing, so the object is read once more.
-        if flight.is_overtaken || may_have_come_since {
+        if step.is_overtaken || may_have_come_since {
             return StepResult::Checked;
         }
         let sent = self.unconfirmed.remove(key).flatten();
@@ -246,7 +247,7 @@ impl Flights {
             index.set_live(key, None);
             return StepResult::Checked;
         };
-        take_reply(index, key, object, Some(Live::of(key, flight.is_built_in, object)));
+        take_reply(index, key, object, Some(Live::of(key, step.is_built_in, object)));
         let written = Written::read(key, object).filter(|written| Some(&written.marks) == sent.as_ref());
         if let (Some(written), Some(record)) = (written, index.get_mut(key)) {
             record.written = Some(written);
@@ -256,16 +257,16 @@ impl Flights {
 
     #[cfg(test)]
     pub fn is_empty(&self) -> bool {
-        self.flights.is_empty() && self.unconfirmed.is_empty()
+        self.in_flight.is_empty() && self.unconfirmed.is_empty()
     }
 }
 
-fn write_cause(index: &Index, key: &ObjectKey, flight: &Flight, write: Write) -> WriteCause {
+fn write_cause(index: &Index, key: &ObjectKey, step: &SentStep, write: Write) -> WriteCause {
     match (index.get(key), write) {
-        (Some(record), Write::Updated { rival, .. }) if record.has_settled_on(flight.aim) => {
+        (Some(record), Write::Updated { rival, .. }) if record.has_converged_on(step.aim) => {
             WriteCause::Repair(rival.map(|rival| rival.name))
         }
-        (Some(record), _) if record.has_settled_on(flight.aim) => WriteCause::Repair(None),
+        (Some(record), _) if record.has_converged_on(step.aim) => WriteCause::Repair(None),
         (Some(record), _) if record.is_swept => WriteCause::Sweep,
         _ => WriteCause::Input,
     }

@@ -12,16 +12,16 @@ use crate::text::escape_controls;
 const MAX_PATHS: usize = 10;
 
 /// An activity, with what an Event needs to point at its object.
-pub struct Deed {
+pub struct AuditEntry {
     pub activity: Activity,
     pub api_version: String,
     pub uid: String,
 }
 
 /// `record` is as it was before the step, which was after `aim`.
-pub fn deed(key: &ObjectKey, record: &Record, aim: Digest, outcome: &Outcome) -> Option<Deed> {
+pub fn entry(key: &ObjectKey, record: &Record, aim: Digest, outcome: &Outcome) -> Option<AuditEntry> {
     let former = record.written.as_ref().map(|written| &written.marks);
-    let deed = |marks: &Marks, object: &Value, (reason, message): (Reason, String)| Deed {
+    let entry = |marks: &Marks, object: &Value, (reason, message): (Reason, String)| AuditEntry {
         activity: Activity { reason, pair: marks.owner.pair.clone(), object: key.clone(), message },
         api_version: text(object, "/apiVersion").into(),
         uid: text(object, "/metadata/uid").into(),
@@ -29,21 +29,21 @@ pub fn deed(key: &ObjectKey, record: &Record, aim: Digest, outcome: &Outcome) ->
     match outcome {
         Outcome::Deleted | Outcome::Lingering(_) => {
             let is_repeat = matches!(outcome, Outcome::Lingering(_)) && record.last_step == LastStep::Failed;
-            (!is_repeat).then_some(deed(former?, &Value::Null, (Reason::Deleted, "it is deleted".into())))
+            (!is_repeat).then_some(entry(former?, &Value::Null, (Reason::Deleted, "it is deleted".into())))
         }
         Outcome::Stored { object, write: Some(_) } if is_retention(former, object) => {
-            Some(deed(former?, object, (Reason::Retained, "it is retained, and no longer managed".into())))
+            Some(entry(former?, object, (Reason::Retained, "it is retained, and no longer managed".into())))
         }
         Outcome::Stored { object, write: Some(Write::KeysWithdrawn) } => {
             let message = "it loses the keys that its template had set, and is no longer managed";
-            Some(deed(former?, object, (Reason::Retained, message.into())))
+            Some(entry(former?, object, (Reason::Retained, message.into())))
         }
         Outcome::Stored { object, write: Some(write) } => {
             let marks = Marks::read(key, object)?;
             // The aim does not show the policy for a found object, so a new policy would pass for a repair.
             let has_new_policy = former.is_some_and(|former| former.has_other_policy_than(&marks));
-            let description = describe(write, record, record.has_settled_on(aim) && !has_new_policy)?;
-            Some(deed(&marks, object, description))
+            let description = describe(write, record, record.has_converged_on(aim) && !has_new_policy)?;
+            Some(entry(&marks, object, description))
         }
         _ => None,
     }
@@ -56,7 +56,7 @@ fn is_retention(former: Option<&Marks>, stored: &Value) -> bool {
 fn describe(write: &Write, record: &Record, is_repair: bool) -> Option<(Reason, String)> {
     // After a start, only the field managers tell a repair from an edit that was made meanwhile.
     let is_first_repair = |rival: &Option<Rival>| {
-        record.settled.is_none() && rival.as_ref().is_some_and(|rival| rival.is_proven)
+        record.convergence.is_none() && rival.as_ref().is_some_and(|rival| rival.is_proven)
     };
     match write {
         Write::Adopted => Some((Reason::Adopted, "it was there already, and is now managed".into())),

@@ -1,0 +1,230 @@
+//! What a claim may do while its template fails, its ring waits or its subject's label flaps.
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+use testbed::{Cluster, Operator, condition, documents, eventually};
+
+use crate::story::*;
+
+const POLICY: &str = "NetworkPolicy";
+
+fn deny_all() -> String {
+    object("networking.k8s.io/v1", POLICY, "deny", "spec: {podSelector: {}, policyTypes: [Ingress]}")
+}
+
+/// Opens the policy and then deletes it, and waits each time for it to come back closed.
+#[track_caller]
+fn assert_policy_is_enforced(cluster: &Cluster, namespace: &str) {
+    let name = format!("{namespace}/deny");
+    let closed = field(cluster, POLICY, &name, "/spec");
+    cluster.patch(POLICY, &name, json!({"spec": {"ingress": [{}]}}));
+    wait_for_field(cluster, POLICY, &name, "/spec", closed.clone());
+    cluster.delete(POLICY, &name);
+    wait_for_field(cluster, POLICY, &name, "/spec", closed);
+}
+
+fn with_failing_policy(config: Config) -> (Cluster, Operator) {
+    let (cluster, operator) = tenants(&["shop"]);
+    config.template(format!("{UNLESS_BAD}{}", deny_all())).serve(&cluster);
+    cluster.label("Namespace", "shop", "bad", "yes");
+    wait_for_finding(&cluster, "base", "RenderFailed");
+    (cluster, operator)
+}
+
+#[test]
+fn a_fence_is_enforced_after_a_restart_while_its_template_fails() {
+    let (cluster, mut operator) = with_failing_policy(Config::new("base"));
+    let mark = cluster.quiet();
+
+    operator.restart();
+
+    assert_no_steps(&cluster, mark);
+    assert_mentions(&wait_for_finding(&cluster, "base", "RenderFailed"), "unverified");
+    assert_policy_is_enforced(&cluster, "shop");
+}
+
+#[test]
+fn such_a_fence_is_kept_as_it_is_when_a_pause_ends() {
+    let (cluster, mut operator) = with_failing_policy(Config::new("base").pausing("paused", "yes"));
+    operator.restart();
+    cluster.label("Namespace", "shop", "paused", "yes");
+    cluster.quiet();
+    let types = json!(["Ingress", "Egress"]);
+    cluster.patch(POLICY, "shop/deny", json!({"spec": {"policyTypes": types}}));
+
+    cluster.label("Namespace", "shop", "paused", None);
+
+    cluster.quiet();
+    assert_policy_is_enforced(&cluster, "shop");
+    assert_eq!(field(&cluster, POLICY, "shop/deny", "/spec/policyTypes"), types);
+}
+
+/// A quota of 2 pods and a note. Until soon, `shop` has 64 pods and no note.
+fn with_ending_exception() -> Config {
+    let until = (Timestamp::now() + SignedDuration::from_secs(12)).to_string();
+    let exception = json!({"subject": "shop", "parameters": {"pods": 64}, "skip": ["note"], "until": until});
+    let parameters = json!([{"name": "pods", "type": "Integer", "default": 2}]);
+    let config = Config::new("quota").with("parameters", parameters).with("exceptions", json!([exception]));
+    let config = config.template(format!("{UNLESS_BAD}{}", quota("compute", "{{ params.pods }}")));
+    config.template(format!("{UNLESS_BAD}{}", note("note", "x"))).option("name", "note")
+}
+
+#[test]
+fn an_exception_ends_while_the_template_or_a_parameter_fails() {
+    let mistakes: [fn(&Cluster) -> Value; 2] = [
+        |cluster| cluster.label("Namespace", "shop", "bad", "yes"),
+        |cluster| {
+            let typo = json!([{"name": "pods", "type": "Integer", "default": "2x"}]);
+            cluster.patch(CONFIG, "quota", json!({"spec": {"parameters": typo}}))
+        },
+    ];
+    for make_mistake in mistakes {
+        let (cluster, _operator) = tenants(&["shop"]);
+        with_ending_exception().serve(&cluster);
+        wait_for_pods(&cluster, "shop", 64);
+
+        make_mistake(&cluster);
+
+        wait_for_pods(&cluster, "shop", 2);
+        cluster.wait_for("ConfigMap", "shop/note");
+        cluster.patch("ResourceQuota", "shop/compute", json!({"spec": {"hard": {"pods": "64"}}}));
+        wait_for_pods(&cluster, "shop", 2);
+    }
+}
+
+#[test]
+fn an_exception_that_cannot_be_undone_is_reported_as_overdue() {
+    let (cluster, mut operator) = tenants(&["shop"]);
+    with_ending_exception().serve(&cluster);
+    operator.terminate();
+    cluster.label("Namespace", "shop", "bad", "yes");
+
+    operator.restart();
+
+    cluster
+        .wait_until(CONFIG, "quota", |config| config["status"]["failures"].to_string().contains("overdue"));
+    wait_for_pods(&cluster, "shop", 64);
+}
+
+fn staged(template: String) -> Config {
+    let rollout = json!({"label": "ring", "rings": ["canary"], "soak": "4h"});
+    Config::new("base").with("rollout", rollout).template(template)
+}
+
+/// The namespaces `canary` and `shop`, of which `shop` has the policy already.
+fn rings_with_a_policy() -> (Cluster, Operator) {
+    let (cluster, operator) = tenants(&["shop"]);
+    cluster.namespace("canary", &[("tenant", "true"), ("ring", "canary")]);
+    put_in_shop(&cluster, &deny_all());
+    (cluster, operator)
+}
+
+#[test]
+fn with_no_stable_revision_a_ring_that_waits_keeps_what_matches_as_it_was() {
+    let (cluster, _operator) = rings_with_a_policy();
+
+    staged(deny_all()).template(note("note", "x")).serve(&cluster);
+
+    assert_eq!(cluster.managed(POLICY), ["canary/deny", "shop/deny"]);
+    assert_eq!(cluster.managed("ConfigMap"), ["canary/note"]);
+    assert_policy_is_enforced(&cluster, "shop");
+
+    staged(deny_all().replace("Ingress", "Egress")).serve(&cluster);
+    assert_policy_is_enforced(&cluster, "shop");
+    assert_eq!(field(&cluster, POLICY, "shop/deny", "/spec/policyTypes"), json!(["Ingress"]));
+}
+
+#[test]
+fn a_first_revision_that_matches_everywhere_is_stable_at_once() {
+    let (cluster, _operator) = rings_with_a_policy();
+    let mut policy = documents(&deny_all()).remove(0);
+    policy["metadata"]["namespace"] = "canary".into();
+    cluster.create(&policy);
+
+    staged(deny_all()).apply(&cluster);
+
+    cluster.wait_until(CONFIG, "base", |config| condition(config, "RolledOut")["status"] == "True");
+}
+
+#[test]
+fn a_first_rollout_passes_an_object_that_its_rings_share() {
+    let (cluster, _operator) = tenants(&["bank"]);
+    cluster.namespace("canary", &[("tenant", "true"), ("ring", "canary")]);
+    let role = object("rbac.authorization.k8s.io/v1", "ClusterRole", "shared", "rules: []");
+
+    staged(role).with("rollout", json!({"label": "ring", "rings": ["canary"]})).apply(&cluster);
+
+    cluster.wait_for("ClusterRole", "shared");
+}
+
+#[test]
+fn a_label_that_flaps_deletes_nothing_but_bindings() {
+    let cluster = Cluster::lease();
+    cluster.namespace("shop", &[("tenant", "true")]);
+    let _operator = cluster.launch().with_deletion_delay().args(["--deletion-delay=10m"]).start();
+    let label = object("v1", "Namespace", "{{ name }}", "  labels: {mesh: enabled}");
+    let config = Config::new("base").template(deny_all()).template(label).template(binding("view"));
+    config.template(note("note", "x")).option("enforcement", "CreateOnly").serve(&cluster);
+    let mark = cluster.quiet();
+
+    cluster.label("Namespace", "shop", "tenant", None);
+    cluster.wait_gone("RoleBinding", "shop/team");
+    cluster.label("Namespace", "shop", "tenant", "true");
+    cluster.wait_for("RoleBinding", "shop/team");
+
+    assert_eq!(steps(&cluster, mark), ["delete rolebindings/team", "create rolebindings/team"]);
+    // What the config itself drops does not wait.
+    delete_config(&cluster, "base");
+    assert_eq!(cluster.get(POLICY, "shop/deny"), None);
+}
+
+#[test]
+fn the_default_delay_ends_although_the_subject_keeps_changing() {
+    let cluster = Cluster::lease();
+    cluster.namespace("shop", &[("tenant", "true")]);
+    let _operator = cluster.launch().with_deletion_delay().start();
+    Config::new("base").template(deny_all()).serve(&cluster);
+    let unselected = Timestamp::now();
+
+    cluster.label("Namespace", "shop", "tenant", None);
+
+    eventually("the policy has gone", || {
+        cluster.annotate("Namespace", "shop", "time", &*Timestamp::now().to_string());
+        cluster.get(POLICY, "shop/deny").is_none()
+    });
+    assert!(Timestamp::now().duration_since(unselected) >= SignedDuration::from_millis(4900));
+}
+
+#[test]
+fn a_dropped_quota_waits_for_a_failing_quota_and_for_nothing_else_whatever_came_when() {
+    for restarts in [false, true] {
+        let (cluster, mut operator) = tenants(&[]);
+        for name in ["bank", "shop"] {
+            cluster.namespace(name, &[("small", "yes"), ("bad", "yes"), (name, "yes")]);
+        }
+        Config::new("small").selecting("small", "yes").template(quota("small", "1")).serve(&cluster);
+        for (name, template) in [("bank", note("note", "x")), ("shop", quota("large", "9"))] {
+            Config::new(name)
+                .selecting(name, "yes")
+                .template(format!("{UNLESS_BAD}{template}"))
+                .apply(&cluster);
+            wait_for_finding(&cluster, name, "RenderFailed");
+        }
+        if restarts {
+            operator.terminate();
+        }
+
+        for name in ["bank", "shop"] {
+            cluster.label("Namespace", name, "small", None);
+        }
+        if restarts {
+            operator.restart();
+        }
+
+        cluster.wait_gone("ResourceQuota", "bank/small");
+        assert_eq!(wait_for_finding(&cluster, "small", "AwaitingReplacement")["subject"], "shop");
+        cluster.label("Namespace", "shop", "bad", None);
+        cluster.wait_gone("ResourceQuota", "shop/small");
+        assert_eq!(cluster.managed("ResourceQuota"), ["shop/large"]);
+    }
+}
