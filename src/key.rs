@@ -70,6 +70,7 @@ impl Kind {
     pub const QUOTA: &str = "ResourceQuota";
     pub const LIMIT_RANGE: &str = "LimitRange";
     pub const NETWORK_POLICY: &str = "NetworkPolicy.networking.k8s.io";
+    pub const FENCES: [&str; 3] = [Self::QUOTA, Self::LIMIT_RANGE, Self::NETWORK_POLICY];
     pub const ROLE: &str = "Role.rbac.authorization.k8s.io";
     pub const CLUSTER_ROLE: &str = "ClusterRole.rbac.authorization.k8s.io";
     pub const ROLE_BINDING: &str = "RoleBinding.rbac.authorization.k8s.io";
@@ -115,7 +116,7 @@ impl Kind {
 
     /// Whether a namespace is less confined without an object of this kind.
     pub fn is_fence(&self) -> bool {
-        matches!(self.as_str(), Self::QUOTA | Self::LIMIT_RANGE | Self::NETWORK_POLICY)
+        Self::FENCES.contains(&self.as_str())
     }
 
     /// Whether deleting an object of this kind destroys what no template can bring back.

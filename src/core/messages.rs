@@ -44,11 +44,11 @@ pub enum Input {
     Stepped(ObjectKey, Outcome),
     /// The config as it is now stored.
     ConfigPatched(ConfigKey, Result<Value, Refusal>),
-    /// Whether the witness of the config with this uid has lost its owner.
+    /// Whether the witness of the config with this uid has lost its owner. `None` if it cannot be read.
     Witnessed {
         config: ConfigKey,
         uid: String,
-        is_orphaned: Result<bool, Refusal>,
+        is_orphaned: Result<Option<bool>, Refusal>,
     },
     ChoreDone(ChoreKind, ObjectKey, Result<Value, Refusal>),
     EventSent,

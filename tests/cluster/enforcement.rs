@@ -263,7 +263,7 @@ fn an_excluded_path_that_does_not_parse_is_an_error() {
 }
 
 #[test]
-fn an_existing_object_is_adopted_in_place_and_is_then_like_any_other() {
+fn an_existing_object_is_adopted_in_place_and_keeps_its_own_keys() {
     let (cluster, _operator) = tenants(&["shop"]);
     let existing =
         cluster.apply(&object("v1", "ConfigMap", "note", "  namespace: shop\ndata: {text: old, own: x}"));
@@ -273,7 +273,7 @@ fn an_existing_object_is_adopted_in_place_and_is_then_like_any_other() {
     let adopted = cluster.wait_for("ConfigMap", "shop/note");
     assert_eq!((uid(&adopted), &adopted["data"]), (uid(&existing), &json!({"text": "new", "own": "x"})));
     cluster.label("Namespace", "shop", "tenant", None);
-    cluster.wait_gone("ConfigMap", "shop/note");
+    wait_for_field(&cluster, "ConfigMap", "shop/note", "/data", json!({"own": "x"}));
 }
 
 #[test]

@@ -358,6 +358,28 @@ fn a_user_gets_nothing_in_a_sandbox_that_someone_else_has_made() {
 }
 
 #[test]
+fn a_group_gets_nothing_in_a_namespace_while_the_template_that_makes_it_fails() {
+    for mistake in ["{{ 1 +", "{{ missing.value }}"] {
+        let cluster = cluster_with_user_api();
+        let _operator = cluster.operator();
+        cluster.namespace("team-shop", &[]);
+        let mut broken = sample(TEAMS);
+        let template = &mut broken["spec"]["templates"][0]["objectTemplate"];
+        *template = format!("{}# {mistake}", template.as_str().unwrap()).into();
+        group(&cluster, "shop");
+        group(&cluster, "bank");
+
+        cluster.apply_value(&broken);
+
+        cluster.wait_until("GroupConfig", TEAMS, |it| it["status"]["warnings"][0]["reason"] == "NotOurs");
+        cluster.apply_value(&sample(TEAMS));
+        cluster.wait_for("RoleBinding", "team-bank/team");
+        cluster.quiet();
+        assert_eq!(cluster.managed("RoleBinding"), ["team-bank/team"]);
+    }
+}
+
+#[test]
 fn a_group_that_comes_back_gets_its_retained_namespace_again() {
     let cluster = cluster_with_user_api();
     let _operator = cluster.operator();

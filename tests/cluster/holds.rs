@@ -431,7 +431,7 @@ fn an_owner_beside_a_paused_sharer_does_not_report_the_held_deletion_of_a_patch(
 }
 
 #[test]
-fn after_a_start_an_old_conflict_keeps_a_quota_whose_deletion_was_only_held() {
+fn a_conflict_over_a_quota_that_exists_keeps_no_other_quota_whether_or_not_the_operator_restarts() {
     let (cluster, mut operator) = tenants(&["shop"]);
     let losing = || Config::new("base").with("maxDeletions", 0).template(quota("compute", "9"));
     Config::new("another").template(quota("compute", "8")).serve(&cluster);
@@ -443,8 +443,9 @@ fn after_a_start_an_old_conflict_keeps_a_quota_whose_deletion_was_only_held() {
 
     operator.restart();
 
-    wait_for_finding(&cluster, "base", "AwaitingReplacement");
-    cluster.annotate(CONFIG, "base", APPROVE, id.as_str());
     cluster.quiet();
     assert_eq!(cluster.managed("ResourceQuota"), ["shop/compute", "shop/extra"]);
+    cluster.annotate(CONFIG, "base", APPROVE, id.as_str());
+    cluster.wait_gone("ResourceQuota", "shop/extra");
+    assert_eq!(cluster.managed("ResourceQuota"), ["shop/compute"]);
 }

@@ -66,7 +66,8 @@ fn sources(folder: &str) -> Vec<(String, PathBuf)> {
         let first = path.strip_prefix(&root).unwrap().iter().next().unwrap();
         (first.to_str().unwrap().trim_end_matches(".rs").to_owned(), path)
     };
-    files.filter(|path| !path.ends_with("tests.rs") && !path.ends_with("main.rs")).map(with_module).collect()
+    let is_a_test = |path: &PathBuf| path.ends_with("tests.rs") || path.parent().unwrap().ends_with("tests");
+    files.filter(|path| !is_a_test(path) && !path.ends_with("main.rs")).map(with_module).collect()
 }
 
 /// The imports under `folder` of a module that comes later in `order`. `prefix` is how such a path begins.

@@ -240,7 +240,7 @@ fn an_older_unrelated_failure_pins_no_quota() {
     let (cluster, _operator) = small_shop(&size("large", quota("big", "99")));
     Config::new("broken")
         .template(note("note", "{{ oops }}"))
-        .template(quota("refused", "-1"))
+        .template(object("v1", "ConfigMap", "refused", "data: {'no key': x}"))
         .apply(&cluster);
     wait_for_finding(&cluster, "broken", "WriteFailed");
     cluster.settled(CONFIG, "broken");

@@ -59,6 +59,36 @@ fn such_a_fence_is_kept_as_it_is_when_a_pause_ends() {
     assert_eq!(field(&cluster, POLICY, "shop/deny", "/spec/policyTypes"), types);
 }
 
+#[test]
+fn a_fence_is_enforced_after_a_label_flaps_while_its_template_fails() {
+    let cluster = Cluster::lease();
+    cluster.namespace("shop", &[("tenant", "true")]);
+    let _operator = cluster.launch().with_deletion_delay().args(["--deletion-delay=10m"]).start();
+    Config::new("base").template(format!("{UNLESS_BAD}{}", deny_all())).serve(&cluster);
+    cluster.label("Namespace", "shop", "bad", "yes");
+
+    for tenant in [None, Some("true")] {
+        cluster.label("Namespace", "shop", "tenant", tenant);
+        cluster.quiet();
+    }
+
+    assert_policy_is_enforced(&cluster, "shop");
+}
+
+#[test]
+fn a_source_of_copies_is_not_set_back_after_a_restart_while_its_template_fails() {
+    let (cluster, mut operator) = tenants(&["shop"]);
+    let look_up = r#"{% set source = lookup("networking.k8s.io/v1", "NetworkPolicy", name, "deny") %}"#;
+    Config::new("base").template(format!("{look_up}{UNLESS_BAD}{}", deny_all())).serve(&cluster);
+    cluster.label("Namespace", "shop", "bad", "yes");
+    operator.restart();
+    let mark = cluster.quiet();
+
+    cluster.patch(POLICY, "shop/deny", json!({"spec": {"policyTypes": ["Egress"]}}));
+
+    assert_no_steps(&cluster, mark);
+}
+
 /// A quota of 2 pods and a note. Until soon, `shop` has 64 pods and no note.
 fn with_ending_exception() -> Config {
     let until = (Timestamp::now() + SignedDuration::from_secs(12)).to_string();
@@ -135,6 +165,23 @@ fn with_no_stable_revision_a_ring_that_waits_keeps_what_matches_as_it_was() {
 }
 
 #[test]
+fn a_ring_that_waits_does_not_make_a_binding_again_while_its_template_fails() {
+    let (cluster, _operator) = tenants(&["shop"]);
+    cluster.namespace("canary", &[("tenant", "true"), ("ring", "canary")]);
+    put_in_shop(&cluster, &binding("view"));
+    let granting = |role| staged(format!("{UNLESS_BAD}{}", binding(role))).template(note("note", "x"));
+    granting("view").serve(&cluster);
+    granting("edit").serve(&cluster);
+    cluster.label("Namespace", "shop", "bad", "yes");
+    cluster.quiet();
+
+    cluster.delete("RoleBinding", "shop/team");
+
+    cluster.quiet();
+    assert_eq!(cluster.managed("RoleBinding"), ["canary/team"]);
+}
+
+#[test]
 fn a_first_revision_that_matches_everywhere_is_stable_at_once() {
     let (cluster, _operator) = rings_with_a_policy();
     let mut policy = documents(&deny_all()).remove(0);
@@ -193,6 +240,26 @@ fn the_default_delay_ends_although_the_subject_keeps_changing() {
         cluster.get(POLICY, "shop/deny").is_none()
     });
     assert!(Timestamp::now().duration_since(unselected) >= SignedDuration::from_millis(4900));
+}
+
+#[test]
+fn one_subject_that_flaps_does_not_keep_the_patch_of_another() {
+    let cluster = Cluster::lease();
+    for name in ["bank", "shop"] {
+        cluster.namespace(name, &[("tenant", "true")]);
+    }
+    put_in_shop(&cluster, &note("note", "found"));
+    let _operator = cluster.launch().with_deletion_delay().start();
+    let patch = object("v1", "ConfigMap", "note", "  namespace: shop\ndata: {'{{ name }}': x}");
+    Config::new("base").template(patch).option("enforcement", "Patch").serve(&cluster);
+
+    cluster.label("Namespace", "bank", "tenant", None);
+
+    eventually("the patch has gone", || {
+        cluster.label("Namespace", "shop", "tenant", None);
+        cluster.label("Namespace", "shop", "tenant", "true");
+        field(&cluster, "ConfigMap", "shop/note", "/data") == json!({"text": "found", "shop": "x"})
+    });
 }
 
 #[test]

@@ -28,6 +28,8 @@ pub struct Config {
     /// The id of the hold that its annotation approves.
     pub approval: Option<String>,
     pub life: Life,
+    /// Whether this process has known the config from before its deletion.
+    pub was_seen_active: bool,
     pub stored_status: Status,
     /// The latest revision, which is that of the spec.
     pub revision: Rc<Revision>,
@@ -82,6 +84,7 @@ impl Config {
             finalizers,
             approval: object["metadata"]["annotations"][APPROVE].as_str().map(str::to_owned),
             life,
+            was_seen_active: life == Life::Active || earlier.is_some_and(|earlier| earlier.was_seen_active),
             stored_status,
             revision,
             fields,

@@ -88,7 +88,7 @@ impl Configs {
     }
 
     /// The config whose pauses, rings, limits, counts and deletion apply to the pair. A guard answers to none of
-    /// those, and that is all that sets it apart from a subject.
+    /// those.
     pub fn governing(&self, pair: &Pair) -> Option<&Config> {
         self.get(&pair.config).filter(|_| !pair.is_guard())
     }
@@ -350,14 +350,15 @@ impl Configs {
         now: Time,
         key: &ConfigKey,
         uid: &str,
-        is_orphaned: Result<bool, Refusal>,
+        is_orphaned: Result<Option<bool>, Refusal>,
     ) -> Vec<Change> {
         let Some(entry) = self.entries.get_mut(key).filter(|entry| entry.config.uid == uid) else {
             return Vec::new();
         };
         entry.writes.end(now, &entry.config, is_orphaned.as_ref().err());
         if let (true, Ok(is_orphaned)) = (entry.writes.has_asked_witness(), is_orphaned) {
-            entry.config.explain_deletion(is_orphaned);
+            // Only a process that saw the deletion happen can do without the witness.
+            entry.config.explain_deletion(is_orphaned.unwrap_or(!entry.config.was_seen_active));
         }
         vec![Change::Config(key.clone())]
     }

@@ -14,8 +14,6 @@ use crate::drift::Path;
 use crate::key::{ConfigKind, Kind, Name, name};
 use crate::render::{MetadataKey, Parameters, Template};
 
-const FENCES: [&str; 3] = ["ResourceQuota", "LimitRange", "NetworkPolicy"];
-
 pub struct Revision {
     pub kind: ConfigKind,
     /// `None` if a selector is malformed.
@@ -29,7 +27,9 @@ pub struct Revision {
     /// The name of each template, if it has one.
     pub template_names: Vec<Option<Name>>,
     /// The kinds of fence that each template names, also if it does not parse.
-    fences_named: Vec<(usize, &'static str)>,
+    fences_named: Vec<(usize, Kind)>,
+    /// The indexes of the templates that name the kind Namespace and say `ifExists: Leave`, also if they do not parse.
+    pub templates_leaving_namespaces: Vec<usize>,
     pub pause: Pause,
     /// `None` if they cannot be read, or one is not for this kind of config.
     pub guards: Option<Vec<Guard>>,
@@ -96,6 +96,7 @@ impl Revision {
             templates: Vec::new(),
             template_names: Vec::new(),
             fences_named: Vec::new(),
+            templates_leaving_namespaces: Vec::new(),
             pause: Pause::Unknown,
             guards: None,
             read_keys: keys_to_guard(spec).into(),
@@ -140,8 +141,12 @@ impl Revision {
             None
         });
         self.template_names.push(template_name);
-        let named = FENCES.into_iter().filter(|fence| template.object_template.contains(fence));
-        self.fences_named.extend(named.map(|fence| (index, fence)));
+        let is_named = |kind: &Kind| template.object_template.contains(kind.short());
+        let fences = Kind::FENCES.into_iter().map(Kind::parse).filter(is_named);
+        self.fences_named.extend(fences.map(|fence| (index, fence)));
+        if template.if_exists == Some(IfExists::Leave) && is_named(&Kind::parse(Kind::NAMESPACE)) {
+            self.templates_leaving_namespaces.push(index);
+        }
         let compiled = ObjectTemplate::compile(engine, template, self.parameters.as_ref());
         if let Err(cause) = &compiled {
             self.mistakes.push(self.blame(index, Problem::failure(Reason::InvalidTemplate, cause)));
@@ -167,7 +172,7 @@ impl Revision {
 
     /// The indexes of the templates whose text names this kind of fence.
     pub fn templates_naming(&self, fence: &Kind) -> impl Iterator<Item = usize> {
-        self.fences_named.iter().filter(|(_, named)| *named == fence.short()).map(|(index, _)| *index)
+        self.fences_named.iter().filter(move |(_, named)| named == fence).map(|(index, _)| *index)
     }
 
     pub fn has_self_service(&self) -> bool {

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use crate::api::HoldReason;
 use crate::core::configs::{Holds, MaxDeletions, new_hold};
-use crate::core::plan::{Case, Facts, Stance, Why, removing_pairs};
+use crate::core::plan::{Case, Facts, Stance, removing_pairs};
 use crate::core::time::{SECOND, Time};
 use crate::key::{ConfigKey, ObjectKey, Pair};
 
@@ -79,8 +79,6 @@ fn is_due(facts: Facts, pair: &Pair, key: &ObjectKey) -> bool {
     let Some(record) = facts.objects.get(key) else { return false };
     let may_remove = record.claims_of(pair).filter(|claim| claim.is_patch() || !claim.is_wanted());
     let mut stances = may_remove.map(|claim| Stance::of(facts, key, record, claim));
-    // What a pause or a ring holds back is counted once that has ended.
-    stances
-        .any(|stance| stance.awaits_count() && !stance.has(&Why::Paused) && !stance.has(&Why::AwaitingRing))
+    stances.any(|stance| stance.awaits_count())
         && removing_pairs(&Case::new(facts, key, record)).contains(pair)
 }

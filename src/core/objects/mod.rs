@@ -8,6 +8,7 @@
 mod audit;
 mod charges;
 mod claim;
+mod delays;
 mod in_flight;
 mod index;
 mod inventory;
@@ -30,12 +31,12 @@ use serde_json::Value;
 use crate::catalog::Catalog;
 use crate::core::budgets::Charge;
 use crate::core::change::{Change, Dependency, Lane};
-use crate::core::containers::Timers;
 use crate::core::messages::{Outcome, Step, WatchEvent, WatchKey};
 use crate::core::renders::{Policy, Render, Rendered, Retention};
 use crate::core::time::Time;
 use crate::drift::{Content, Digest, Marks, StoredClaim, Written, is_left_to_us};
 use crate::key::{ConfigKey, Kind, ObjectKey, Pair, text};
+use delays::Delays;
 use in_flight::InFlight;
 use index::Index;
 use record::Convergence;
@@ -45,9 +46,7 @@ pub struct Objects {
     index: Index,
     inventories: BTreeMap<ConfigKey, Inventory>,
     in_flight: InFlight,
-    deletion_delay: Time,
-    /// The objects from which nothing is removed yet, since their subject may change back.
-    delays: Timers<ObjectKey>,
+    delays: Delays,
 }
 
 /// What a pair's config and latest render say about a claim that marks name.
@@ -87,12 +86,12 @@ impl Objects {
         records.flat_map(move |(key, record)| record.claims_of(pair).map(move |claim| (key, claim)))
     }
 
-    pub fn is_delayed(&self, key: &ObjectKey) -> bool {
-        self.delays.contains(key)
+    pub fn is_delayed(&self, key: &ObjectKey, claim: &Claim) -> bool {
+        self.delays.holds(key, claim)
     }
 
     pub fn wake_at(&self) -> Option<Time> {
-        self.delays.next()
+        self.delays.next_end()
     }
 
     pub fn of_config(&self, config: &ConfigKey) -> impl Iterator<Item = &ObjectKey> {
@@ -154,9 +153,9 @@ impl Objects {
 
     #[cfg(test)]
     pub fn is_empty(&self) -> bool {
-        let Self { index, inventories, in_flight, deletion_delay: _, delays } = self;
+        let Self { index, inventories, in_flight, delays } = self;
         index.has_no_claimed_or_missing_object()
-            && delays.next().is_none()
+            && delays.next_end().is_none()
             && inventories.is_empty()
             && in_flight.is_empty()
     }
@@ -165,7 +164,7 @@ impl Objects {
 // Claims.
 impl Objects {
     pub fn new(deletion_delay: Time) -> Self {
-        Self { deletion_delay, ..Self::default() }
+        Self { delays: Delays::new(deletion_delay), ..Self::default() }
     }
 
     pub fn refuse_endless_namespaces(&self, render: &mut Render) {
@@ -195,8 +194,8 @@ impl Objects {
             let is_new_claim = !rendered.is_empty() && claimed.iter().all(|old| old.age != replacement.age);
             let is_dropped =
                 claimed.iter().any(|old| old.is_wanted()) && !claims.iter().any(Claim::is_wanted);
-            if render.follows_subject && claims.iter().any(may_remove_something) {
-                self.delay(now, &key, is_dropped);
+            if render.follows_subject {
+                self.delays.start(now, &key, &claims, is_dropped);
             }
             if is_new_claim {
                 changes.extend(self.recheck_fence(&key));
@@ -209,16 +208,6 @@ impl Objects {
         }
         changes.extend(self.of_pair(pair).iter().map(|key| Change::Object(key.clone(), render.lane)));
         changes
-    }
-
-    /// Only a new drop puts off a delay that runs, or a tenant could keep an object by changing its namespace in a loop.
-    fn delay(&mut self, now: Time, key: &ObjectKey, is_new_drop: bool) {
-        if is_new_drop {
-            self.delays.cancel(key);
-        }
-        if self.deletion_delay > 0 && !key.kind.is_binding() {
-            self.delays.set(key, now.saturating_add(self.deletion_delay));
-        }
     }
 
     /// An object whose delay has ended.
@@ -390,7 +379,6 @@ impl Objects {
             self.index.remove(key);
         }
         self.in_flight.forget_unconfirmed(key);
-        self.delays.cancel(key);
         vec![Change::Unclaimed(key.clone()), Change::Progress(key.clone())]
     }
 
@@ -427,7 +415,7 @@ impl Objects {
             record.last_step = LastStep::Succeeded;
             record.may_replace_found = false;
             if record.claims.iter().all(|claim| claim.state == ClaimState::Rendered) {
-                self.delays.cancel(key);
+                record.claims.iter().for_each(|claim| self.delays.cancel(key, claim));
             }
             for claim in record.claims.iter_mut().filter(|claim| claim.is_wanted()) {
                 claim.may_delete = false;
@@ -477,11 +465,6 @@ impl Objects {
         }
         changes
     }
-}
-
-/// A patch that is still rendered may have fewer fields than before.
-fn may_remove_something(claim: &Claim) -> bool {
-    claim.state != ClaimState::Rendered || claim.is_patch()
 }
 
 /// A whole fleet may share one object, so a claim that stands as it did has no news for its subject.

@@ -102,11 +102,11 @@ impl Replacement<'_> {
             && is_same_subject
             && is_in_doubt
             && !old.policy.is_looked_up
-            && !self.has_expired(old)
+            && !self.is_dropped_by_exceptions(old)
     }
 
-    /// Whether the claim's own inputs no longer give its object, now that the exceptions are others.
-    fn has_expired(self, old: &Claim) -> bool {
+    /// Whether the last good inputs no longer render the object under the exceptions now in force.
+    fn is_dropped_by_exceptions(self, old: &Claim) -> bool {
         let is_repeated = self.repeats.is_some_and(|inputs| old.is_rendered_from(inputs));
         is_repeated && !self.render.output.incomplete.contains(old.template as usize)
     }

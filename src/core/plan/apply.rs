@@ -20,7 +20,8 @@ pub fn plan(case: &Case) -> Result<(Plan, ClaimProblems), Problem> {
     Ok((plan, problems))
 }
 
-/// The claims that no hold stops have their way first. Then the others are held, or may try whether the object matches.
+/// Writes what the claims without a hold want. After that it reports the hold, or sends a step that adopts the
+/// object only if it already matches.
 fn as_far_as_allowed(case: &Case, wanted: Desired) -> Result<Plan, Problem> {
     let allowed = Sum::allowed(case, act_of(case, &wanted))?;
     // A count must not wait for another claim's hold to end, so it comes first.
@@ -123,7 +124,7 @@ fn step(case: &Case, desired: Desired, hold: Option<&Why>) -> Plan {
         exists: record.live.is_some(),
         untouched_version: record.untouched_version(),
         dry_run_first: record.convergence.is_none(),
-        held_by: hold.and_then(Why::name),
+        held_by: hold.map(Why::name),
         is_inherited: record.may_replace_found || case.owning().any(|stance| stance.has(&Why::Takeover)),
         may_replace_found: record.may_replace_found,
         desired,

@@ -2,7 +2,7 @@
 
 use super::{Act, Facts, May, Stance};
 use crate::api::IfExists;
-use crate::core::objects::{Claim, Record};
+use crate::core::objects::{Claim, ClaimState, Record};
 use crate::drift::{Desired, Fate, Origin};
 use crate::key::ObjectKey;
 
@@ -39,18 +39,25 @@ impl<'a> Case<'a> {
     /// Whether the object is a fence that has to be read, so that it can be kept as it is while its template fails.
     pub fn lacks_fallback(&self) -> bool {
         let Some(owner) = self.owner().filter(|_| self.key.kind.is_fence()) else { return false };
-        let Claim { pair, source: None, fallback: None, .. } = owner.claim else { return false };
+        let Claim { pair, state: ClaimState::Dropped, fallback: None, policy, age, .. } = owner.claim else {
+            return false;
+        };
         let is_failing = self.facts.is_failing(pair)
             && self.facts.doubt(pair).is_some_and(|doubt| self.record.is_in(&doubt, owner.claim));
-        is_failing && owner.may(Act::Repair) == May::Yes && owner.claim.age == self.facts.age(pair)
+        // A source of copies may be changed for a good reason. Its marks say only that it is retained.
+        let is_a_source = || {
+            policy.is_looked_up
+                || (self.retains(owner.claim) && self.facts.for_renders().looks_up(pair, self.key))
+        };
+        is_failing && owner.may(Act::Repair) == May::Yes && *age == self.facts.age(pair) && !is_a_source()
     }
 
     pub fn is_built_in(&self) -> bool {
         self.facts.cluster.catalog().is_built_in(&self.key.kind)
     }
 
-    /// The object as it was last written, before any claim has had its say.
-    pub fn undecided(&self) -> Desired {
+    /// A desired state that has only the marks last written.
+    pub fn empty_desired(&self) -> Desired {
         Desired::new(self.key.clone(), self.is_built_in(), self.record.written.clone())
     }
 
@@ -75,7 +82,7 @@ impl<'a> Case<'a> {
     }
 
     /// Whether someone else's object is in the way, and the claim says to leave that alone.
-    pub fn stands_back(&self, claim: &Claim) -> bool {
+    pub fn leaves_existing_object(&self, claim: &Claim) -> bool {
         let is_only_patched =
             self.record.ours().is_some_and(|written| written.marks.owner.fate == Fate::Unpatch)
                 && !self.record.live.as_ref().is_some_and(|live| live.is_left_to_us);
@@ -84,22 +91,26 @@ impl<'a> Case<'a> {
 
     /// Whether the object would be new in a namespace that the claim's pair renders and leaves alone. Until that
     /// namespace has been made or adopted, it may be someone else's.
-    pub fn would_intrude(&self, claim: &Claim) -> bool {
+    pub fn is_new_in_foreign_namespace(&self, claim: &Claim) -> bool {
         if self.key.namespace.is_empty() || self.record.ours().is_some() {
             return false;
         }
-        let Some(namespace) = self.facts.objects.get(&self.key.namespace_key()) else { return false };
+        let namespace_key = self.key.namespace_key();
+        let namespace = self.facts.objects.get(&namespace_key);
+        if namespace.and_then(Record::ours).is_some_and(|written| written.marks.owner.fate != Fate::Unpatch) {
+            return false;
+        }
         let leaves_it = |claim: &Claim| claim.is_wanted() && claim.policy.if_exists == IfExists::Leave;
-        let is_ours = namespace.ours().is_some_and(|written| written.marks.owner.fate != Fate::Unpatch);
-        !is_ours && namespace.claims_of(&claim.pair).any(leaves_it)
+        namespace.is_some_and(|namespace| namespace.claims_of(&claim.pair).any(leaves_it))
+            || (self.facts.may_leave_a_namespace(&claim.pair) && namespace_key != claim.pair.subject_key())
     }
 
     /// Whether the claim has content, and an object that it may give it to.
     pub fn contends(&self, stance: &Stance) -> bool {
-        let is_revoked = stance.only_keeps() && self.record.written.is_none();
+        let is_revoked = stance.may_not_recreate() && self.record.written.is_none();
         stance.claim.is_wanted()
-            && !self.stands_back(stance.claim)
-            && !self.would_intrude(stance.claim)
+            && !self.leaves_existing_object(stance.claim)
+            && !self.is_new_in_foreign_namespace(stance.claim)
             && !is_revoked
     }
 }

@@ -48,7 +48,7 @@ impl<'a> Sum<'a> {
         let Case { facts, record, .. } = case;
         let is_stable = |claim: &&Claim| facts.is_served_by_stable(&claim.pair);
         let mut sum = Self {
-            desired: case.undecided(),
+            desired: case.empty_desired(),
             problems: ClaimProblems::new(),
             denials: Vec::new(),
             removing: Vec::new(),
@@ -86,7 +86,7 @@ impl<'a> Sum<'a> {
 
     fn add_owner(&mut self) -> Result<(), Problem> {
         let case = self.case;
-        for claim in case.record.owning_claims().filter(|claim| case.stands_back(claim)) {
+        for claim in case.record.owning_claims().filter(|claim| case.leaves_existing_object(claim)) {
             self.report(
                 claim,
                 Problem::warning(Reason::NotOurs, "it exists without our marks, and ifExists is Leave"),
@@ -151,7 +151,7 @@ impl<'a> Sum<'a> {
     }
 
     fn is_met_already(&self, claim: &Claim) -> Result<bool, Problem> {
-        let mut unchanged = self.case.undecided();
+        let mut unchanged = self.case.empty_desired();
         unchanged.keep_owner();
         unchanged.set_base(self.content(claim)?);
         Ok(self.case.record.is_converged(unchanged.view()))
@@ -161,7 +161,7 @@ impl<'a> Sum<'a> {
         set_owner(&mut self.desired, self.case, winner.claim);
         self.desired.set_base(self.content(winner.claim)?);
         self.desired.target = match winner.claim.policy.if_exists {
-            _ if winner.only_keeps() => Target::OursOnly,
+            _ if winner.may_not_recreate() => Target::OursOnly,
             IfExists::Leave => Target::OursOrNew,
             IfExists::Adopt => Target::Any,
         };
@@ -194,6 +194,9 @@ impl<'a> Sum<'a> {
                 self.desired.keep_owner()
             }
             None => {}
+        }
+        if owner.may(Act::Create) == May::No {
+            self.desired.target = Target::OursOnly;
         }
         Ok(())
     }
@@ -232,7 +235,7 @@ impl<'a> Sum<'a> {
             let is_due = claim.is_wanted()
                 && !added.contains(&patch)
                 && !self.yields_to_stable(claim)
-                && !self.case.would_intrude(claim);
+                && !self.case.is_new_in_foreign_namespace(claim);
             let is_held = if is_due { self.denies_content(stance) } else { self.denies(stance, Act::Change) };
             if is_held || stance.has_doubt() {
                 kept.push(&claim.pair);
@@ -259,7 +262,7 @@ impl<'a> Sum<'a> {
         Ok(())
     }
 
-    /// Only the whole sum shows which patches would take fields back that no other claim sets.
+    /// This runs last, because a dropped field is lost only if no other claim sets it.
     fn keep_what_may_not_go(&mut self) {
         let case = self.case;
         for pair in case.record.ours().map(|_| self.desired.patchers_losing_fields()).unwrap_or_default() {

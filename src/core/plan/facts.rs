@@ -67,6 +67,12 @@ impl<'a> Facts<'a> {
         Some(revision.map_or(Doubt::Total, |revision| Doubt::Templates(revision.clone(), incomplete)))
     }
 
+    /// Whether a template that names a Namespace, and says `ifExists: Leave`, has not given its objects.
+    pub fn may_leave_a_namespace(&self, pair: &Pair) -> bool {
+        let (Some(doubt), Some(revision)) = (self.doubt(pair), self.revision(pair)) else { return false };
+        revision.templates_leaving_namespaces.iter().any(|index| doubt.covers_index(*index))
+    }
+
     /// What keeps a config from being rendered rightly for any subject.
     pub fn faults(&self, key: &ConfigKey) -> Vec<Problem> {
         let mut faults =

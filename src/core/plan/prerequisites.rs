@@ -81,17 +81,27 @@ fn earlier_tiers_are_made(&Case { facts, key, record, .. }: &Case) -> Option<Pla
 
 fn namespace_is_ours(case: &Case) -> Option<Plan> {
     let Case { facts, key, record, .. } = *case;
-    record.wanted_claims().next()?;
-    if facts.objects.is_unconfirmed(key) || !record.wanted_claims().all(|claim| case.would_intrude(claim)) {
+    let pair = &record.wanted_claims().next()?.pair;
+    if facts.objects.is_unconfirmed(key)
+        || !record.wanted_claims().all(|claim| case.is_new_in_foreign_namespace(claim))
+    {
         return None;
     }
     let namespace = key.namespace_key();
     if facts.objects.is_unsettled(&namespace) {
         return Some(Plan::Wait(Change::Progress(namespace)));
     }
+    if facts.may_leave_a_namespace(pair) && !facts.is_failing(pair) {
+        return Some(Plan::Wait(Change::Subject(pair.subject.clone())));
+    }
     let is_found = facts.objects.get(&namespace).is_some_and(|it| it.is_foreign || it.live.is_some());
     let problem = if is_found {
         Problem::warning(Reason::NotOurs, "its namespace is someone else's, and ifExists is Leave")
+    } else if facts.may_leave_a_namespace(pair) {
+        Problem::warning(
+            Reason::NotOurs,
+            "its namespace may be someone else's, while the template that makes it fails",
+        )
     } else {
         Problem::failure(Reason::NamespaceMissing, "its namespace has not been made")
     };

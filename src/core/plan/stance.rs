@@ -1,5 +1,4 @@
-//! What a claim may do now. Planning asks nowhere else about pauses, rings, failing renders, unlisted inputs,
-//! refusals or holds.
+//! What a claim may do now, in view of pauses, rings, failing renders, unlisted inputs, refusals and holds.
 //!
 //! Each reason has a row of permissions, and a claim gets the least that its rows allow. Where it lacks a permission,
 //! the object keeps what that claim last wrote.
@@ -17,7 +16,6 @@ use crate::key::{ConfigKind, Kind, Name, ObjectKey, name};
 pub struct Stance<'a> {
     pub claim: &'a Claim,
     kind: &'a Kind,
-    /// In the order of [`Why`], in which they are reported.
     reasons: Vec<Why>,
 }
 
@@ -41,6 +39,7 @@ pub enum May {
     Yes,
 }
 
+/// Of several holds on one step, the first in this order is reported.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Why {
     Paused,
@@ -81,9 +80,14 @@ impl Why {
         }
     }
 
-    /// What users are told holds a step back. A failing render is reported as such, and holds no step.
-    pub fn name(&self) -> Option<&'static str> {
-        Some(match self {
+    /// A failing render is no hold. It is reported as a failure, and only keeps what the claim has written.
+    fn is_hold(&self) -> bool {
+        !matches!(self, Self::InDoubt | Self::Superseded)
+    }
+
+    /// What users are told holds a step back.
+    pub fn name(&self) -> &'static str {
+        match self {
             Self::Paused => "pausedSelector",
             Self::AwaitingRing => "rollout",
             Self::Unregistered(_) => "a refusal",
@@ -91,8 +95,8 @@ impl Why {
             Self::Takeover => "takeover",
             Self::DeletionsHeld | Self::DeletionUncounted => "maxDeletions",
             Self::DeletionDelayed => "a delay",
-            Self::InDoubt | Self::Superseded => return None,
-        })
+            Self::InDoubt | Self::Superseded => "a failing render",
+        }
     }
 
     /// The plan that stands in for a step which would `change` the object. Most reasons end with a render of the
@@ -103,7 +107,7 @@ impl Why {
             Self::Unlisted(guess) => hold_for_list(facts, guess.unlisted_kind()),
             Self::DeletionDelayed => Plan::Rest(Rest::default()),
             Self::DeletionUncounted => Plan::Wait(Change::DeletionsCounted(claim.pair.config.clone())),
-            _ => Plan::blocked(Problem::held(self.name().unwrap_or_default(), change)),
+            _ => Plan::blocked(Problem::held(self.name(), change)),
         }
     }
 }
@@ -126,34 +130,39 @@ fn hold_for_list(facts: Facts, kind: Kind) -> Plan {
 
 impl<'a> Stance<'a> {
     pub fn new(claim: &'a Claim, kind: &'a Kind, reasons: impl IntoIterator<Item = Why>) -> Self {
-        let mut reasons = Vec::from_iter(reasons);
-        reasons.sort();
-        Self { claim, kind, reasons }
+        Self { claim, kind, reasons: Vec::from_iter(reasons) }
     }
 
     pub fn of(facts: Facts, key: &'a ObjectKey, record: &Record, claim: &'a Claim) -> Self {
-        let asking = Asking { facts, key, record, claim };
+        let context = ClaimContext { facts, key, record, claim };
         let reasons = [
             facts.is_paused(&claim.pair).then_some(Why::Paused),
             facts.awaits_ring(&claim.pair).then_some(Why::AwaitingRing),
-            asking.refusal().map(Why::Unregistered),
-            asking.guess().map(Why::Unlisted),
-            asking.is_taken_over().then_some(Why::Takeover),
-            facts.objects.is_delayed(key).then_some(Why::DeletionDelayed),
-            asking.deletion_limit(),
-            asking.doubt(),
+            context.refusal().map(Why::Unregistered),
+            context.guess().map(Why::Unlisted),
+            context.is_taken_over().then_some(Why::Takeover),
+            facts.objects.is_delayed(key, claim).then_some(Why::DeletionDelayed),
+            context.deletion_limit(),
+            context.doubt(),
         ];
         Self::new(claim, &key.kind, reasons.into_iter().flatten())
     }
 
     pub fn may(&self, act: Act) -> May {
-        self.reasons.iter().map(|why| why.row(self.kind)[act as usize]).min().unwrap_or(May::Yes)
+        self.reasons.iter().map(|why| self.allows(why, act)).min().unwrap_or(May::Yes)
+    }
+
+    fn allows(&self, why: &Why, act: Act) -> May {
+        why.row(self.kind)[act as usize]
+    }
+
+    fn holds(&self) -> impl Iterator<Item = &Why> {
+        self.reasons.iter().filter(|why| why.is_hold())
     }
 
     /// The first of the holds that allow the least of this act, unless all of them allow it.
     pub fn hold_on(&self, act: Act) -> Option<(May, &Why)> {
-        let holds = self.reasons.iter().filter(|why| why.name().is_some());
-        holds.map(|why| (why.row(self.kind)[act as usize], why)).min().filter(|(may, _)| *may != May::Yes)
+        self.holds().map(|why| (self.allows(why, act), why)).min().filter(|(may, _)| *may != May::Yes)
     }
 
     pub fn has(&self, why: &Why) -> bool {
@@ -161,12 +170,12 @@ impl<'a> Stance<'a> {
     }
 
     pub fn has_holds(&self) -> bool {
-        self.reasons.iter().any(|why| why.name().is_some())
+        self.holds().next().is_some()
     }
 
     /// Whether a render that fails, or is unfinished, keeps what the claim has written.
     pub fn has_doubt(&self) -> bool {
-        self.reasons.iter().any(|why| why.name().is_none())
+        self.reasons.iter().any(|why| !why.is_hold())
     }
 
     /// Whether the claim has no content, and its template may still want the object.
@@ -179,16 +188,18 @@ impl<'a> Stance<'a> {
         !self.claim.is_wanted() && !self.has_doubt()
     }
 
-    /// Whether the claim has content that its template no longer vouches for, so that it makes no object.
-    pub fn only_keeps(&self) -> bool {
-        self.reasons
-            .iter()
-            .any(|why| why.name().is_none() && why.row(self.kind)[Act::Create as usize] == May::No)
+    /// Whether a failing render lets the claim repair its object, but not create it again.
+    pub fn may_not_recreate(&self) -> bool {
+        self.reasons.iter().any(|why| !why.is_hold() && self.allows(why, Act::Create) == May::No)
     }
 
-    /// Whether what the claim removes has to be counted against `maxDeletions`, and has not been.
+    /// Whether what the claim removes is due to be counted against `maxDeletions`. What another hold keeps back is
+    /// counted once that has ended. A delay is no such hold, so that a mass change is counted whole before any of it goes.
     pub fn awaits_count(&self) -> bool {
-        self.has(&Why::DeletionsHeld) || self.has(&Why::DeletionUncounted)
+        let is_limit = |why: &Why| matches!(why, Why::DeletionsHeld | Why::DeletionUncounted);
+        let is_other = |why: &&Why| !is_limit(why) && **why != Why::DeletionDelayed;
+        self.holds().any(is_limit)
+            && self.holds().filter(is_other).all(|why| self.allows(why, Act::Remove) == May::Yes)
     }
 
     pub fn refusal(&self) -> Option<Problem> {
@@ -199,20 +210,27 @@ impl<'a> Stance<'a> {
 }
 
 /// Finds the reasons of one claim.
-struct Asking<'a> {
+struct ClaimContext<'a> {
     facts: Facts<'a>,
     key: &'a ObjectKey,
     record: &'a Record,
     claim: &'a Claim,
 }
 
-impl Asking<'_> {
+impl ClaimContext<'_> {
     fn refusal(&self) -> Option<Name> {
         let (configs, config) = (self.facts.configs, &self.claim.pair.config);
-        match configs.registration(config, &self.key.kind) {
-            Registration::Refused(cause) if !configs.is_deleting(config) => Some(name(cause)),
-            _ => None,
-        }
+        let Registration::Refused(cause) = configs.registration(config, &self.key.kind) else { return None };
+        // A dropped claim that never got to write has nothing to keep, and must not keep the object from other configs.
+        let has_a_stake = self.claim.is_wanted() || self.is_marked();
+        (has_a_stake && !configs.is_deleting(config)).then(|| name(cause))
+    }
+
+    /// Whether the object's marks name the claim's config.
+    fn is_marked(&self) -> bool {
+        let Self { record, claim, .. } = self;
+        let marked = record.written.as_ref().map(|written| written.marks.claims()).unwrap_or_default();
+        marked.iter().any(|marked| marked.pair.config == claim.pair.config && marked.mode == claim.mode)
     }
 
     fn guess(&self) -> Option<Guess> {
@@ -227,12 +245,7 @@ impl Asking<'_> {
 
     /// A takeover ends for an object once the marks name the config, since the object has then matched.
     fn is_taken_over(&self) -> bool {
-        let Self { facts, record, claim, .. } = self;
-        if !claim.is_wanted() || !facts.is_taken_over(&claim.pair) {
-            return false;
-        }
-        let marked = record.written.as_ref().map(|written| written.marks.claims()).unwrap_or_default();
-        !marked.iter().any(|marked| marked.pair.config == claim.pair.config && marked.mode == claim.mode)
+        self.claim.is_wanted() && self.facts.is_taken_over(&self.claim.pair) && !self.is_marked()
     }
 
     fn deletion_limit(&self) -> Option<Why> {
@@ -244,7 +257,7 @@ impl Asking<'_> {
             MaxDeletions::AtMost(_) => Why::DeletionUncounted,
             _ => return None,
         };
-        // Whoever deletes a Namespace means all that goes with it.
+        // Objects that go with a deleted Namespace do not count against `maxDeletions`.
         let is_subject_gone = claim.pair.config.kind == ConfigKind::Namespace
             && facts.cluster.subject(&claim.pair).is_none_or(|namespace| namespace.is_terminating);
         let goes_anyway = facts.cluster.namespace(&key.namespace).is_some_and(|it| it.is_terminating);

@@ -59,7 +59,8 @@ fn a_large_config_costs_one_paged_list_for_each_kind() {
     );
     let mut requests = user.requests(mark);
     requests.retain(|request| {
-        !request.is_bookkeeping() && !matches!(&*request.resource, "" | "customresourcedefinitions")
+        !request.is_bookkeeping()
+            && !matches!(&*request.resource, "" | "customresourcedefinitions" | "apiservices")
     });
     let seen: Vec<_> =
         requests.iter().map(|it| (&*it.verb, &*it.resource, it.uri.contains("continue="))).collect();

@@ -1,7 +1,7 @@
 //! Objects that outlive their last claim.
 
 use serde_json::json;
-use testbed::{Cluster, eventually};
+use testbed::{Cluster, Fault, eventually};
 
 use crate::story::*;
 
@@ -116,6 +116,29 @@ fn only_orphaning_retains_when_a_config_is_deleted_while_the_operator_is_stopped
     assert_note_and_label_stay(&cluster);
     assert_eq!(cluster.list_in("ConfigMap", "shop").iter().filter(|it| it["data"]["text"] == "x").count(), 1);
     eventually("no witness is left", || !json!(cluster.list("Lease", "")).to_string().contains("witness"));
+}
+
+#[test]
+fn without_its_witness_only_a_config_whose_deletion_was_seen_deletes_its_objects() {
+    let cluster = Cluster::lease();
+    cluster.namespace("shop", &[("tenant", "true")]);
+    let proxy = cluster.proxy();
+    proxy.rule(
+        |request| if request.path.contains("nsconfig-witness") { Fault::Reply(403) } else { Fault::Pass },
+    );
+    let mut operator = cluster.launch().via(&proxy).start();
+    for name in ["seen", "unseen"] {
+        Config::new(name).template(note(name, "x")).serve(&cluster);
+    }
+
+    delete_config(&cluster, "seen");
+    operator.terminate();
+    cluster.delete(CONFIG, "unseen");
+    operator.restart();
+
+    cluster.wait_gone(CONFIG, "unseen");
+    assert_eq!(cluster.get("ConfigMap", "shop/seen"), None);
+    assert_eq!(cluster.wait_for("ConfigMap", "shop/unseen")["metadata"]["labels"][RETAINED], "true");
 }
 
 #[test]

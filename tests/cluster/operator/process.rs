@@ -42,7 +42,8 @@ fn metrics_count_objects_repairs_and_failures_without_naming_subjects() {
     cluster.delete("ConfigMap", "shop/note");
     reaches("nsconfig_repairs_total", &[], 1.0);
     reaches("nsconfig_objects", &[("kind", "ConfigMap")], 2.0);
-    reaches("nsconfig_api_requests_total", &[("code", "201")], 4.0); // Three ConfigMaps, and the Event of the repair.
+    // Three ConfigMaps, the Event of the repair, and the config's witness.
+    reaches("nsconfig_api_requests_total", &[("code", "201")], 5.0);
     reaches("nsconfig_config_ready", &[("config", "notes")], 1.0);
     reaches("nsconfig_queue_depth", &[], 0.0);
     reaches("nsconfig_informers", &[], cluster.watches().len() as f64);

@@ -10,21 +10,34 @@ use crate::key::{Kind, ObjectKey, name};
 
 const ACTS: [Act; 4] = [Act::Create, Act::Repair, Act::Change, Act::Remove];
 
-/// For each act, `y` if the step is sent, `?` if it may only adopt an object that matches, and `-` if it is not sent.
-fn table() -> [(Why, &'static str); 11] {
+fn reasons() -> [Why; 11] {
+    use Why::*;
     [
-        (Why::Paused, "----"),
-        (Why::Unregistered(name("denied")), "----"),
-        (Why::AwaitingRing, "?y?-"),
-        (Why::Takeover, "?y?y"),
-        (Why::Unlisted(Guess::Asks), "yy--"),
-        (Why::Unlisted(Guess::Grants), "yy--"),
-        (Why::DeletionsHeld, "yyy-"),
-        (Why::DeletionDelayed, "yyy-"),
-        (Why::DeletionUncounted, "yyy-"),
-        (Why::InDoubt, "yyy-"),
-        (Why::Superseded, "-yy-"),
+        Paused,
+        Unregistered(name("denied")),
+        AwaitingRing,
+        Takeover,
+        Unlisted(Guess::Asks),
+        Unlisted(Guess::Grants),
+        DeletionsHeld,
+        DeletionDelayed,
+        DeletionUncounted,
+        InDoubt,
+        Superseded,
     ]
+}
+
+/// For each act, `y` if the step is sent, `?` if it may only adopt an object that matches, and `-` if it is not sent.
+/// A reason that is added here belongs in [`reasons`] too.
+fn row(why: &Why) -> &'static str {
+    match why {
+        Why::Paused | Why::Unregistered(_) => "----",
+        Why::AwaitingRing => "?y?-",
+        Why::Takeover => "?y?y",
+        Why::Unlisted(_) => "yy--",
+        Why::DeletionsHeld | Why::DeletionDelayed | Why::DeletionUncounted | Why::InDoubt => "yyy-",
+        Why::Superseded => "-yy-",
+    }
 }
 
 /// A scene in which the one claim on the note needs this act.
@@ -63,8 +76,8 @@ fn two_reasons_allow_what_both_allow_in_either_order() {
     let note = in_shop("ConfigMap", "note");
     for enforcement in ["Declared", "Patch"] {
         // A patch has no successor to wait for.
-        let rows = table().into_iter().filter(|(why, _)| enforcement != "Patch" || *why != Why::Superseded);
-        let rows = Vec::from_iter(rows);
+        let rows = reasons().into_iter().filter(|why| enforcement != "Patch" || *why != Why::Superseded);
+        let rows = Vec::from_iter(rows.map(|why| (why.clone(), row(&why))));
         for (column, act) in ACTS.into_iter().enumerate() {
             let scene = needing(act, enforcement, &note);
             for ((first, row), (second, other_row)) in
