@@ -135,9 +135,9 @@ impl Desired {
     }
 
     /// As [`Desired::keep_owner`], but the object is repaired to this content, or made again.
-    pub fn restore(&mut self, content: Content) {
+    pub fn restore(&mut self, content: Content, target: Target) {
         self.keep_owner();
-        self.target = Target::Any;
+        self.target = target;
         self.base = Some(content);
     }
 

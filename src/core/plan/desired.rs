@@ -160,11 +160,7 @@ impl<'a> Sum<'a> {
     fn add_winner(&mut self, winner: &Stance) -> Result<(), Problem> {
         set_owner(&mut self.desired, self.case, winner.claim);
         self.desired.set_base(self.content(winner.claim)?);
-        self.desired.target = match winner.claim.policy.if_exists {
-            _ if winner.may_not_recreate() => Target::OursOnly,
-            IfExists::Leave => Target::OursOrNew,
-            IfExists::Adopt => Target::Any,
-        };
+        self.desired.target = target(winner);
         for stance in Vec::from_iter(self.contenders()) {
             if let Some(refusal) = stance.refusal() {
                 self.report(stance.claim, refusal);
@@ -185,18 +181,15 @@ impl<'a> Sum<'a> {
     /// Leaves the object with the owner that it has, which still repairs it if it has a fallback.
     fn keep_owner(&mut self) -> Result<(), Problem> {
         let Some(owner) = self.case.last_owner() else { return Ok(()) };
-        match owner.claim.fallback.as_deref().filter(|_| owner.may(Act::Repair) == May::Yes) {
-            Some(Fallback::Found(content)) => self.desired.restore(content.clone()),
-            Some(Fallback::Rendered(template, source)) => {
-                self.desired.restore(self.body(*template, Some(source))?)
-            }
-            None if self.case.record.live.is_none() || self.case.owner().is_some() => {
-                self.desired.keep_owner()
-            }
-            None => {}
-        }
-        if owner.may(Act::Create) == May::No {
-            self.desired.target = Target::OursOnly;
+        let content = match owner.claim.fallback.as_deref().filter(|_| owner.may(Act::Repair) == May::Yes) {
+            Some(Fallback::Found(content)) => Some(content.clone()),
+            Some(Fallback::Rendered(template, source)) => Some(self.body(*template, Some(source))?),
+            None => None,
+        };
+        if let Some(content) = content {
+            self.desired.restore(content, target(owner));
+        } else if self.case.record.live.is_none() || self.case.owner().is_some() {
+            self.desired.keep_owner();
         }
         Ok(())
     }
@@ -297,5 +290,14 @@ impl<'a> Sum<'a> {
         if claim.state == ClaimState::Rendered {
             self.problems.insert((claim.pair.clone(), claim.template), problem);
         }
+    }
+}
+
+/// Which object the claim's content may be written to.
+fn target(stance: &Stance) -> Target {
+    match stance.claim.policy.if_exists {
+        _ if stance.may_not_recreate() => Target::OursOnly,
+        IfExists::Leave => Target::OursOrNew,
+        IfExists::Adopt => Target::Any,
     }
 }

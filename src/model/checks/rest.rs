@@ -109,8 +109,10 @@ fn check_config(trouble: Trouble, config: &Config) {
         let is_kept = |(key, object): (&ObjectKey, &Value)| {
             trouble.keeps_for_others(key, &owner_of(object).unwrap(), object)
         };
-        let has_reason_to_stay =
-            !config.hold().is_empty() || trouble.is_refused_a_write(config) || own.any(is_kept);
+        let has_reason_to_stay = !config.hold().is_empty()
+            || trouble.is_refused_a_write(config)
+            || own.any(is_kept)
+            || trouble.awaits_another_config(config);
         return assert!(has_reason_to_stay, "not finalized: {object}");
     }
     assert_eq!(object["status"]["observedGeneration"], object["metadata"]["generation"], "{object}");

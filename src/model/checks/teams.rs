@@ -20,6 +20,8 @@ type Team = (String, String, String);
 pub struct Teams {
     /// What each pair's quota recorded when it was last seen.
     grants: BTreeMap<Pair, Grant>,
+    /// The grants that an edit of the parameter has ended since the last rest. If it is undone at once, they still count.
+    former: BTreeMap<(Pair, Team), i64>,
     /// For each config and parameter, the most generous budget since the last rest.
     loosest: BTreeMap<(String, String), Amount>,
     /// The pairs that were served at the last rest, and have had the same team and budget ever since.
@@ -60,9 +62,13 @@ impl Teams {
         }
         let grants = recorded_grants(server);
         for (pair, grant) in &grants {
-            let before = self.grants.get(pair).filter(|before| before.team == grant.team);
-            let before = before.map_or(0, |before| before.amount);
-            if grant.amount > before {
+            let last = self.grants.get(pair);
+            if let Some(last) = last.filter(|last| last.team.1 != grant.team.1) {
+                self.former.insert((pair.clone(), last.team.clone()), last.amount);
+            }
+            let before = last.filter(|last| last.team == grant.team).map_or(0, |last| last.amount);
+            let former = self.former.remove(&(pair.clone(), grant.team.clone())).unwrap_or(0);
+            if grant.amount > before.max(former) {
                 self.check_raise(pair, grant, &grants);
             } else if grant.amount < before {
                 self.check_cut(pair, grant, before);
@@ -95,6 +101,7 @@ impl Teams {
     pub fn check_rest(&mut self, trouble: Trouble, now: Time) {
         let Trouble { wishes, server, .. } = trouble;
         self.loosest.clear();
+        self.former.clear();
         self.asks.clear();
         self.steady.clear();
         for wish in wishes.of_template(Template::Sized).filter(|wish| !trouble.holds_up(&wish.key)) {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
+use super::steps::is_policy;
 use crate::drift::is_managed;
 use crate::key::{Kind, ObjectKey, items, text};
 use crate::model::configs::{Config, Mistake};
@@ -141,6 +142,15 @@ impl<'a> Trouble<'a> {
         refused.any(|key| self.claimants(key).any(|(name, _)| name == config.name()))
     }
 
+    /// Whether the config says that it waits for an object which a pause or a ring of another config keeps as it is.
+    pub fn awaits_another_config(self, config: &Config) -> bool {
+        let warnings = items(&config.object["status"]["warnings"]);
+        self.history.claimants.iter().any(|(key, pairs)| {
+            warnings.iter().any(|warning| warning["object"] == key.to_string())
+                && pairs.iter().any(|pair| pair.0 != config.name() && self.wishes.is_frozen(pair))
+        })
+    }
+
     fn has_conflict(self, key: &ObjectKey) -> bool {
         *key.name == "quota" && self.claimants(key).count() > 1
     }
@@ -198,7 +208,7 @@ impl<'a> Trouble<'a> {
     }
 
     /// A new process lacks what only the last one knew: the last render of a failing template, a claim on an object
-    /// that other pairs claim too, and a grant that could not be written.
+    /// that other pairs claim too, a grant that could not be written, and the approval of a deletion that still waits.
     pub fn writable_at_a_restart(self) -> Vec<ObjectKey> {
         let mut keys = Vec::new();
         for (key, pairs) in &self.history.claimants {
@@ -215,6 +225,21 @@ impl<'a> Trouble<'a> {
         for key in &changed {
             for (config, subject) in self.claimants(key) {
                 keys.extend([config_key(config), settings_key(subject), namespace_key(subject)]);
+                if self.wishes.told.configs.get(config).is_some_and(Config::is_deleting) {
+                    keys.extend(self.server.objects.keys().filter(|key| is_policy(key)).cloned());
+                }
+            }
+        }
+        let limited = self
+            .wishes
+            .told
+            .configs
+            .values()
+            .filter(|config| config.object["spec"]["maxDeletions"].is_number());
+        for config in limited {
+            let mut warnings = items(&config.object["status"]["warnings"]).iter();
+            if warnings.any(|warning| warning["reason"] == "AwaitingReplacement") {
+                keys.push(config_key(config.name()));
             }
         }
         // A status says which failures are older than the process. A config that is being deleted lists the kinds of
