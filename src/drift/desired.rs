@@ -134,10 +134,12 @@ impl Desired {
         self.keep_base();
     }
 
-    /// As [`Desired::keep_owner`], but the object is repaired to this content, or made again.
-    pub fn restore(&mut self, content: Content, target: Target) {
+    /// As [`Desired::keep_owner`], but the object is repaired to this content, or made again. One that someone has
+    /// put in its place counts as found.
+    pub fn restore(&mut self, content: Content, target: Target, fates: Fates) {
         self.keep_owner();
         self.target = target;
+        self.fates = Some(fates);
         self.base = Some(content);
     }
 

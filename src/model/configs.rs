@@ -24,6 +24,8 @@ pub struct Config {
     pub last_good: Option<Revision>,
     /// The last spec that could be read, whose guards, exceptions and `maxDeletions` are in force.
     pub readable_spec: Option<Value>,
+    /// Whether any version has had a selector that could be read.
+    pub has_had_a_selector: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -118,7 +120,10 @@ impl Config {
             _ => Some(object["spec"].clone()),
         };
         let last_good = earlier.and_then(|earlier| earlier.last_good.clone());
-        let mut config = Self { object: object.clone(), latest, last_good, readable_spec };
+        let has_had_a_selector =
+            latest.knows_whom_it_selects() || earlier.is_some_and(|it| it.has_had_a_selector);
+        let mut config =
+            Self { object: object.clone(), latest, last_good, readable_spec, has_had_a_selector };
         if !config.has_rollout() {
             config.last_good =
                 config.latest.mistake.is_none().then(|| config.latest.clone()).or(config.last_good);

@@ -182,6 +182,28 @@ fn a_ring_that_waits_does_not_make_a_binding_again_while_its_template_fails() {
 }
 
 #[test]
+fn an_object_that_a_ring_restores_counts_as_found_if_a_tenant_has_replaced_it() {
+    let (cluster, mut operator) = tenants(&[]);
+    let noting = |text| staged(note("note", text)).template(note("other", "x"));
+    cluster.namespace("bank", &[("tenant", "true")]);
+    cluster.namespace("canary", &[("tenant", "true"), ("ring", "canary")]);
+    cluster.namespace("shop", &[("tenant", "true"), ("ring", "canary")]);
+    noting("old").serve(&cluster);
+    cluster.label("Namespace", "shop", "ring", None);
+    cluster.quiet();
+    noting("new").serve(&cluster);
+
+    operator.freeze();
+    cluster.delete("ConfigMap", "shop/note");
+    put_in_shop(&cluster, &object("v1", "ConfigMap", "note", "data: {own: precious}"));
+    operator.thaw();
+
+    wait_for_field(&cluster, "ConfigMap", "shop/note", "/data/text", "old");
+    delete_config(&cluster, "base");
+    assert_eq!(field(&cluster, "ConfigMap", "shop/note", "/data"), json!({"own": "precious"}));
+}
+
+#[test]
 fn a_first_revision_that_matches_everywhere_is_stable_at_once() {
     let (cluster, _operator) = rings_with_a_policy();
     let mut policy = documents(&deny_all()).remove(0);

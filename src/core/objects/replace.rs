@@ -114,7 +114,8 @@ impl Replacement<'_> {
 
 /// The content that the claim's object was last seen to match.
 fn last_match(claim: &Claim) -> Option<Rc<Fallback>> {
-    let in_place = claim.source.clone().filter(|_| claim.is_wanted() && claim.is_in_place());
+    let in_place =
+        claim.source.clone().filter(|_| claim.is_wanted() && claim.is_in_place() && !claim.awaits_verdict);
     claim.fallback.clone().or(in_place.map(|source| Fallback::Rendered(claim.template, source).into()))
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::marks::set_owner;
+use super::marks::{fates, set_owner};
 use super::{Act, Case, ClaimProblems, May, Stance, Why, owner_to_prune};
 use crate::api::IfExists;
 use crate::core::objects::{Claim, ClaimState, Fallback, LastStep, Relation};
@@ -187,7 +187,7 @@ impl<'a> Sum<'a> {
             None => None,
         };
         if let Some(content) = content {
-            self.desired.restore(content, target(owner));
+            self.desired.restore(content, target(owner), fates(self.case, owner.claim));
         } else if self.case.record.live.is_none() || self.case.owner().is_some() {
             self.desired.keep_owner();
         }

@@ -10,13 +10,16 @@ use crate::core::objects::{Claim, Relation};
 use crate::drift::{Desired, Fate, Fates, Marks, Origin, Provenance};
 use crate::key::{ConfigKey, Kind};
 
+pub fn fates(case: &Case, owner: &Claim) -> Fates {
+    Fates {
+        if_made: fate(case, owner, Origin::Made),
+        if_found: fate(case, owner, Origin::Found),
+        is_disposable: owner.policy.is_disposable,
+        assumed_origin: owner.policy.assumed_origin(),
+    }
+}
+
 pub fn set_owner(desired: &mut Desired, case: &Case, winner: &Claim) {
-    let fates = Fates {
-        if_made: fate(case, winner, Origin::Made),
-        if_found: fate(case, winner, Origin::Found),
-        is_disposable: winner.policy.is_disposable,
-        assumed_origin: winner.policy.assumed_origin(),
-    };
     let written =
         case.record.ours().map(|written| &written.marks).filter(|marks| marks.owner.pair == winner.pair);
     let template =
@@ -30,7 +33,7 @@ pub fn set_owner(desired: &mut Desired, case: &Case, winner: &Claim) {
         grants: grants.unwrap_or_default().into(),
         ..Provenance::default()
     };
-    desired.set_owner(&winner.pair, fates, provenance);
+    desired.set_owner(&winner.pair, fates(case, winner), provenance);
 }
 
 /// Marks name only the winner. Another claim's `Retain` is therefore written for good, to outlast a restart.

@@ -193,13 +193,12 @@ impl<'a> Stance<'a> {
         self.reasons.iter().any(|why| !why.is_hold() && self.allows(why, Act::Create) == May::No)
     }
 
-    /// Whether what the claim removes is due to be counted against `maxDeletions`. What another hold keeps back is
-    /// counted once that has ended. A delay is no such hold, so that a mass change is counted whole before any of it goes.
+    /// Whether what the claim removes is due to be counted against `maxDeletions`. What a pause or a ring holds back
+    /// is counted once that has ended. What is delayed is counted now, so that a mass change is held whole.
     pub fn awaits_count(&self) -> bool {
-        let is_limit = |why: &Why| matches!(why, Why::DeletionsHeld | Why::DeletionUncounted);
-        let is_other = |why: &&Why| !is_limit(why) && **why != Why::DeletionDelayed;
-        self.holds().any(is_limit)
-            && self.holds().filter(is_other).all(|why| self.allows(why, Act::Remove) == May::Yes)
+        (self.has(&Why::DeletionsHeld) || self.has(&Why::DeletionUncounted))
+            && !self.has(&Why::Paused)
+            && !self.has(&Why::AwaitingRing)
     }
 
     pub fn refusal(&self) -> Option<Problem> {

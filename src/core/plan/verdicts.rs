@@ -99,7 +99,11 @@ fn is_spent(case: &Case, stance: &Stance, rest: &Rest) -> bool {
     if record.written.is_none() {
         return true;
     }
-    stance.is_departing() && !(is_blocked && still_matters(case, stance))
+    let Claim { pair, mode, .. } = stance.claim;
+    // A config that is being deleted does not wait for a step that only another claim needs.
+    let has_done_its_part =
+        facts.configs.is_deleting(&pair.config) && rest.unaffected.contains(&(pair.clone(), *mode));
+    stance.is_departing() && (!is_blocked || has_done_its_part || !still_matters(case, stance))
 }
 
 /// Whether the step that is blocked has something to do for this departing claim.

@@ -65,7 +65,13 @@ fn must_keep(config: &Config, guard: &str, server: &Server) -> bool {
 fn is_in_policy(config: &Config, guard: &str, policy: &Value) -> bool {
     let names_config = policy["spec"].to_string().contains(&format!("NamespaceConfig {}", config.name()));
     let has_begun = guard != "Pods" || !config.object["status"]["podGuard"].is_null();
-    owner_of(policy).is_some() && names_config && has_begun
+    // A selector that has never been readable has never said which label to guard.
+    let has_its_key = guard != "Inputs" || config.has_had_a_selector || names_reader_of_size(config, policy);
+    owner_of(policy).is_some() && names_config && has_begun && has_its_key
+}
+
+fn names_reader_of_size(config: &Config, policy: &Value) -> bool {
+    policy["spec"].to_string().contains(&format!("'size': 'NamespaceConfig {}'", config.name()))
 }
 
 fn covers(config: &Config, guard: &str, key: &ObjectKey, policy: &Value) -> bool {
@@ -112,7 +118,10 @@ pub fn check_rest(trouble: Trouble) {
     for key in server.objects.keys().filter(|key| is_policy(key)) {
         let may_need = |config: &Config| {
             GUARDS.iter().any(|guard| {
-                *key.name == policy_name(config, guard) && config.has_guard(guard) != Some(false)
+                // A config that cannot be read takes over what a policy that is listed late says of it.
+                let is_unreadable = config.latest.mistake == Some(Mistake::Unreadable);
+                *key.name == policy_name(config, guard)
+                    && (config.has_guard(guard) != Some(false) || is_unreadable)
             })
         };
         assert!(wishes.told.configs.values().any(may_need), "{key} is left over");

@@ -56,7 +56,9 @@ impl Checks {
 
     /// The operator is about to be told this.
     pub fn note_input(&mut self, input: &Input, server: &Server, now: Time) {
-        if self.wishes.told.take_in(input) && self.wishes.told.is_complete() {
+        let is_news = self.wishes.told.take_in(input);
+        self.rings.note_configs(&self.wishes.told);
+        if is_news && self.wishes.told.is_complete() {
             self.note_wishes(server, now);
             let is_of_a_namespace =
                 matches!(input, Input::Watched(watch, _) if watch.kind.as_str() == Kind::NAMESPACE);

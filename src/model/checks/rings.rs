@@ -10,6 +10,7 @@ use crate::key::text;
 use crate::model::configs::{Config, RINGS, SOAK, ring_of, rings_reached};
 use crate::model::people::NAMESPACES;
 use crate::model::templates::Template;
+use crate::model::told::Told;
 use crate::model::wishes::{Pair, Wishes, names_of};
 
 #[derive(Default)]
@@ -30,6 +31,16 @@ struct Stage {
 }
 
 impl Rings {
+    /// Without a rollout an edition may go anywhere, also before the operator has been told of everything else.
+    pub fn note_configs(&mut self, told: &Told) {
+        for config in told.configs.values().filter(|config| !told.is_complete() && !config.has_rollout()) {
+            for namespace in told.namespaces.keys() {
+                let pair = (config.name().to_owned(), namespace.clone());
+                self.editions.entry(pair).or_default().insert(config.latest.edition);
+            }
+        }
+    }
+
     pub fn note_wishes(&mut self, wishes: &Wishes, now: Time) {
         for wish in wishes.of_template(Template::Stamp) {
             self.editions

@@ -217,7 +217,15 @@ impl<'a> Trouble<'a> {
             let is_only_remembered = |pair: &Pair| !self.wants(pair, key) && !is_sole_owner(pair);
             // A weaker claim has its way for as long as the render of a stronger one, which is held, has yet to end.
             let is_contended = pairs.len() > 1 && self.holds_up(key);
-            if pairs.iter().any(is_only_remembered) || is_contended || self.is_in_a_stopped_team(key, pairs) {
+            // The status stores one hold, so one on deletions is counted anew behind a takeover.
+            let is_behind_a_takeover = |pair: &Pair| {
+                !self.wants(pair, key)
+                    && self.wishes.config(pair).is_some_and(|it| it.hold() == "TakeoverHeld")
+            };
+            if pairs.iter().any(|pair| is_only_remembered(pair) || is_behind_a_takeover(pair))
+                || is_contended
+                || self.is_in_a_stopped_team(key, pairs)
+            {
                 keys.push(key.clone());
             }
         }
