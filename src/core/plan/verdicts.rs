@@ -34,7 +34,7 @@ pub fn verdicts(
                 verdicts.push(None);
                 continue;
             }
-            let (is_in_place, problem) = assess(claim, &rest, claim_problems);
+            let (is_in_place, problem) = assess(stance, &rest, claim_problems);
             let is_stuck =
                 problem.is_some_and(|problem| problem.is_failure || problem.reason == Reason::Held);
             verdicts.push(Some(if is_in_place && may_count && !counted.contains(&&pair.config) {
@@ -58,17 +58,18 @@ pub fn verdicts(
 
 /// Whether the claim has what it wants, and its problem.
 fn assess<'a>(
-    claim: &Claim,
+    stance: &Stance,
     rest: &'a Rest,
     claim_problems: &'a ClaimProblems,
 ) -> (bool, Option<&'a Problem>) {
+    let claim = stance.claim;
     if claim.state == ClaimState::Rendered
         && let Some(problem) = claim_problems.get(&(claim.pair.clone(), claim.template))
     {
         return (false, Some(problem));
     }
     if rest.unaffected.contains(&(claim.pair.clone(), claim.mode)) {
-        return (true, None);
+        return (!stance.is_departing(), None);
     }
     (rest.state == RestState::InPlace, rest.problem.as_ref())
 }
