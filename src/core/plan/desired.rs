@@ -122,14 +122,11 @@ impl<'a> Sum<'a> {
         // A stronger owner in doubt keeps its place, unless it fails and the next claim wants the object just as it is.
         let doubtful =
             case.owner().filter(|owner| owner.is_in_doubt() && owner.claim.rank(wanted.claim).is_lt());
-        Ok(Some(match doubtful {
-            Some(owner)
-                if !case.facts.is_failing(&owner.claim.pair) || !self.is_met_already(wanted.claim)? =>
-            {
-                owner
-            }
-            _ => wanted,
-        }))
+        let Some(owner) = doubtful else { return Ok(Some(wanted)) };
+        let state = case.facts.renders.state(&owner.claim.pair);
+        let has_failed =
+            case.facts.is_failing(&owner.claim.pair) && !state.is_some_and(|it| it.is_unfinished);
+        Ok(Some(if has_failed && self.is_met_already(wanted.claim)? { wanted } else { owner }))
     }
 
     /// A config that cannot record its objects takes none from a config that can.

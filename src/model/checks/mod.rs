@@ -15,6 +15,7 @@ mod enforced;
 mod guards;
 pub mod harm;
 mod rest;
+mod restarts;
 mod rings;
 mod steps;
 mod teams;

@@ -4,12 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::steps::is_policy;
 use crate::drift::is_managed;
-use crate::key::{Kind, ObjectKey, items, text};
-use crate::model::configs::{Config, Mistake};
+use crate::key::{ObjectKey, items, text};
+use crate::model::configs::Config;
 use crate::model::people::NAMESPACES;
-use crate::model::server::{Server, config_key, namespace_key, settings_key};
+use crate::model::server::{Server, namespace_key};
 use crate::model::templates::Template;
 use crate::model::wishes::{Pair, Wishes, owner_mark, owner_of};
 
@@ -17,7 +16,7 @@ use crate::model::wishes::{Pair, Wishes, owner_mark, owner_of};
 #[derive(Default)]
 pub struct History {
     /// The pairs that want each object, or have wanted it and have not been seen to let go of it.
-    claimants: BTreeMap<ObjectKey, BTreeSet<Pair>>,
+    pub claimants: BTreeMap<ObjectKey, BTreeSet<Pair>>,
     /// The pairs whose patches a deleted config has left in place.
     retained_patches: BTreeSet<Pair>,
 }
@@ -73,11 +72,11 @@ pub struct Trouble<'a> {
 }
 
 impl<'a> Trouble<'a> {
-    fn claimants(self, key: &ObjectKey) -> impl Iterator<Item = &'a Pair> + use<'a> {
+    pub fn claimants(self, key: &ObjectKey) -> impl Iterator<Item = &'a Pair> + use<'a> {
         self.history.claimants.get(key).into_iter().flatten()
     }
 
-    fn wants(self, pair: &Pair, key: &ObjectKey) -> bool {
+    pub fn wants(self, pair: &Pair, key: &ObjectKey) -> bool {
         self.wishes.for_object(key).any(|wish| wish.pair == *pair)
     }
 
@@ -99,7 +98,7 @@ impl<'a> Trouble<'a> {
             || in_a_namespace_held_up
     }
 
-    fn stored_owner(self, key: &ObjectKey) -> Option<Pair> {
+    pub fn stored_owner(self, key: &ObjectKey) -> Option<Pair> {
         self.server.objects.get(key).and_then(owner_of)
     }
 
@@ -112,7 +111,7 @@ impl<'a> Trouble<'a> {
         !is_named && self.wishes.config(pair).is_some_and(|config| config.hold() == "TakeoverHeld")
     }
 
-    fn is_left_alone(self, key: &ObjectKey, template: Template) -> bool {
+    pub fn is_left_alone(self, key: &ObjectKey, template: Template) -> bool {
         let is_foreign = self.server.objects.get(key).is_some_and(|object| !is_managed(object));
         is_foreign && matches!(template, Template::Guest | Template::Sandbox)
     }
@@ -205,73 +204,5 @@ impl<'a> Trouble<'a> {
         let is_stuck =
             |key: &ObjectKey| !self.wants(pair, key) || self.holds_up(key) || self.has_conflict(key);
         self.history.claimants.keys().filter(is_a_quota_of_the_pair).any(is_stuck)
-    }
-
-    /// A new process lacks what only the last one knew: the last render of a failing template, a claim on an object
-    /// that other pairs claim too, a grant that could not be written, and the approval of a deletion that still waits.
-    pub fn writable_at_a_restart(self) -> Vec<ObjectKey> {
-        let mut keys = Vec::new();
-        for (key, pairs) in &self.history.claimants {
-            let is_sole_owner =
-                |pair: &Pair| pairs.len() == 1 && self.stored_owner(key).as_ref() == Some(pair);
-            let is_only_remembered = |pair: &Pair| !self.wants(pair, key) && !is_sole_owner(pair);
-            // A weaker claim has its way for as long as the render of a stronger one, which is held, has yet to end.
-            let is_contended = pairs.len() > 1 && self.holds_up(key);
-            // The status stores one hold, so one on deletions is counted anew behind a takeover.
-            let is_behind_a_takeover = |pair: &Pair| {
-                !self.wants(pair, key)
-                    && self.wishes.config(pair).is_some_and(|it| it.hold() == "TakeoverHeld")
-            };
-            if pairs.iter().any(|pair| is_only_remembered(pair) || is_behind_a_takeover(pair))
-                || is_contended
-                || self.is_in_a_stopped_team(key, pairs)
-            {
-                keys.push(key.clone());
-            }
-        }
-        let changed = keys.clone();
-        for key in &changed {
-            for (config, subject) in self.claimants(key) {
-                keys.extend([config_key(config), settings_key(subject), namespace_key(subject)]);
-                if self.wishes.told.configs.get(config).is_some_and(Config::is_deleting) {
-                    keys.extend(self.server.objects.keys().filter(|key| is_policy(key)).cloned());
-                }
-            }
-        }
-        let limited = self
-            .wishes
-            .told
-            .configs
-            .values()
-            .filter(|config| config.object["spec"]["maxDeletions"].is_number());
-        for config in limited {
-            let mut warnings = items(&config.object["status"]["warnings"]).iter();
-            if warnings.any(|warning| warning["reason"] == "AwaitingReplacement") {
-                keys.push(config_key(config.name()));
-            }
-        }
-        // A status says which failures are older than the process. A config that is being deleted lists the kinds of
-        // its templates again.
-        let has_news = |config: &&Config| self.wishes.has_doubt(config) || config.is_deleting();
-        for config in self.wishes.told.configs.values().filter(has_news) {
-            keys.push(config_key(config.name()));
-            keys.extend(NAMESPACES.map(settings_key));
-        }
-        // Until the policies are listed it is unknown which guards such a config has, so another owns what they share.
-        if self.wishes.told.configs.values().any(|config| config.latest.mistake == Some(Mistake::Unreadable))
-        {
-            let bindings =
-                self.server.objects.keys().filter(|key| key.kind.as_str() == Kind::ADMISSION_BINDING);
-            keys.extend(bindings.cloned());
-        }
-        keys
-    }
-
-    fn is_in_a_stopped_team(self, key: &ObjectKey, pairs: &BTreeSet<Pair>) -> bool {
-        let has_budget = |pair: &Pair| self.wishes.revision(pair).is_some_and(|it| it.amount.is_some());
-        let team_of =
-            |pair: &Pair| self.wishes.namespace(pair).map_or("", |it| text(it, "/metadata/labels/team"));
-        key.kind.as_str() == Kind::QUOTA
-            && pairs.iter().any(|pair| has_budget(pair) && self.stops_team(&pair.0, team_of(pair)))
     }
 }

@@ -1,0 +1,114 @@
+//! What a restart of the operator may write to, once the cluster is at rest.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::steps::is_policy;
+use super::trouble::Trouble;
+use crate::key::{Kind, ObjectKey, items, text};
+use crate::model::configs::{Config, Mistake};
+use crate::model::people::NAMESPACES;
+use crate::model::server::{config_key, namespace_key, settings_key};
+use crate::model::templates::Reading;
+use crate::model::wishes::Pair;
+
+impl Trouble<'_> {
+    /// The objects that a restart may write to, since a new process lacks what only the last one knew.
+    pub fn writable_at_a_restart(self) -> Vec<ObjectKey> {
+        let Self { wishes, history, server } = self;
+        let changed =
+            history.claimants.iter().filter(|(key, pairs)| self.may_change_at_a_restart(key, pairs));
+        let mut keys = Vec::new();
+        for (key, pairs) in changed {
+            keys.push(key.clone());
+            for (config, subject) in pairs {
+                keys.extend([config_key(config), settings_key(subject), namespace_key(subject)]);
+            }
+        }
+        for config in wishes.told.configs.values() {
+            if keys.contains(&config_key(config.name())) {
+                keys.extend(self.waiting_for_the_objects_of(config));
+            }
+            if self.has_news_at_a_restart(config) {
+                keys.push(config_key(config.name()));
+                keys.extend(NAMESPACES.map(settings_key));
+            }
+            // Until the policies are listed it is unknown which guards such a config has, so another owns what they share.
+            if config.latest.mistake == Some(Mistake::Unreadable) {
+                keys.extend(
+                    server.objects.keys().filter(|key| key.kind.as_str() == Kind::ADMISSION_BINDING).cloned(),
+                );
+            }
+        }
+        keys
+    }
+
+    fn may_change_at_a_restart(self, key: &ObjectKey, pairs: &BTreeSet<Pair>) -> bool {
+        // A weaker claim has its way for as long as the render of a stronger one, which is held, has yet to end.
+        let is_contended = pairs.len() > 1 && self.holds_up(key);
+        let is_in_a_held_way = self
+            .wishes
+            .for_object(key)
+            .any(|wish| self.is_left_alone(key, wish.template) && self.wishes.is_frozen(&wish.pair));
+        is_contended
+            || is_in_a_held_way
+            || self.is_in_a_stopped_team(key, pairs)
+            || pairs.iter().any(|pair| self.forgets_something_of(key, pair))
+    }
+
+    fn forgets_something_of(self, key: &ObjectKey, pair: &Pair) -> bool {
+        let config = self.wishes.config(pair);
+        let is_sole_owner = self.claimants(key).count() == 1 && self.stored_owner(key).as_ref() == Some(pair);
+        // The status stores one hold, so one on deletions is counted anew behind a takeover.
+        let is_behind_a_takeover = config.is_some_and(|config| config.hold() == "TakeoverHeld");
+        // With no last good exceptions, those of an unreadable spec count.
+        let is_excepted = config.is_some_and(|config| {
+            config.latest.mistake == Some(Mistake::Unreadable)
+                && config.object["spec"]["exceptions"][0]["subject"] == *pair.1
+        });
+        is_excepted || (!self.wants(pair, key) && (!is_sole_owner || is_behind_a_takeover))
+    }
+
+    /// What goes on once one of the config's objects is no longer stuck: its deletion, or its rollout.
+    fn waiting_for_the_objects_of(self, config: &Config) -> Vec<ObjectKey> {
+        let mut keys = Vec::new();
+        if config.is_deleting() || config.is_rolling_out() {
+            keys.extend(self.server.objects.keys().filter(|key| is_policy(key)).cloned());
+        }
+        if config.is_rolling_out() {
+            let is_its_own = |key: &ObjectKey| self.claimants(key).any(|(name, _)| name == config.name());
+            keys.extend(self.history.claimants.keys().filter(|key| is_its_own(key)).cloned());
+            for namespace in NAMESPACES {
+                let reading = Reading {
+                    config: config.name(),
+                    namespace: self.wishes.told.namespaces.get(namespace).unwrap_or(&Value::Null),
+                    looked_up: &self.wishes.told.looked_up,
+                };
+                let rendered =
+                    config.latest.templates.iter().filter_map(|template| template.render(&reading));
+                keys.extend(rendered.flatten().map(|(key, _)| key));
+                keys.extend([settings_key(namespace), namespace_key(namespace)]);
+            }
+        }
+        keys
+    }
+
+    /// A status says which failures are older than the process. A config that is being deleted lists the kinds of its
+    /// templates again, and an approved deletion that still waits is counted again.
+    fn has_news_at_a_restart(self, config: &Config) -> bool {
+        let mut warnings = items(&config.object["status"]["warnings"]).iter();
+        let has_a_limit = config.object["spec"]["maxDeletions"].is_number();
+        self.wishes.has_doubt(config)
+            || config.is_deleting()
+            || (has_a_limit && warnings.any(|warning| warning["reason"] == "AwaitingReplacement"))
+    }
+
+    fn is_in_a_stopped_team(self, key: &ObjectKey, pairs: &BTreeSet<Pair>) -> bool {
+        let has_budget = |pair: &Pair| self.wishes.revision(pair).is_some_and(|it| it.amount.is_some());
+        let team_of =
+            |pair: &Pair| self.wishes.namespace(pair).map_or("", |it| text(it, "/metadata/labels/team"));
+        key.kind.as_str() == Kind::QUOTA
+            && pairs.iter().any(|pair| has_budget(pair) && self.stops_team(&pair.0, team_of(pair)))
+    }
+}
