@@ -16,6 +16,9 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].status
       name: Ready
       type: string
+    - jsonPath: .status.problems
+      name: Problems
+      type: integer
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -52,7 +55,15 @@ spec:
                       maxLength: 253
                       type: string
                   type: object
-                description: What is asked of each NamespaceConfig, by its name.
+                description: What is asked of each NamespaceConfig, by its name. This wins over parameters.
+                maxProperties: 64
+                type: object
+              parameters:
+                additionalProperties:
+                  x-kubernetes-preserve-unknown-fields: true
+                description: >-
+                  Values by parameter name, for every config that has a selfService parameter of
+                  that name.
                 maxProperties: 64
                 type: object
             type: object
@@ -95,7 +106,9 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               configs:
-                description: Each config that selects the namespace, or that its spec names.
+                description: >-
+                  Each config that selects the namespace, or that its spec names. The name *
+                  stands for spec.parameters.
                 items:
                   description: What one NamespaceConfig does for the namespace.
                   properties:
@@ -210,6 +223,11 @@ spec:
               observedGeneration:
                 description: The generation that the rest of the status describes.
                 format: int64
+                type: integer
+              problems:
+                description: How many problems the configs report.
+                format: int64
+                minimum: 0
                 type: integer
             type: object
         type: object

@@ -179,6 +179,23 @@ spec:
                             The label of a Namespace that names its team. Namespaces without it form one
                             team.
                           type: string
+                        priority:
+                          description: >-
+                            Ranks a team's namespaces. Higher ranks are served first and cut last. It needs
+                            usage.
+                          properties:
+                            label:
+                              description: The label of a Namespace that gives its rank.
+                              type: string
+                            order:
+                              description: Its values, the highest rank first. All other namespaces come last.
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - label
+                          - order
+                          type: object
                         total:
                           description: >-
                             The total of each team. Every namespace gets the parameter's min, even past the
@@ -597,6 +614,9 @@ spec:
                   The last good revision, and how far a newer one has got. The operator serves
                   what this says.
                 properties:
+                  previous:
+                    description: A hash of the revision that was stable before. It passes the rings with no soak.
+                    type: string
                   revision:
                     description: A hash of the new revision, which tells whether it has been edited again.
                     type: string

@@ -179,6 +179,23 @@ spec:
                             The label of a Namespace that names its team. Namespaces without it form one
                             team.
                           type: string
+                        priority:
+                          description: >-
+                            Ranks a team's namespaces. Higher ranks are served first and cut last. It needs
+                            usage.
+                          properties:
+                            label:
+                              description: The label of a Namespace that gives its rank.
+                              type: string
+                            order:
+                              description: Its values, the highest rank first. All other namespaces come last.
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - label
+                          - order
+                          type: object
                         total:
                           description: >-
                             The total of each team. Every namespace gets the parameter's min, even past the
@@ -597,6 +614,9 @@ spec:
                   The last good revision, and how far a newer one has got. The operator serves
                   what this says.
                 properties:
+                  previous:
+                    description: A hash of the revision that was stable before. It passes the rings with no soak.
+                    type: string
                   revision:
                     description: A hash of the new revision, which tells whether it has been edited again.
                     type: string
@@ -839,6 +859,23 @@ spec:
                             The label of a Namespace that names its team. Namespaces without it form one
                             team.
                           type: string
+                        priority:
+                          description: >-
+                            Ranks a team's namespaces. Higher ranks are served first and cut last. It needs
+                            usage.
+                          properties:
+                            label:
+                              description: The label of a Namespace that gives its rank.
+                              type: string
+                            order:
+                              description: Its values, the highest rank first. All other namespaces come last.
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - label
+                          - order
+                          type: object
                         total:
                           description: >-
                             The total of each team. Every namespace gets the parameter's min, even past the
@@ -1257,6 +1294,9 @@ spec:
                   The last good revision, and how far a newer one has got. The operator serves
                   what this says.
                 properties:
+                  previous:
+                    description: A hash of the revision that was stable before. It passes the rings with no soak.
+                    type: string
                   revision:
                     description: A hash of the new revision, which tells whether it has been edited again.
                     type: string
@@ -1530,6 +1570,23 @@ spec:
                             The label of a Namespace that names its team. Namespaces without it form one
                             team.
                           type: string
+                        priority:
+                          description: >-
+                            Ranks a team's namespaces. Higher ranks are served first and cut last. It needs
+                            usage.
+                          properties:
+                            label:
+                              description: The label of a Namespace that gives its rank.
+                              type: string
+                            order:
+                              description: Its values, the highest rank first. All other namespaces come last.
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - label
+                          - order
+                          type: object
                         total:
                           description: >-
                             The total of each team. Every namespace gets the parameter's min, even past the
@@ -1951,6 +2008,9 @@ spec:
                   The last good revision, and how far a newer one has got. The operator serves
                   what this says.
                 properties:
+                  previous:
+                    description: A hash of the revision that was stable before. It passes the rings with no soak.
+                    type: string
                   revision:
                     description: A hash of the new revision, which tells whether it has been edited again.
                     type: string
@@ -2030,6 +2090,9 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].status
       name: Ready
       type: string
+    - jsonPath: .status.problems
+      name: Problems
+      type: integer
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -2066,7 +2129,15 @@ spec:
                       maxLength: 253
                       type: string
                   type: object
-                description: What is asked of each NamespaceConfig, by its name.
+                description: What is asked of each NamespaceConfig, by its name. This wins over parameters.
+                maxProperties: 64
+                type: object
+              parameters:
+                additionalProperties:
+                  x-kubernetes-preserve-unknown-fields: true
+                description: >-
+                  Values by parameter name, for every config that has a selfService parameter of
+                  that name.
                 maxProperties: 64
                 type: object
             type: object
@@ -2109,7 +2180,9 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               configs:
-                description: Each config that selects the namespace, or that its spec names.
+                description: >-
+                  Each config that selects the namespace, or that its spec names. The name *
+                  stands for spec.parameters.
                 items:
                   description: What one NamespaceConfig does for the namespace.
                   properties:
@@ -2224,6 +2297,11 @@ spec:
               observedGeneration:
                 description: The generation that the rest of the status describes.
                 format: int64
+                type: integer
+              problems:
+                description: How many problems the configs report.
+                format: int64
+                minimum: 0
                 type: integer
             type: object
         type: object

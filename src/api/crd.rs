@@ -32,7 +32,11 @@ fn config_crd(kind: ConfigKind) -> Value {
 
 fn settings_crd() -> Value {
     let description = "Asks the NamespaceConfigs for values, and reports what they give this namespace.";
-    let columns = [column("Ready", "string", READY), column("Age", "date", ".metadata.creationTimestamp")];
+    let columns = [
+        column("Ready", "string", READY),
+        column("Problems", "integer", ".status.problems"),
+        column("Age", "date", ".metadata.creationTimestamp"),
+    ];
     let mut schema = object_schema(description, schema::<SettingsSpec>(), status_schema::<SettingsStatus>());
     schema["x-kubernetes-validations"] = json!([{
         "rule": format!("self.metadata.name == '{SETTINGS_NAME}'"),

@@ -102,6 +102,18 @@ pub struct BudgetSpec {
     /// A resource of the config's ResourceQuotas, such as requests.cpu. A namespace counts for at least its use.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<String>,
+    /// Ranks a team's namespaces. Higher ranks are served first and cut last. It needs usage.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub priority: Option<Priority>,
+}
+
+/// The ranks of a team's namespaces. One that asks takes from lower ranks what they have above their min and their use.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct Priority {
+    /// The label of a Namespace that gives its rank.
+    pub label: String,
+    /// Its values, the highest rank first. All other namespaces come last.
+    pub order: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]

@@ -16,7 +16,11 @@ pub const SETTINGS_NAME: &str = "default";
 #[derive(JsonSchema)]
 #[expect(dead_code, reason = "this only describes the CRD: the operator reads a tenant's spec with limits")]
 pub struct SettingsSpec {
-    /// What is asked of each NamespaceConfig, by its name.
+    /// Values by parameter name, for every config that has a selfService parameter of that name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(schema_with = "named_values", extend("maxProperties" = 64))]
+    parameters: BTreeMap<String, Value>,
+    /// What is asked of each NamespaceConfig, by its name. This wins over parameters.
     #[schemars(extend("maxProperties" = 64))]
     configs: Option<BTreeMap<String, ConfigSettings>>,
 }
@@ -43,8 +47,11 @@ pub struct SettingsStatus {
     /// Ready is True once every object of every config that selects the namespace is in place.
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Option<Vec<Condition>>,
-    /// Each config that selects the namespace, or that its spec names.
+    /// Each config that selects the namespace, or that its spec names. The name * stands for spec.parameters.
     pub configs: Option<Vec<ConfigReport>>,
+    /// How many problems the configs report.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub problems: Option<usize>,
 }
 
 /// What one NamespaceConfig does for the namespace.

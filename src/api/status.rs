@@ -79,6 +79,9 @@ pub struct RolloutStatus {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "any_object")]
     pub stable: Option<Value>,
+    /// A hash of the revision that was stable before. It passes the rings with no soak.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub previous: Option<String>,
     /// The last ring that the new revision has reached. The ring of all other subjects is called (others).
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ring: Option<String>,

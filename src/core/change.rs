@@ -73,8 +73,8 @@ pub enum Change {
     Object(ObjectKey, Lane),
     /// Someone else has changed, created or deleted an object, or may have.
     Drift(ObjectKey),
-    /// After a start, a quota's marks have shown which grants it holds.
-    GrantsRecovered(ObjectKey),
+    /// What a quota records, allows or uses is different now.
+    Quota(ObjectKey),
     /// An object's step has ended, or there was no step to send.
     Progress(ObjectKey),
     /// An object's last claim has gone.

@@ -12,7 +12,7 @@ use super::objects::{Claim, Objects, Replacement};
 use super::plan::Facts;
 use super::renders::{Doubt, Inputs, Job, Render, RenderFacts, Renders};
 use super::time::Time;
-use crate::key::{ConfigKey, ConfigKind, Kind, ObjectKey};
+use crate::key::{ConfigKey, ConfigKind, Kind, ObjectKey, Pair};
 
 #[derive(Default)]
 pub struct Known {
@@ -36,6 +36,9 @@ impl Known {
     }
 
     pub fn observe(&mut self, watch: &WatchKey, event: WatchEvent) -> Vec<Change> {
+        if watch.scope == Scope::Quotas {
+            return [self.budgets.observe(&event), self.cluster.observe(self.now, watch, event)].concat();
+        }
         let mut changes = match ConfigKind::of(&watch.kind) {
             Some(kind) => self.configs.observe(self.now, kind, &event, self.cluster.catalog()),
             None => Vec::new(),
@@ -68,7 +71,15 @@ impl Known {
                 self.renders.invalidate(dependency);
             }
             Change::Discovery => self.configs.outdate_guards(),
-            Change::ConfigAdded(config) => self.renders.add_config(config),
+            Change::ConfigAdded(config) => {
+                self.renders.add_config(config);
+                let marked = if self.configs.has_takeover(config) {
+                    self.objects.marked_by(config)
+                } else {
+                    Vec::new()
+                };
+                return marked.iter().flat_map(|key| self.recover_restored(key)).collect();
+            }
             Change::ConfigDeleting(config) => {
                 self.cluster.suspect_crd_deletion(self.now, &config.kind.kind())
             }
@@ -78,10 +89,11 @@ impl Known {
             }
             Change::LookupDropped(id) => return self.cluster.drop_lookup(id),
             Change::Swept(config) => self.objects.mark_config_pending(config),
-            Change::Object(key, _)
-            | Change::Drift(key)
-            | Change::Progress(key)
-            | Change::GrantsRecovered(key) => self.count_charges(key),
+            Change::Drift(key) => {
+                self.count_charges(key);
+                return self.recover_restored(key);
+            }
+            Change::Object(key, _) | Change::Progress(key) | Change::Quota(key) => self.count_charges(key),
             _ => {}
         }
         Vec::new()
@@ -104,7 +116,7 @@ impl Known {
     fn count_charges(&mut self, key: &ObjectKey) {
         if key.kind.as_str() == Kind::QUOTA && !self.budgets.is_empty() {
             for (pair, charges) in self.objects.charges(key) {
-                self.budgets.set_charges(&pair, key, &charges);
+                self.budgets.set_charges(pair, key, &charges);
             }
         }
     }
@@ -114,6 +126,7 @@ impl Known {
         let mut needed = facts.watches_on_inputs();
         // Waiting for the first renders lets each kind be watched in the version that templates use.
         if has_started {
+            needed.extend((!self.budgets.is_empty()).then(|| (WatchKey::quotas(), None)));
             for (config, _) in self.configs.all() {
                 facts.add_watches_on_objects(config, &mut needed);
             }
@@ -125,11 +138,13 @@ impl Known {
     pub fn forget_watch(&mut self, WatchKey { kind, scope }: &WatchKey) -> Vec<Change> {
         let Self { configs, objects, .. } = self;
         let mut changes = vec![Change::Watch(kind.clone())];
-        if scope.shows_bodies() {
+        if *scope == Scope::Quotas {
+            self.budgets.forget_quotas();
+        } else if scope.shows_bodies() {
             configs
                 .mark_not_listed(kind, |config| objects.claimed_kinds(config).any(|claimed| claimed == kind));
             changes.extend(objects.forget_kind(kind));
-            changes.extend(configs.forget_kind(kind));
+            changes.extend(configs.forget_kind(self.now, kind));
         }
         if *scope == Scope::All {
             changes.push(Change::Input(Dependency::Kind(kind.clone())));
@@ -144,7 +159,12 @@ impl Known {
         }
         let mut changes = Vec::new();
         if !self.objects.is_recovered(kind) {
-            let recoveries = self.facts().recoveries(kind);
+            let may_own_kind = |pair: &Pair| {
+                self.configs.has_takeover(&pair.config)
+                    || self.configs.kinds_not_listed_yet(&pair.config).any(|it| it == kind)
+            };
+            let recoveries =
+                self.facts().recoveries(self.objects.pairs_in_marks(kind).into_iter().filter(may_own_kind));
             changes = self.objects.recover_claims(kind, &recoveries);
         }
         for config in self.configs.mark_listed(kind) {
@@ -154,6 +174,18 @@ impl Known {
             changes.push(Change::Kinds(config));
         }
         changes
+    }
+
+    /// A restored config has lost its status, and with it the kinds to search. So for as long as its takeover lasts,
+    /// any marks that name it are believed.
+    fn recover_restored(&mut self, key: &ObjectKey) -> Vec<Change> {
+        if !self.objects.is_recovered(&key.kind) {
+            return Vec::new();
+        }
+        let named = self.objects.claims_in_marks(key).into_iter().map(|stored| stored.pair);
+        let recoveries =
+            self.facts().recoveries(named.filter(|pair| self.configs.has_takeover(&pair.config)));
+        self.objects.believe_marks(key, &recoveries)
     }
 
     /// Renders a pair, and records what it read. Its claims stay as they are until [`Known::replace_claims`].

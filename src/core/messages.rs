@@ -141,6 +141,8 @@ pub enum Scope {
     Metadata,
     /// The metadata of the objects that bear the label of guards.
     Guards,
+    /// Every ResourceQuota, for budgets.
+    Quotas,
 }
 
 impl Scope {
@@ -148,16 +150,17 @@ impl Scope {
         match self {
             Self::Managed => format!("{MANAGED}=true"),
             Self::Guards => GUARD_LABEL.into(),
-            Self::All | Self::Metadata => String::new(),
+            Self::All | Self::Metadata | Self::Quotas => String::new(),
         }
     }
 
     pub fn shows_bodies(self) -> bool {
-        matches!(self, Self::Managed | Self::All)
+        matches!(self, Self::Managed | Self::All | Self::Quotas)
     }
 
+    /// Whether its events say nothing to selection, lookups and patches.
     pub fn is_filtered(self) -> bool {
-        matches!(self, Self::Managed | Self::Guards)
+        matches!(self, Self::Managed | Self::Guards | Self::Quotas)
     }
 }
 
@@ -167,6 +170,10 @@ impl WatchKey {
         let is_input = ConfigKind::of(kind).or(ConfigKind::selecting(kind)).is_some()
             || matches!(kind.as_str(), Kind::IDENTITY | Kind::SETTINGS);
         Self { kind: kind.clone(), scope: if is_input { Scope::All } else { Scope::Managed } }
+    }
+
+    pub fn quotas() -> Self {
+        Self { kind: Kind::parse(Kind::QUOTA), scope: Scope::Quotas }
     }
 
     pub fn settings() -> Self {
@@ -186,6 +193,7 @@ impl WatchKey {
     }
 }
 
+#[derive(Clone)]
 pub enum WatchEvent {
     /// A list begins. What it has not brought by [`WatchEvent::Listed`] is gone.
     Listing,

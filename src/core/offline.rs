@@ -24,10 +24,9 @@ pub fn terms_of_all(
     budgets.set_budgets(key, &revision.budgets);
     let mut all = Vec::new();
     for (subject, settings) in subjects {
-        let mut asks = read_asks(settings).into_iter();
-        let of_config = asks.find(|(config, _)| key.kind == ConfigKind::Namespace && *config == key.name);
+        let asks = revision.asks_in(&read_asks(settings), key).filter(|_| key.kind == ConfigKind::Namespace);
         let exceptions = revision.exceptions.in_force(&subject.name, now);
-        let terms = Terms { asks: of_config.map(|(_, asks)| asks), exceptions, ..Terms::default() };
+        let terms = Terms { asks, exceptions, ..Terms::default() };
         budgets.set_wishes(
             &key.with(&subject.name),
             subject.created,

@@ -82,11 +82,6 @@ impl Problem {
         Self::warning(Reason::Held, format!("{by} holds back the step that would {change}"))
     }
 
-    /// Whether it was made by [`Problem::held`] for this hold.
-    pub fn is_held_by(&self, hold: &str) -> bool {
-        self.reason == Reason::Held && self.message.split(' ').next() == Some(hold)
-    }
-
     pub fn settings_ignored() -> Self {
         Self::warning(
             Reason::InvalidParameter,

@@ -16,6 +16,7 @@ pub const RETAINED: &str = "nsconfig.io/retained";
 pub const OWNER: &str = "nsconfig.io/owner";
 pub const FIELDS: &str = "nsconfig.io/fields";
 pub const OVERWRITTEN: &str = "nsconfig.io/was";
+pub const GRANTS: &str = "nsconfig.io/grants";
 
 const VERSION: u32 = 1;
 
@@ -343,7 +344,7 @@ pub fn is_left_to_us(key: &ObjectKey, object: &Value) -> bool {
 pub fn strip_marks(object: &mut Value) {
     let Some(metadata) = object.get_mut("metadata") else { return };
     for (field, keys) in
-        [("labels", &[MANAGED, RETAINED][..]), ("annotations", &[OWNER, FIELDS, OVERWRITTEN])]
+        [("labels", &[MANAGED, RETAINED][..]), ("annotations", &[OWNER, FIELDS, OVERWRITTEN, GRANTS])]
     {
         let Some(map) = metadata.get_mut(field) else { continue };
         for key in keys {

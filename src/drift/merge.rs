@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::grant::{keep_record, recorded_grants};
 use super::marks::{Fields, is_retained, room_for_marks, set_marks};
 use super::overlay::{overlay, put_in_order};
 use super::overwritten::Overwritten;
@@ -54,6 +55,9 @@ impl<'a> Merge<'a> {
         let marks = desired.marks_with(self.record_overwritten(&object).to_mark());
         let stays_retained = desired.base.is_none() && is_retained(live);
         set_marks(&desired.key, &mut object, marks.as_ref(), desired.retained || stays_retained);
+        if desired.retained || stays_retained {
+            keep_record(&mut object, &recorded_grants(&desired.key, live));
+        }
         object
     }
 

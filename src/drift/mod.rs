@@ -39,7 +39,7 @@ pub use authors::{authors, patched_keys};
 pub use content::Content;
 pub use copies::strip_tracking_keys;
 pub use desired::{Desired, Fates, Target, Written};
-pub use grant::{Grant, Grants};
+pub use grant::{Grant, Grants, recorded_grants};
 pub use managers::{FIELD_MANAGER, Rival, rival};
 pub use marks::{
     FIELDS, Fate, MANAGED, Marks, Mode, OVERWRITTEN, OWNER, Owner, RETAINED, StoredClaim, is_left_to_us,

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::lists::Naming;
 use super::{child, is_empty, remove, strip_marks};
 use crate::key::Kind;
+use crate::quantity::Quantity;
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 
@@ -29,6 +30,7 @@ pub fn normalise(kind: &Kind, is_built_in: bool, object: &mut Value, is_patch: b
     match kind.as_str() {
         Kind::SECRET => encode_string_data(object),
         Kind::NETWORK_POLICY => default_network_policy(object, is_patch),
+        Kind::QUOTA => round_counts_down(object),
         Kind::LIMIT_RANGE => items_of_spec(object, "limits").for_each(default_limit),
         Kind::ROLE_BINDING | Kind::CLUSTER_ROLE_BINDING => default_binding(object),
         // A controller writes the rules of an aggregated role.
@@ -103,6 +105,23 @@ fn items_of_spec<'a>(object: &'a mut Value, field: &'a str) -> impl Iterator<Ite
 fn set_default(parent: &mut Value, field: &str, default: impl Into<Value>) {
     if let Some(map) = parent.as_object_mut() {
         map.entry(field).or_insert(default.into());
+    }
+}
+
+/// The server refuses a whole quota for one fraction of a resource that it counts.
+fn round_counts_down(quota: &mut Value) {
+    const COUNTED: &str = "pods services services.nodeports services.loadbalancers secrets configmaps \
+                           persistentvolumeclaims replicationcontrollers resourcequotas";
+    let Some(Value::Object(hard)) = quota.pointer_mut("/spec/hard") else { return };
+    for (resource, limit) in hard {
+        let is_extended = resource.contains('/') && !resource.contains("kubernetes.io/");
+        let amount = limit.as_str().map_or_else(|| limit.to_string().parse(), str::parse::<Quantity>);
+        if let Ok(amount) = amount
+            && amount.to_integer().is_none()
+            && (is_extended || COUNTED.split(' ').any(|counted| counted == resource))
+        {
+            *limit = amount.whole_units().to_string().into();
+        }
     }
 }
 

@@ -15,7 +15,7 @@ use crate::writer::{Call, Verb};
 
 const DELETION_TIME: &str = "2030-01-01T00:00:00Z";
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Server {
     pub objects: BTreeMap<ObjectKey, Value>,
     /// Each request of the operator's, Events aside.
@@ -42,6 +42,7 @@ pub struct Server {
 }
 
 /// An informer says that a list begins, and only later does the server take its snapshot.
+#[derive(Clone)]
 enum Watch {
     Starting,
     Listing,
@@ -225,6 +226,10 @@ impl Server {
         self.apply(&object);
     }
 
+    pub fn without_watches(&self) -> Self {
+        Self { watches: BTreeMap::new(), ..self.clone() }
+    }
+
     /// As `kubectl delete --cascade=orphan`, with what the garbage collector then does.
     pub fn delete_with_orphaning(&mut self, key: &ObjectKey) {
         let config = self.objects[key].clone();
@@ -345,7 +350,7 @@ fn shows(watch: &WatchKey, object: &Value) -> bool {
     match watch.scope {
         Scope::Managed => is_managed(object),
         Scope::Guards => is_of_a_guard(object),
-        Scope::All | Scope::Metadata => true,
+        Scope::All | Scope::Metadata | Scope::Quotas => true,
     }
 }
 

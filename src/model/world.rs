@@ -55,6 +55,7 @@ async fn let_others_go_first() {
 pub struct World {
     people: People,
     checks: Checks,
+    is_checked: bool,
     /// The server's version when the checks last looked at it.
     checked_version: u64,
     network: Rc<Network>,
@@ -79,6 +80,7 @@ impl World {
         Self {
             people,
             checks,
+            is_checked: true,
             checked_version: 0,
             network: network.into(),
             rng,
@@ -88,6 +90,14 @@ impl World {
             requests: Vec::new(),
             hanging_discovery: None,
         }
+    }
+
+    /// The same cluster, with an operator that has yet to start. Only the server's own checks apply there.
+    pub fn unchecked_copy(&mut self) -> Self {
+        let copy = Self { is_checked: false, now: self.now, ..Self::new(self.rng.u64(..)) };
+        *copy.server() = self.server().without_watches();
+        copy.network.is_flaky.set(false);
+        copy
     }
 
     pub fn rng(&mut self) -> &mut Rng {
@@ -102,7 +112,7 @@ impl World {
 
     fn check_cluster(&mut self) {
         let server = self.network.server.borrow();
-        if server.version != self.checked_version {
+        if self.is_checked && server.version != self.checked_version {
             self.checked_version = server.version;
             self.checks.check_cluster(&server);
         }
@@ -249,7 +259,9 @@ impl World {
     }
 
     fn send(&mut self, request: Request) {
-        self.checks.check_request(&request, &self.server(), self.now);
+        if self.is_checked {
+            self.checks.check_request(&request, &self.server(), self.now);
+        }
         let network = self.network.clone();
         self.requests.push(async move { writer::perform(&*network, request).await }.boxed_local());
     }
@@ -275,7 +287,9 @@ impl World {
     }
 
     fn tell(&mut self, input: Input) {
-        self.checks.note_input(&input, &self.network.server.borrow(), self.now);
+        if self.is_checked {
+            self.checks.note_input(&input, &self.network.server.borrow(), self.now);
+        }
         self.core.handle(self.now, input);
     }
 }

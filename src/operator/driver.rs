@@ -7,7 +7,8 @@ use futures::FutureExt;
 use tokio::time::{Instant, timeout_at};
 use tracing::info;
 
-use crate::core::{Activity, Core, Effect, Input, Options, Time};
+use super::clock::Clock;
+use crate::core::{Activity, Core, Effect, Input, Options};
 use crate::informers::{Informers, Restored};
 use crate::process::Settings;
 use crate::writer::{Server, Writer};
@@ -21,8 +22,7 @@ pub struct Driver<S> {
     /// Whether the core did any work in the last turn.
     pub has_worked: bool,
     writer: Writer<S>,
-    /// The core's time is the wall clock at the start plus a monotonic one, so it never jumps.
-    epoch: (Time, Instant),
+    pub clock: Clock,
 }
 
 impl<S: Server + 'static> Driver<S> {
@@ -40,12 +40,8 @@ impl<S: Server + 'static> Driver<S> {
             informers: Informers::new(client, settings.sync_period),
             has_worked: false,
             writer: Writer::new(server, settings.concurrency),
-            epoch: (jiff::Timestamp::now().as_millisecond(), Instant::now()),
+            clock: Clock::default(),
         }
-    }
-
-    fn now(&self) -> Time {
-        self.epoch.0 + Time::try_from(self.epoch.1.elapsed().as_millis()).unwrap_or_default()
     }
 
     /// Lets the core work for a slice, and then takes in what has arrived, waiting until `deadline` if there
@@ -60,14 +56,16 @@ impl<S: Server + 'static> Driver<S> {
             tokio::task::yield_now().await;
             self.next().now_or_never()
         } else {
-            let due =
-                self.core.wake_at().map(|at| Duration::from_millis((at - self.now()).max(0).unsigned_abs()));
+            let due = self
+                .core
+                .wake_at()
+                .map(|at| Duration::from_millis((at - self.clock.now()).max(0).unsigned_abs()));
             timeout_at(due.map_or(deadline, |due| deadline.min(Instant::now() + due)), self.next()).await.ok()
         };
         let end = Instant::now() + SLICE;
         while let Some((input, took)) = arrival.transpose()? {
             see(&input, took);
-            self.core.handle(self.now(), input);
+            self.core.handle(self.clock.now(), input);
             arrival = (Instant::now() < end).then(|| self.next().now_or_never()).flatten();
         }
         Ok(())
@@ -92,7 +90,7 @@ impl<S: Server + 'static> Driver<S> {
     fn work(&mut self) -> bool {
         let end = Instant::now() + SLICE;
         self.has_worked = false;
-        while self.core.advance(self.now(), self.writer.has_room()) {
+        while self.core.advance(self.clock.now(), self.writer.has_room()) {
             self.has_worked = true;
             while let Some(effect) = self.core.take_effect() {
                 match effect {

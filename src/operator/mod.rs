@@ -1,5 +1,6 @@
 //! The operator: what this process does while it leads.
 
+mod clock;
 mod driver;
 mod report;
 
@@ -21,12 +22,13 @@ const HEARTBEAT: Duration = Duration::from_secs(5);
 
 /// Runs until `links.stop` turns true, and then until the requests in flight have ended.
 pub async fn run(client: kube::Client, settings: Settings, links: Links) {
-    while let Err(Restored) = serve(client.clone(), &settings, links.clone()).await {
-        warn!("the cluster's state has gone back, as after a restore of etcd: reading all of it again");
+    while let Err(cause) = serve(client.clone(), &settings, links.clone()).await {
+        warn!("{cause}: reading all of it again");
     }
 }
 
-async fn serve(client: kube::Client, settings: &Settings, links: Links) -> Result<(), Restored> {
+/// The error says why what is known of the cluster no longer holds.
+async fn serve(client: kube::Client, settings: &Settings, links: Links) -> Result<(), &'static str> {
     let Links { permit, health, metrics, mut stop } = links;
     let mut driver = Driver::new(client.clone(), Rc::new(Http { client, permit }), settings);
     let mut report = Report::new(metrics, health);
@@ -36,7 +38,12 @@ async fn serve(client: kube::Client, settings: &Settings, links: Links) -> Resul
         tokio::select! {
             biased;
             _ = stop.wait_for(|stop| *stop) => break,
-            turn = driver.turn(deadline, |input, took| report.input(input, took)) => turn?,
+            turn = driver.turn(deadline, |input, took| report.input(input, took)) => {
+                turn.map_err(|Restored| "the cluster's state has gone back, as after a restore of etcd")?
+            }
+        }
+        if driver.clock.was_set_back {
+            return Err("the clock has been set back, so the times in the cluster's state count anew");
         }
         report.state(&driver);
     }

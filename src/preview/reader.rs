@@ -146,7 +146,7 @@ impl Reader {
         let collection = Collection {
             endpoint: endpoint.clone(),
             namespace: namespace.to_owned(),
-            label_selector: if scope == Scope::All { String::new() } else { Scope::Managed.label_selector() },
+            label_selector: if scope.shows_bodies() { scope } else { Scope::Managed }.label_selector(),
             metadata_only: !scope.shows_bodies(),
         };
         let mut pages = Pages::new(&collection, PAGE_SIZE);

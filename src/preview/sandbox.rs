@@ -221,7 +221,12 @@ impl Sandbox {
             seen["metadata"]["deletionTimestamp"] = json!(Timestamp::now());
         }
         // The writer's answer tells the core of its own objects. These watches tell it of subjects and lookups.
-        for scope in [Scope::All, Scope::Metadata] {
+        if key.kind.as_str() == Kind::QUOTA {
+            // The quota controller would follow in a moment.
+            let status = json!({"status": {"hard": seen["spec"]["hard"]}});
+            json_patch::merge(&mut seen, &status);
+        }
+        for scope in [Scope::All, Scope::Metadata, Scope::Quotas] {
             let is_there = after.is_some() || (scope == Scope::All && key.kind.as_str() == Kind::NAMESPACE);
             let event =
                 if is_there { WatchEvent::Applied(seen.clone()) } else { WatchEvent::Deleted(seen.clone()) };

@@ -1,6 +1,6 @@
 //! Refuses a template that names a parameter which its config does not declare.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Error;
 use super::spelling::{is_surely_misspelt, nearest};
@@ -20,7 +20,8 @@ pub struct ParameterUse {
 /// that is tested somewhere is refused only if it is surely a slip.
 pub fn check(uses: &[ParameterUse], declared: &[&str]) -> Result<(), Error> {
     let mut unknown: BTreeMap<&str, Vec<&ParameterUse>> = BTreeMap::new();
-    for named in uses.iter().filter(|named| !declared.contains(&named.name.as_str())) {
+    let known = BTreeSet::from_iter(declared);
+    for named in uses.iter().filter(|named| !known.contains(&named.name.as_str())) {
         unknown.entry(&named.name).or_default().push(named);
     }
     for (name, uses) in unknown.into_iter().take(MAX_NAMES_CHECKED) {

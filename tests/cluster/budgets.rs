@@ -1,6 +1,8 @@
 //! The namespaces of a team share a budget.
 
+mod restores;
 mod revisions;
+mod sums;
 
 use std::thread;
 
@@ -29,6 +31,24 @@ pub fn grants(cluster: &Cluster) -> Vec<u32> {
     cluster.quiet();
     let pods = |quota: &Value| quota["spec"]["hard"]["pods"].as_str().unwrap().parse().unwrap();
     cluster.list("ResourceQuota", "").iter().map(pods).collect()
+}
+
+/// Starts so many pods, and waits until the quota shows them.
+fn run_pods(cluster: &Cluster, namespace: &str, count: u32) {
+    let pods = cluster.path("Pod", &format!("{namespace}/"));
+    cluster.wait_for("ServiceAccount", &format!("{namespace}/default"));
+    for index in 0..count {
+        eventually("a pod is admitted", || {
+            cluster.request("POST", &pods, &pod(&format!("p{index}"))).is_ok()
+        });
+    }
+    wait_for_field(
+        cluster,
+        "ResourceQuota",
+        &format!("{namespace}/compute"),
+        "/status/used/pods",
+        count.to_string(),
+    );
 }
 
 #[test]
@@ -111,13 +131,7 @@ fn what_is_given_up_is_free_only_once_the_lower_quota_is_in_place() {
 #[test]
 fn moving_a_grant_away_from_running_pods_gains_nothing() {
     let (cluster, _operator) = retail();
-    let pods = cluster.path("Pod", "api/");
-    cluster.wait_for("ServiceAccount", "api/default");
-    for index in 0..6 {
-        eventually("a pod is admitted", || {
-            cluster.request("POST", &pods, &pod(&format!("p{index}"))).is_ok()
-        });
-    }
+    run_pods(&cluster, "api", 6);
     cluster.quiet();
 
     ask_for_pods(&cluster, "api", 1);
@@ -125,7 +139,7 @@ fn moving_a_grant_away_from_running_pods_gains_nothing() {
     ask_for_pods(&cluster, "web", 9);
     assert_eq!(grants(&cluster), [1, 4]);
 
-    cluster.request("DELETE", &pods, &Value::Null).unwrap();
+    cluster.request("DELETE", &cluster.path("Pod", "api/"), &Value::Null).unwrap();
     wait_for_pods(&cluster, "web", 9);
 }
 

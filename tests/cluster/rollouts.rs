@@ -379,3 +379,33 @@ fn a_revision_too_large_to_store_is_invalid_and_the_stable_one_goes_on_serving()
     cluster.delete("ConfigMap", "canary/note");
     wait_for_text(&cluster, "canary", "v1");
 }
+
+#[test]
+fn going_back_to_the_revision_that_was_stable_before_takes_no_soak() {
+    let slow = || staged(json!({"soak": "4h"}));
+    let (cluster, mut operator) = fleet(versioned(staged(json!({})), "v1"));
+    versioned(staged(json!({})), "v2").apply(&cluster);
+    wait_for_reason(&cluster, "RolledOut");
+    operator.restart();
+
+    versioned(slow(), "v1").apply(&cluster);
+
+    wait_for_reason(&cluster, "RolledOut");
+    assert_eq!(texts(&cluster), ["v1", "v1", "v1"]);
+    versioned(slow(), "v3").apply(&cluster);
+    wait_for_reason(&cluster, "Soaking");
+}
+
+#[test]
+fn a_config_that_is_replaced_by_itself_takes_no_soak() {
+    let slow = |version| versioned(staged(json!({"soak": "4h"})), version);
+    let (cluster, _operator) = fleet(versioned(staged(json!({})), "v1"));
+    slow("v1").serve(&cluster);
+
+    for (version, reason) in [("v1", "RolledOut"), ("v2", "Soaking")] {
+        delete_config(&cluster, "base");
+        slow(version).apply(&cluster);
+
+        wait_for_reason(&cluster, reason);
+    }
+}

@@ -45,6 +45,24 @@ fn a_tenant_asks_is_clamped_and_reads_why() {
 }
 
 #[test]
+fn a_tenant_asks_of_every_config_without_naming_one() {
+    let (cluster, _operator) = tenants(&["shop"]);
+    sized_quota(json!({})).serve(&cluster);
+    let mut asking = settings("shop", json!({}));
+    asking["spec"]["parameters"] = json!({"pods": 8, "pdos": 9});
+
+    cluster.apply_value(&asking);
+
+    wait_for_pods(&cluster, "shop", 8);
+    let reported = wait_for_field(&cluster, SETTINGS, "shop/default", "/status/problems", 1);
+    assert!(reported["status"]["configs"].to_string().contains("`pdos` is ignored"), "{reported}");
+    assert!(cluster.kubectl(&["get", "namespacesettings", "-n", "shop"]).contains("PROBLEMS"));
+    asking["spec"]["configs"]["quota"] = json!({"parameters": {"pods": 5}});
+    cluster.apply_value(&asking);
+    wait_for_pods(&cluster, "shop", 5);
+}
+
+#[test]
 fn a_tenant_can_write_neither_the_status_nor_the_quota_nor_other_settings() {
     let (cluster, _operator) = tenants(&["bank", "shop"]);
     install_tenant_roles(&cluster);

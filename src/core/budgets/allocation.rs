@@ -1,15 +1,24 @@
 //! How one team's total is divided. This is a pure function, and amounts are in billionths.
+//!
+//! Each member gets its `min` first, then what it uses, and then the rest. No grant exceeds what is asked.
 
 /// One namespace of the team.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Member {
-    /// `None` for one that is leaving, and only counts for what it still holds.
+    /// `None` for one that is leaving, and only counts for what it still has.
     pub wish: Option<i128>,
     pub min: i128,
+    /// Rank 0 is served first and cut last.
+    pub rank: usize,
     /// What it was last granted, or what its quotas record. It is `None` for a newcomer.
     pub share: Option<Share>,
-    /// The most that its quotas have, are about to have, or show as used.
-    pub held: i128,
+    /// The most that its quotas allow, or are about to.
+    pub allowed: i128,
+    pub used: i128,
+    /// Its share is from another config's record, and the team may have given that amount away since.
+    pub is_inherited: bool,
+    /// Its quotas cannot be written now, so its wish reserves nothing.
+    pub is_paused: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -20,17 +29,36 @@ pub struct Share {
 }
 
 impl Member {
-    fn granted(&self) -> i128 {
+    pub fn granted(&self) -> i128 {
         self.share.map_or(0, |share| share.amount)
     }
 
-    /// What it takes of the total. What it gives up is free only once it no longer holds it.
+    /// What it takes of the total. What it gives up is free only once its quotas have followed.
     pub fn count(&self) -> i128 {
-        self.granted().max(self.held)
+        self.granted().max(self.allowed).max(self.used)
+    }
+
+    /// What it will take of the total once its quotas have followed, if they can.
+    fn eventual_count(&self) -> i128 {
+        if self.is_paused || self.wish.is_none() { self.count() } else { self.granted().max(self.used) }
+    }
+
+    /// Its `min`, or its use as far as it asks for that.
+    fn need(&self) -> i128 {
+        self.wish.map_or(0, |wish| self.used.min(wish).max(self.min))
     }
 
     fn grant(&mut self, amount: i128) {
         self.share.get_or_insert_default().amount = amount;
+    }
+
+    /// Lowers the grant by `amount` at most, but not below `floor`, and returns by how much.
+    fn cut(&mut self, amount: i128, floor: i128) -> i128 {
+        let cut = amount.min(self.granted() - floor).max(0);
+        if cut > 0 {
+            self.grant(self.granted() - cut);
+        }
+        cut
     }
 }
 
@@ -38,9 +66,14 @@ pub fn sum(amounts: impl Iterator<Item = i128>) -> i128 {
     amounts.fold(0, i128::saturating_add)
 }
 
-/// Gives each member that has a wish its share. The oldest member comes first.
-pub fn allocate(total: i128, members: &mut [Member]) {
+/// Gives each member that has a wish its share, and returns what the team then takes of the total. The members are
+/// in the order of their ranks, and within a rank the oldest comes first.
+pub fn allocate(total: i128, members: &mut [Member]) -> i128 {
+    let wishes = Vec::from_iter(members.iter().map(|member| member.wish));
     for member in members.iter_mut() {
+        if member.is_paused {
+            member.wish = member.wish.zip(member.share).map(|(wish, share)| wish.min(share.amount));
+        }
         match member.wish {
             Some(wish) => member.grant(member.granted().min(wish)),
             None => member.share = None,
@@ -48,25 +81,37 @@ pub fn allocate(total: i128, members: &mut [Member]) {
     }
     cut_to_total(total, members);
     give_minimums(total, members);
+    cover_use(total, members);
+    make_room_for_higher_ranks(total, members);
     raise(total, members);
+
+    let taken = sum(members.iter().map(Member::count));
+    for (member, wish) in members.iter_mut().zip(wishes).filter(|(member, _)| member.is_paused) {
+        member.wish = wish;
+        offer(total - taken, member);
+    }
+    taken
 }
 
-/// Only a total that was lowered can be exceeded here, since shares past the total are left out.
+/// Only a total that was lowered, or an inherited share, can be exceeded here, since shares past the total are left out.
 fn cut_to_total(total: i128, members: &mut [Member]) {
     let shares = members.iter().filter_map(|member| member.share);
     let mut excess = sum(shares.filter(|share| !share.is_past_total).map(|share| share.amount)) - total;
-    for member in members.iter_mut().rev() {
-        let cut = excess.min(member.granted() - member.min);
-        if cut > 0 {
-            member.grant(member.granted() - cut);
-            excess -= cut;
-        }
+    let mut in_turn = Vec::from_iter(members.iter_mut());
+    in_turn.sort_by_key(|member| (member.rank, member.is_inherited));
+    for member in in_turn.iter_mut().rev() {
+        excess -= member.cut(excess, member.need());
+    }
+    for member in in_turn.iter_mut().rev() {
+        excess -= member.cut(excess, member.min);
     }
 }
 
 fn give_minimums(total: i128, members: &mut [Member]) {
     let mut taken = sum(members.iter().map(Member::count));
-    for member in members.iter_mut().filter(|member| member.wish.is_some() && member.granted() < member.min) {
+    let is_below =
+        |member: &&mut Member| member.wish.is_some() && !member.is_paused && member.granted() < member.min;
+    for member in members.iter_mut().filter(is_below) {
         let before = member.count();
         taken = taken.saturating_add(before.max(member.min) - before);
         member.share = Some(Share { amount: member.min, is_past_total: taken > total });
@@ -78,15 +123,57 @@ fn give_minimums(total: i128, members: &mut [Member]) {
     }
 }
 
+/// A grant of what runs already admits nothing new. So it only has to fit beside the others' limits, whatever they use.
+fn cover_use(total: i128, members: &mut [Member]) {
+    let limit = |member: &Member| member.granted().max(member.allowed);
+    let mut room = total - sum(members.iter().map(limit));
+    for member in members.iter_mut().filter(|member| member.granted() < member.need() && !member.is_paused) {
+        let before = limit(member);
+        if room >= 0 {
+            member.grant(member.need().min(before + room));
+            room -= limit(member) - before;
+        }
+    }
+}
+
+/// A member that asks takes from lower ranks what they have above their need. It gets that once their quotas have followed.
+fn make_room_for_higher_ranks(total: i128, members: &mut [Member]) {
+    let mut missing = sum(members.iter().map(Member::eventual_count)) - total;
+    let mut rest = members;
+    while let Some(first) = rest.first() {
+        let size = rest.partition_point(|member| member.rank == first.rank);
+        let (of_rank, lower) = rest.split_at_mut(size);
+        let asked =
+            sum(of_rank.iter().filter_map(|member| Some((member.wish? - member.eventual_count()).max(0))));
+        missing = missing.saturating_add(asked);
+        for member in lower.iter_mut().rev().filter(|member| asked > 0 && !member.is_paused) {
+            missing -= member.cut(missing, member.need());
+        }
+        rest = lower;
+    }
+}
+
 fn raise(total: i128, members: &mut [Member]) {
     let mut free = total - sum(members.iter().map(Member::count));
     if free < 0 {
         return;
     }
-    for member in members {
-        let Some(wish) = member.wish else { continue };
-        let before = member.count();
-        member.grant(wish.min(before + free));
-        free -= member.count() - before;
+    for of_rank in members.chunk_by_mut(|a, b| a.rank == b.rank) {
+        for member in of_rank.iter_mut() {
+            let Some(wish) = member.wish else { continue };
+            let before = member.count();
+            member.grant(wish.min(before + free));
+            free -= member.count() - before;
+        }
+        if of_rank.iter().any(|member| member.wish > Some(member.granted())) {
+            return;
+        }
     }
+}
+
+/// A paused member is told what it would get, so that its held step can be shown. That counts for nobody else.
+fn offer(free: i128, member: &mut Member) {
+    let Some(wish) = member.wish else { return };
+    let most = if free < 0 { member.granted() } else { member.count() + free };
+    member.grant(wish.min(most).max(member.min));
 }

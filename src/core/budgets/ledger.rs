@@ -1,12 +1,12 @@
-//! The accounts of one budget: what each namespace wishes, is granted and holds, and how each team stands.
+//! The accounts of one budget, and how each team stands.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use internment::ArcIntern;
-use smallvec::SmallVec;
 
-use super::allocation::{Member, Share, allocate, sum};
-use super::{Charge, TeamTotals};
+use super::TeamTotals;
+use super::account::{Account, QuotaShare};
+use super::allocation::{Share, allocate, sum};
 use crate::core::configs::{Budget, Wish};
 use crate::core::time::Time;
 use crate::drift::Grant;
@@ -19,16 +19,8 @@ pub struct Ledger {
     teams: BTreeMap<Name, Team>,
     /// The teams whose total has to be divided again.
     due: BTreeSet<Name>,
-}
-
-#[derive(Default)]
-struct Account {
-    created: Time,
-    wish: Option<ArcIntern<Wish>>,
-    grant: Option<ArcIntern<Grant>>,
-    /// Whether the grant is the answer to the present wish.
-    is_answered: bool,
-    charges: SmallVec<[Charge; 1]>,
+    /// Its `groupBy` seems to be misspelt, so no grant moves.
+    pub is_mistaken: bool,
 }
 
 #[derive(Default)]
@@ -39,34 +31,15 @@ struct Team {
     totals: Option<TeamTotals>,
 }
 
-impl Account {
-    fn teams(&self) -> BTreeSet<Name> {
-        let held = self.charges.iter().map(|charge| &charge.grant.team);
-        self.wish.iter().map(|wish| &wish.team).chain(held).cloned().collect()
-    }
-
-    fn as_member(&self, team: &Name, usage: Option<&str>) -> Member {
-        let wish = self.wish.as_ref().filter(|wish| wish.team == *team);
-        let charges = || self.charges.iter().filter(|charge| charge.grant.team == *team);
-        let records = charges().filter(|charge| charge.is_recorded).map(|charge| &charge.grant);
-        let last_grant = self.grant.as_ref().filter(|grant| grant.team == *team);
-        // A new wish starts from what the quotas still record, since a lower grant may never have reached them.
-        let records = records.filter(|_| !self.is_answered || last_grant.is_none());
-        let grant = wish.and(records.chain(last_grant).max_by_key(|grant| grant.amount));
-        let is_excepted = self.wish.as_ref().is_some_and(|wish| wish.is_excepted);
-        let usage = usage.filter(|_| !is_excepted);
-        Member {
-            wish: wish.map(|wish| wish.amount),
-            min: wish.map_or(0, |wish| wish.min),
-            share: grant.map(|grant| Share { amount: grant.amount, is_past_total: grant.past_total }),
-            held: charges().map(|charge| charge.grant.amount.max(charge.used(usage))).max().unwrap_or(0),
-        }
-    }
-}
-
 impl Ledger {
     pub fn new(budget: Budget) -> Self {
-        Self { budget, accounts: HashMap::new(), teams: BTreeMap::new(), due: BTreeSet::new() }
+        Self {
+            budget,
+            accounts: HashMap::new(),
+            teams: BTreeMap::new(),
+            due: BTreeSet::new(),
+            is_mistaken: false,
+        }
     }
 
     pub fn is_due(&self) -> bool {
@@ -78,7 +51,12 @@ impl Ledger {
     }
 
     pub fn is_awaited_by(&self, namespace: &Name) -> bool {
-        self.accounts.get(namespace).is_some_and(|account| account.wish.is_some() && !account.is_answered)
+        let account = self.accounts.get(namespace).filter(|_| !self.is_mistaken);
+        account.is_some_and(|account| account.wish.is_some() && !account.is_answered)
+    }
+
+    pub fn is_provisional(&self, namespace: &Name) -> bool {
+        self.accounts.get(namespace).is_some_and(|account| !account.has_own_record())
     }
 
     pub fn totals_of(&self, team: &Name) -> Option<TeamTotals> {
@@ -99,8 +77,7 @@ impl Ledger {
     /// Goes back to what the quotas record.
     pub fn forget_grants(&mut self) {
         for account in self.accounts.values_mut() {
-            account.grant = None;
-            account.is_answered = false;
+            account.forget_grant();
         }
         self.due.extend(self.teams.keys().cloned());
     }
@@ -114,8 +91,9 @@ impl Ledger {
             return;
         }
         let teams = self.edit(namespace, |account| {
-            // A namespace of another age has only the same name.
-            if wish.is_none() || account.created != created {
+            // A recreated namespace does not inherit the grant, and that of a paused one was only an offer.
+            let was_paused = account.wish.as_ref().is_some_and(|wish| wish.is_paused);
+            if wish.is_none() || account.created != created || was_paused {
                 account.grant = None;
             }
             account.created = created;
@@ -125,38 +103,51 @@ impl Ledger {
         self.due.extend(teams);
     }
 
-    /// Replaces what one quota holds for a namespace.
-    pub fn set_charges(
-        &mut self,
-        namespace: &Name,
-        quota: &ObjectKey,
-        charges: impl Iterator<Item = Charge>,
-    ) {
+    /// Replaces what one quota has for a namespace.
+    pub fn set_quota(&mut self, namespace: &Name, key: &ObjectKey, quota: Option<QuotaShare>) {
         let before = self.counts(namespace);
-        let teams = self.edit(namespace, |account| {
-            account.charges.retain(|charge| charge.quota != *quota);
-            account.charges.extend(charges);
-            account.charges.shrink_to_fit();
-        });
-        // Most news of a quota is that a raise has landed, which was counted when it was granted.
-        if self.counts(namespace) != before {
-            self.due.extend(teams);
+        let mut reveals_a_quota = false;
+        let teams = self.edit(namespace, |account| reveals_a_quota = account.set_quota(key, quota));
+        if reveals_a_quota {
+            self.forget_provisional_grants(&teams);
+        } else if self.counts(namespace) == before {
+            // Most news of a quota is that a raise has landed, which was counted when it was granted.
+            return;
+        }
+        self.due.extend(teams);
+    }
+
+    /// Only a render shows which quotas a namespace has, and it needs a grant. So once an existing quota has come to
+    /// light, the grants that no quota has yet are made again.
+    fn forget_provisional_grants(&mut self, teams: &BTreeSet<Name>) {
+        for namespace in teams.iter().filter_map(|team| self.teams.get(team)).flat_map(|team| &team.members) {
+            if let Some(account) =
+                self.accounts.get_mut(namespace).filter(|account| !account.has_own_record())
+            {
+                account.forget_grant();
+                // It may count here only by an earlier record, and get its answer from another team.
+                self.due.extend(account.wish.as_ref().map(|wish| wish.team.clone()));
+            }
         }
     }
 
-    fn counts(&self, namespace: &Name) -> Vec<(Name, i128)> {
+    /// What the namespace takes of each team's total, and what it uses of that.
+    fn counts(&self, namespace: &Name) -> Vec<(Name, i128, i128)> {
         let Some(account) = self.accounts.get(namespace) else { return Vec::new() };
-        let count =
-            |team: Name| (team.clone(), account.as_member(&team, self.budget.usage.as_deref()).count());
-        account.teams().into_iter().map(count).collect()
+        let count = |team: Name| {
+            let member = account.as_member(&team, &self.budget);
+            // Use below the grant matters only where another rank may take the rest.
+            (team, member.count(), if self.budget.priority.is_some() { member.used } else { 0 })
+        };
+        account.teams(&self.budget).into_iter().map(count).collect()
     }
 
     /// Changes an account, and returns the teams that it was or is a member of.
     fn edit(&mut self, namespace: &Name, change: impl FnOnce(&mut Account)) -> BTreeSet<Name> {
         let account = self.accounts.entry(namespace.clone()).or_default();
-        let before = account.teams();
+        let before = account.teams(&self.budget);
         change(account);
-        let after = account.teams();
+        let after = account.teams(&self.budget);
         if after.is_empty() {
             self.accounts.remove(namespace);
         }
@@ -171,7 +162,25 @@ impl Ledger {
 
     /// Divides the totals that are due, and returns the namespaces that have a new answer.
     pub fn allocate(&mut self) -> Vec<Name> {
+        let was_mistaken = self.is_mistaken;
+        self.is_mistaken = self.has_lost_its_teams();
+        if self.is_mistaken {
+            self.due.clear();
+        } else if was_mistaken {
+            self.due.extend(self.teams.keys().cloned());
+        }
         std::mem::take(&mut self.due).iter().flat_map(|team| self.allocate_in(team)).collect()
+    }
+
+    /// Whether the quotas record several teams, and no namespace has the label that names its team.
+    fn has_lost_its_teams(&self) -> bool {
+        let mut wishes = self.accounts.values().filter_map(|account| account.wish.as_ref()).peekable();
+        if wishes.peek().is_none() || wishes.any(|wish| !wish.team.is_empty()) {
+            return false;
+        }
+        let staying = self.accounts.values().filter(|account| account.wish.is_some());
+        let mut teams = staying.flat_map(|account| account.records(&self.budget)).map(|grant| &grant.team);
+        teams.next().is_some_and(|first| teams.any(|team| team != first))
     }
 
     fn allocate_in(&mut self, team_name: &Name) -> Vec<Name> {
@@ -181,11 +190,13 @@ impl Ledger {
         };
         let mut accounts =
             Vec::from_iter(team.members.iter().filter_map(|name| self.accounts.get_key_value(name)));
-        accounts.sort_by_key(|(name, account)| (account.created, *name));
+        let rank = |account: &Account| {
+            account.wish.as_ref().filter(|wish| wish.team == *team_name).map_or(0, |wish| wish.rank)
+        };
+        accounts.sort_by_key(|(name, account)| (rank(account), account.created, *name));
         let names = Vec::from_iter(accounts.iter().map(|(name, _)| Name::clone(name)));
-        let usage = self.budget.usage.as_deref();
         let mut members =
-            Vec::from_iter(accounts.iter().map(|(_, account)| account.as_member(team_name, usage)));
+            Vec::from_iter(accounts.iter().map(|(_, account)| account.as_member(team_name, &self.budget)));
 
         let total = self.budget.total_of(team_name);
         if team.totals.is_some_and(|earlier| total < earlier.total) {
@@ -194,8 +205,7 @@ impl Ledger {
                 share.is_past_total = false;
             }
         }
-        allocate(total.nanos(), &mut members);
-        let held = sum(members.iter().map(Member::count));
+        let held = allocate(self.budget.round_down(total.nanos()), &mut members);
         team.totals =
             Some(TeamTotals { total, held, asked: sum(members.iter().filter_map(|member| member.wish)) });
 

@@ -1,25 +1,30 @@
 //! Budgets: how much of its team's total each namespace is granted.
 //!
 //! A render first says what its namespace wishes, and stays unfinished until that has been answered. The only record
-//! of a grant is in the marks of the quotas that were rendered from it, so after a start the accounts fill from those.
+//! of a grant is in the marks of the quotas that were rendered from it, whichever config wrote them. So after a start,
+//! a restore or a rename the accounts fill from those.
 
+mod account;
 mod allocation;
 mod ledger;
+mod quotas;
 #[cfg(test)]
 mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use internment::ArcIntern;
-use serde_json::Value;
 
 use crate::core::change::{Change, Dependency};
-use crate::core::configs::{Budget, Wish, amount_of};
+use crate::core::configs::{Budget, Wish};
+use crate::core::messages::WatchEvent;
 use crate::core::time::Time;
 use crate::drift::{Grant, Grants};
 use crate::key::{ConfigKey, Name, ObjectKey, Pair, name};
 use crate::quantity::Quantity;
+use account::QuotaShare;
 use ledger::Ledger;
+use quotas::Quotas;
 
 /// If more grants of one config move at once, it is swept, so that a fleet is never queued whole.
 const MAX_SINGLE_RENDERS: usize = 200;
@@ -29,21 +34,21 @@ pub struct Budgets {
     ledgers: BTreeMap<ConfigKey, Vec<Ledger>>,
     /// The configs with a team whose total has to be divided again.
     due: BTreeSet<ConfigKey>,
+    quotas: Quotas,
 }
 
-/// A grant that a ResourceQuota has, or may be about to have.
-#[derive(Clone)]
-pub struct Charge {
-    pub quota: ObjectKey,
-    pub grant: ArcIntern<Grant>,
-    /// Whether the quota's marks have the grant.
-    pub is_recorded: bool,
-    pub usage: Option<Usage>,
+/// The grants that one ResourceQuota has for one pair, or may be about to have.
+#[derive(Default)]
+pub struct Charges<'a> {
+    /// In the marks that the operator has last written.
+    pub written: &'a [ArcIntern<Grant>],
+    /// In a write that is on its way, or has had no reply.
+    pub sent: &'a [ArcIntern<Grant>],
+    /// In the pair's claim.
+    pub rendered: &'a [ArcIntern<Grant>],
+    /// Whether the pair owns the quota or wants to, so that the quota's record and use count for it.
+    pub is_its_own: bool,
 }
-
-/// What a quota's status shows as used, in billionths by resource.
-#[derive(Clone, PartialEq)]
-pub struct Usage(ArcIntern<Vec<(Name, i128)>>);
 
 /// How a team stands. Amounts are in billionths.
 #[derive(Clone, Copy, Debug)]
@@ -60,23 +65,6 @@ impl TeamTotals {
     }
 }
 
-impl Usage {
-    /// `None` if nothing is used.
-    pub fn of(quota: &Value) -> Option<Self> {
-        let entries = quota["status"]["used"].as_object()?.iter();
-        let amounts = entries.filter_map(|(resource, used)| Some((name(resource), amount_of(used)?.nanos())));
-        let used: Vec<_> = amounts.filter(|(_, amount)| *amount > 0).collect();
-        (!used.is_empty()).then(|| Self(used.into()))
-    }
-}
-
-impl Charge {
-    fn used(&self, resource: Option<&str>) -> i128 {
-        let mut amounts = self.usage.iter().flat_map(|usage| usage.0.iter());
-        amounts.find(|(known, _)| Some(known.as_str()) == resource).map_or(0, |(_, amount)| *amount)
-    }
-}
-
 // What the later parts ask.
 impl Budgets {
     pub fn has_any(&self, config: &ConfigKey) -> bool {
@@ -90,6 +78,16 @@ impl Budgets {
     /// Whether one of the pair's wishes has yet to be answered.
     pub fn is_awaited_by(&self, pair: &Pair) -> bool {
         self.of(&pair.config).iter().any(|ledger| ledger.is_awaited_by(&pair.subject))
+    }
+
+    /// Whether the pair's grants may still change, since none has been written to a quota yet.
+    pub fn is_provisional(&self, pair: &Pair) -> bool {
+        self.of(&pair.config).iter().any(|ledger| ledger.is_provisional(&pair.subject))
+    }
+
+    /// A budget of the config whose `groupBy` no namespace has, although the quotas record several teams.
+    pub fn mistaken(&self, config: &ConfigKey) -> Option<&Budget> {
+        self.of(config).iter().find(|ledger| ledger.is_mistaken).map(|ledger| &ledger.budget)
     }
 
     pub fn totals_of(&self, config: &ConfigKey, parameter: &str, team: &str) -> Option<TeamTotals> {
@@ -148,13 +146,32 @@ impl Budgets {
         });
     }
 
-    /// Replaces what one quota holds for a pair.
-    pub fn set_charges(&mut self, pair: &Pair, quota: &ObjectKey, charges: &[Charge]) {
+    /// Replaces what one quota has for a pair.
+    pub fn set_charges(&mut self, pair: &Pair, key: &ObjectKey, charges: &Charges) {
+        let state = self.quotas.get(key).filter(|_| charges.is_its_own).cloned();
         self.for_each_ledger(&pair.config, |ledger| {
-            let parameter = ledger.budget.parameter.clone();
-            let of_budget = charges.iter().filter(|charge| charge.grant.parameter == parameter);
-            ledger.set_charges(&pair.subject, quota, of_budget.cloned());
+            let [written, sent, rendered] = [charges.written, charges.sent, charges.rendered].map(|grants| {
+                grants.iter().find(|grant| grant.parameter == ledger.budget.parameter).cloned()
+            });
+            let counts = charges.is_its_own || sent.is_some();
+            let quota = counts.then(|| QuotaShare {
+                key: key.clone(),
+                written,
+                sent,
+                rendered,
+                state: state.clone(),
+            });
+            ledger.set_quota(&pair.subject, key, quota);
         });
+    }
+
+    /// Takes in an event of the watch on all quotas.
+    pub fn observe(&mut self, event: &WatchEvent) -> Vec<Change> {
+        self.quotas.observe(event).into_iter().map(Change::Quota).collect()
+    }
+
+    pub fn forget_quotas(&mut self) {
+        self.quotas = Quotas::default();
     }
 
     /// Goes back to what the quotas record, for grants that were made while that could not be read.
@@ -174,9 +191,10 @@ impl Budgets {
     /// Divides the totals of a config's teams that are due. Only the namespaces with a new answer are stale then.
     pub fn allocate(&mut self, config: &ConfigKey) -> Vec<Change> {
         self.due.remove(config);
+        let was_mistaken = self.mistaken(config).is_some();
         let answered: Vec<Name> =
             self.ledgers.get_mut(config).into_iter().flatten().flat_map(Ledger::allocate).collect();
-        if answered.len() > MAX_SINGLE_RENDERS {
+        if answered.len() > MAX_SINGLE_RENDERS || was_mistaken != self.mistaken(config).is_some() {
             return vec![Change::Input(Dependency::Grants(config.clone()))];
         }
         answered.iter().map(|namespace| Change::Input(Dependency::Terms(config.with(namespace)))).collect()

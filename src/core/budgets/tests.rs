@@ -8,7 +8,7 @@ const UNIT: i128 = 1_000_000_000;
 
 fn member(wish: i128, granted: i128) -> Member {
     let share = (granted > 0).then_some(Share { amount: granted, is_past_total: false });
-    Member { wish: Some(wish), min: 1, share, held: granted }
+    Member { wish: Some(wish), min: 1, share, allowed: granted, ..Member::default() }
 }
 
 fn amounts(members: &[Member]) -> Vec<i128> {
@@ -18,7 +18,7 @@ fn amounts(members: &[Member]) -> Vec<i128> {
 #[test]
 fn a_total_is_divided_by_age_and_grants_are_sticky() {
     let leaving = Member { wish: None, ..member(0, 6) };
-    let busy = Member { held: 7, ..member(2, 2) };
+    let busy = Member { used: 7, ..member(2, 2) };
     for (case, total, mut members, expected) in [
         (
             "everyone gets the minimum first",
@@ -50,8 +50,8 @@ fn no_raise_passes_the_total_and_no_grant_is_lowered_for_another() {
             match rng.u8(..5) {
                 0 => one.wish = None,
                 1 | 2 => one.wish = Some(min + rng.i128(0..15)),
-                // Its quota is written, and may show more as used.
-                _ => one.held = one.share.map_or(0, |share| share.amount) + rng.choice([0, 0, 0, 5]).unwrap(),
+                // Its quota is written, and the status may lag behind.
+                _ => one.allowed = one.granted() + rng.choice([0, 0, 0, 5]).unwrap(),
             }
             let before = members.clone();
 
@@ -71,6 +71,84 @@ fn no_raise_passes_the_total_and_no_grant_is_lowered_for_another() {
     }
 }
 
+#[test]
+fn use_comes_before_age_and_a_higher_rank_before_a_lower() {
+    let using = |used, member| Member { used, ..member };
+    let low = |member| Member { rank: 1, ..member };
+    let paused = |member| Member { is_paused: true, ..member };
+    let found = |used| Member { used, ..member(8, 0) };
+    for (case, total, mut members, expected) in [
+        ("use is served before age", 10, vec![found(0), found(8)], vec![2, 8]),
+        ("a cut takes what is unused", 10, vec![member(8, 8), using(8, member(8, 8))], vec![2, 8]),
+        ("no grant exceeds the wish", 10, vec![using(9, member(3, 3))], vec![3]),
+        (
+            "a higher rank takes what is unused",
+            10,
+            vec![member(9, 1), low(using(4, member(9, 9)))],
+            vec![1, 4],
+        ),
+        ("and only what it lacks", 10, vec![member(3, 1), low(member(9, 9))], vec![1, 7]),
+        ("a lower rank is cut first", 6, vec![member(4, 4), low(member(4, 4))], vec![4, 2]),
+        ("a paused wish reserves nothing", 10, vec![paused(member(9, 2)), member(8, 2)], vec![2, 8]),
+    ] {
+        allocate(total, &mut members);
+        assert_eq!(amounts(&members), expected, "{case}");
+    }
+}
+
+/// Allocates, and lets the quotas follow, until nothing moves. No step may raise a grant past the total, or take what is used.
+fn settle(total: i128, members: &mut [Member], seed: u64) {
+    for _ in 0..10 {
+        let before = members.to_vec();
+        allocate(total, members);
+
+        let limits = sum(members.iter().map(|member| member.granted().max(member.allowed)));
+        for (old, new) in before.iter().zip(members.iter()) {
+            let story = format!("seed {seed}: {before:?} to {members:?}");
+            assert!(new.granted() <= old.granted().max(new.min) || limits <= total, "{story}");
+            assert!(new.granted() >= old.granted().min(new.used).min(new.wish.unwrap()), "{story}");
+        }
+        if members
+            .iter()
+            .zip(&before)
+            .all(|(new, old)| new.granted() == old.granted() && new.allowed == new.granted())
+        {
+            return;
+        }
+        members.iter_mut().for_each(|member| member.allowed = member.granted());
+    }
+    panic!("seed {seed}: the grants keep moving: {members:?}");
+}
+
+#[test]
+fn with_use_and_ranks_no_raise_passes_the_total_nothing_used_is_taken_and_a_restart_moves_nothing() {
+    for seed in 0..300 {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let (total, min) = (rng.i128(0..40), rng.i128(0..3));
+        let mut members =
+            Vec::from_iter((0..6).map(|_| Member { rank: rng.usize(..3), min, ..member(min, 0) }));
+        members.sort_by_key(|member| member.rank);
+        for _ in 0..60 {
+            let one = &mut members[rng.usize(..6)];
+            match rng.bool() {
+                true => one.wish = Some(min + rng.i128(0..15)),
+                false => one.used = rng.i128(0..=one.allowed.max(one.used)),
+            }
+
+            settle(total, &mut members, seed);
+
+            for (index, waiting) in members.iter().enumerate().filter(|(_, it)| it.wish > Some(it.count())) {
+                let mut lower = members[index..].iter().filter(|other| other.rank > waiting.rank);
+                assert!(lower.all(|it| it.granted() <= it.used.max(min)), "seed {seed}: {members:?}");
+            }
+            // All that a new process knows is in the quotas.
+            let mut restarted = members.clone();
+            allocate(total, &mut restarted);
+            assert_eq!(amounts(&restarted), amounts(&members), "seed {seed}");
+        }
+    }
+}
+
 fn budgets() -> Budgets {
     let parameter = json!({"name": "cpu", "type": "Integer", "budget": {"groupBy": "team", "total": 10}});
     let mut budgets = Budgets::default();
@@ -82,8 +160,15 @@ fn budgets() -> Budgets {
 }
 
 fn wish(budgets: &mut Budgets, namespace: &str, team: &str, amount: i128) {
-    let wish =
-        Wish { parameter: name("cpu"), team: name(team), amount: amount * UNIT, min: 0, is_excepted: false };
+    let wish = Wish {
+        parameter: name("cpu"),
+        team: name(team),
+        amount: amount * UNIT,
+        min: 0,
+        rank: 0,
+        is_paused: false,
+        is_excepted: false,
+    };
     budgets.set_wishes(&pair("base", namespace), 0, &[wish]);
 }
 
@@ -113,8 +198,8 @@ fn only_the_namespaces_whose_grant_moves_are_stale() {
 fn a_record_is_kept_from_an_older_namespace_and_counts_in_its_team_until_it_is_replaced() {
     let (mut budgets, quota) = (budgets(), in_shop("ResourceQuota", "compute"));
     let grant = Grant { parameter: name("cpu"), team: name("a"), amount: 8 * UNIT, past_total: false };
-    let record = Charge { quota: quota.clone(), grant: grant.into(), is_recorded: true, usage: None };
-    budgets.set_charges(&pair("base", "shop"), &quota, &[record]);
+    let record = Charges { written: &[grant.into()], is_its_own: true, ..Charges::default() };
+    budgets.set_charges(&pair("base", "shop"), &quota, &record);
     wish(&mut budgets, "bank", "a", 10);
 
     for team in ["a", "b"] {
@@ -122,7 +207,7 @@ fn a_record_is_kept_from_an_older_namespace_and_counts_in_its_team_until_it_is_r
         budgets.allocate(&config_key("base"));
         assert_eq!((granted(&budgets, "bank"), granted(&budgets, "shop")), (2, 8));
     }
-    budgets.set_charges(&pair("base", "shop"), &quota, &[]);
+    budgets.set_charges(&pair("base", "shop"), &quota, &Charges::default());
     budgets.allocate(&config_key("base"));
     assert_eq!(granted(&budgets, "bank"), 10);
 }

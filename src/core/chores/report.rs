@@ -35,13 +35,16 @@ pub fn patch(core: Inspector, namespace: &Name) -> Option<Value> {
         pairs.iter().filter_map(|pair| Some((pair, core.standing(pair)?))).collect();
     let mut configs: Vec<ConfigReport> =
         standings.iter().map(|(pair, standing)| config_report(facts, pair, standing)).collect();
-    let unmet = settings.asks.iter().filter(|(name, _)| pairs.iter().all(|pair| pair.config.name != *name));
+    let unmet =
+        settings.asks.by_config.iter().filter(|(name, _)| pairs.iter().all(|pair| pair.config.name != *name));
     configs.extend(unmet.map(|(name, _)| report_on_unknown_config(name)));
+    configs.extend(report_on_unmet_parameters(facts, settings, &pairs));
 
     let not_ready = standings.iter().find(|(_, standing)| !is_ready(standing)).map(|(pair, _)| *pair);
     let status = SettingsStatus {
         observed_generation: Some(settings.generation),
         conditions: Some(vec![ready_condition(facts, settings, not_ready)]),
+        problems: Some(configs.iter().map(|config| config.problems.len()).sum()),
         configs: Some(bounded(configs)),
     };
     let is_news = status_digest(&status) != settings.status;
@@ -162,6 +165,25 @@ fn report_on_unknown_config(name: &Name) -> ConfigReport {
         problems: vec![problem],
         ..ConfigReport::default()
     }
+}
+
+/// The entry for the values in `spec.parameters` that no config takes.
+fn report_on_unmet_parameters(facts: Facts, settings: &Settings, pairs: &[Pair]) -> Option<ConfigReport> {
+    let declared = || pairs.iter().filter_map(|pair| facts.revision(pair)?.parameters.as_ref());
+    let unmet =
+        settings.asks.of_all.as_ref()?.names().filter(|name| !declared().any(|it| it.is_self_service(name)));
+    let problem = |name| {
+        let message =
+            format!("{} is ignored, since no config of this namespace lets tenants set it", quote(name));
+        problem_report(&Problem::warning(Reason::InvalidParameter, message), None)
+    };
+    let problems = Vec::from_iter(unmet.take(MAX_ENTRIES).map(problem));
+    (!problems.is_empty()).then(|| ConfigReport {
+        name: "*".into(),
+        selected: Some(false),
+        problems,
+        ..ConfigReport::default()
+    })
 }
 
 /// Leaves only the name of each config for whose report there is no room.

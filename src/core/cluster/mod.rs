@@ -14,11 +14,10 @@ mod watches;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use internment::ArcIntern;
 use serde_json::Value;
 
 pub use lookups::{as_templates_see, check_lookup, objects_in};
-pub use settings::{Settings, read_asks, status_digest};
+pub use settings::{AllAsks, Settings, read_asks, status_digest};
 pub use watches::{Listing, NeededWatches};
 
 use crate::catalog::{API_KINDS, Catalog, Endpoint};
@@ -28,7 +27,7 @@ use crate::core::subject::{Identity, Subject};
 use crate::core::time::{SECOND, Time};
 use crate::key::{ConfigKind, Kind, Name, ObjectKey, Pair};
 use crate::refusal::Refusal;
-use crate::render::{Answers, Asks, Query};
+use crate::render::{Answers, Query};
 use discovery::Discovery;
 use lookups::Lookups;
 use settings::AllSettings;
@@ -100,13 +99,12 @@ impl Cluster {
         self.settings.all()
     }
 
-    /// What the subject's settings ask of the config.
-    pub fn asks(&self, pair: &Pair) -> Option<&ArcIntern<Asks>> {
-        if pair.config.kind != ConfigKind::Namespace {
-            return None;
-        }
-        let mut asks = self.settings().get(&pair.subject)?.asks.iter();
-        asks.find(|(config, _)| *config == pair.config.name).map(|(_, asks)| asks)
+    /// The settings of the pair's subject, if that is a Namespace.
+    pub fn settings_of(&self, pair: &Pair) -> Option<&Settings> {
+        self.settings()
+            .get(&pair.subject)
+            .filter(|_| pair.config.kind == ConfigKind::Namespace)
+            .map(Box::as_ref)
     }
 
     pub fn settings_listing(&self) -> Listing {

@@ -27,8 +27,7 @@ pub struct AllSettings {
 }
 
 pub struct Settings {
-    /// What is asked of each config, by its name.
-    pub asks: Box<[(Name, ArcIntern<Asks>)]>,
+    pub asks: AllAsks,
     pub generation: i64,
     /// It is 0 once the object has gone, and while a list has yet to bring it again.
     pub version: u64,
@@ -37,9 +36,18 @@ pub struct Settings {
     pub readiness: Option<(bool, Time)>,
 }
 
+/// What one NamespaceSettings asks for.
+#[derive(Default)]
+pub struct AllAsks {
+    /// Of every config that lets tenants set a parameter of the name.
+    pub of_all: Option<ArcIntern<Asks>>,
+    pub by_config: Box<[(Name, ArcIntern<Asks>)]>,
+}
+
 /// Leaves out what is no reason to write a status. A change in one namespace must not rewrite its whole team's.
 pub fn status_digest(status: &SettingsStatus) -> Digest {
-    let mut status = status.clone();
+    // The count follows from the rest, and an earlier CRD does not store it.
+    let mut status = SettingsStatus { problems: None, ..status.clone() };
     for config in status.configs.iter_mut().flatten() {
         for parameter in &mut config.parameters {
             parameter.team_free = None;
@@ -48,13 +56,16 @@ pub fn status_digest(status: &SettingsStatus) -> Digest {
     digest(serde_json::to_string(&status).unwrap_or_default())
 }
 
-/// What a NamespaceSettings asks of each config.
-pub fn read_asks(settings: &Value) -> Box<[(Name, ArcIntern<Asks>)]> {
+pub fn read_asks(settings: &Value) -> AllAsks {
     let mut room = MAX_BYTES;
-    let entries = settings["spec"]["configs"].as_object().into_iter().flatten().take(MAX_CONFIGS);
-    entries
-        .map(|(config, entry)| (bounded_name(config).into(), Asks::read(entry, &mut room).into()))
-        .collect()
+    let spec = &settings["spec"];
+    let entries = spec["configs"].as_object().into_iter().flatten().take(MAX_CONFIGS);
+    let by_config =
+        entries.map(|(config, entry)| (bounded_name(config).into(), Asks::read(entry, &mut room).into()));
+    AllAsks {
+        by_config: by_config.collect(),
+        of_all: spec.get("parameters").map(|_| Asks::read(spec, &mut room).into()),
+    }
 }
 
 impl Settings {
@@ -140,15 +151,21 @@ impl AllSettings {
 
     fn replace(&mut self, namespace: &Name, new: Option<Settings>) -> Vec<Change> {
         let old = self.by_namespace.remove(namespace).map(|old| old.asks).unwrap_or_default();
-        let new_asks = new.as_ref().map_or(&[][..], |new| &new.asks);
-        let differs = |entry: &&(Name, ArcIntern<Asks>)| !(old.contains(entry) && new_asks.contains(entry));
-        let configs: BTreeSet<&Name> =
-            old.iter().chain(new_asks).filter(differs).map(|(config, _)| config).collect();
-        let pair =
-            |config: &Name| ConfigKey { kind: ConfigKind::Namespace, name: config.clone() }.with(namespace);
         let changes =
-            configs.into_iter().map(|config| Change::Input(Dependency::Terms(pair(config)))).collect();
+            changes_between(namespace, &old, new.as_ref().map_or(&AllAsks::default(), |new| &new.asks));
         self.by_namespace.extend(new.map(|new| (namespace.clone(), new.into())));
         changes
     }
+}
+
+fn changes_between(namespace: &Name, old: &AllAsks, new: &AllAsks) -> Vec<Change> {
+    if old.of_all != new.of_all {
+        return vec![Change::Input(Dependency::Subject(ConfigKind::Namespace, namespace.clone()))];
+    }
+    let differs = |entry: &&_| !(old.by_config.contains(entry) && new.by_config.contains(entry));
+    let configs =
+        BTreeSet::from_iter(old.by_config.iter().chain(&new.by_config).filter(differs).map(|(name, _)| name));
+    let pair =
+        |config: &Name| ConfigKey { kind: ConfigKind::Namespace, name: config.clone() }.with(namespace);
+    configs.into_iter().map(|config| Change::Input(Dependency::Terms(pair(config)))).collect()
 }

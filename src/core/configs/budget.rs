@@ -5,10 +5,13 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::selection::is_key;
-use crate::api::{BudgetSpec, Parameter, ParameterType};
+use crate::api::{BudgetSpec, Parameter, ParameterType, Priority};
+use crate::core::problem::{Problem, Reason};
 use crate::key::{Name, name};
 use crate::quantity::Quantity;
 use crate::render::quote;
+
+const THOUSANDTH: i128 = 1_000_000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Budget {
@@ -16,7 +19,10 @@ pub struct Budget {
     pub group_by: String,
     /// The resource whose use counts.
     pub usage: Option<String>,
+    pub priority: Option<Priority>,
     pub min: Quantity,
+    /// Every grant is a multiple of this many billionths. The server rounds a finer limit up.
+    step: i128,
     total: Quantity,
     totals: BTreeMap<String, Quantity>,
 }
@@ -28,6 +34,8 @@ pub struct Wish {
     pub team: Name,
     pub amount: i128,
     pub min: i128,
+    pub rank: usize,
+    pub is_paused: bool,
     /// An exception gives the namespace another value, so its use says nothing about its team.
     pub is_excepted: bool,
 }
@@ -49,6 +57,18 @@ impl Budget {
         if !is_key(&spec.group_by) {
             return Err(format!("`groupBy` is {}, which no label can be called", quote(&spec.group_by)));
         }
+        match &spec.priority {
+            Some(_) if spec.usage.is_none() => {
+                return Err("`priority` needs `usage`, or it could take what is in use".into());
+            }
+            Some(Priority { label, .. }) if !is_key(label) => {
+                return Err(format!(
+                    "the `label` of `priority` is {}, which no label can be called",
+                    quote(label)
+                ));
+            }
+            _ => {}
+        }
         let checked = |field: &str, value: &Value| match amount_of(value) {
             Some(amount)
                 if amount.nanos() >= 0
@@ -63,10 +83,36 @@ impl Budget {
             parameter: name(&parameter.name),
             group_by: spec.group_by.clone(),
             usage: spec.usage.clone(),
+            priority: spec.priority.clone(),
+            step: if kind == ParameterType::Integer { 1000 * THOUSANDTH } else { THOUSANDTH },
             min: parameter.min.as_ref().map(|min| checked("min", min)).transpose()?.unwrap_or_default(),
             total: checked("total", &spec.total)?,
             totals: totals.collect::<Result<_, String>>()?,
         })
+    }
+
+    pub fn rank_of(&self, labels: &Value) -> usize {
+        let Some(Priority { label, order }) = &self.priority else { return 0 };
+        order.iter().position(|value| labels[label] == *value).unwrap_or(order.len())
+    }
+
+    pub fn round_down(&self, nanos: i128) -> i128 {
+        nanos - nanos % self.step
+    }
+
+    /// An amount that has passed through a float may be a few billionths too large, and those are no reason to round up.
+    pub fn round_up(&self, nanos: i128) -> i128 {
+        self.round_down(nanos.saturating_add(self.step - self.step / 1000))
+    }
+
+    /// The failure for a `groupBy` that no namespace has.
+    pub fn lost_teams(&self) -> Problem {
+        let (parameter, label) = (quote(&self.parameter), quote(&self.group_by));
+        let cause = format!(
+            "parameter {parameter}: its budget: no selected namespace has the label {label} of `groupBy`, and the quotas \
+             record several teams. No grant moves until that is mended"
+        );
+        Problem::failure(Reason::InvalidConfig, cause)
     }
 
     pub fn total_of(&self, team: &str) -> Quantity {

@@ -22,8 +22,8 @@ pub struct Config {
     pub version: u64,
     pub generation: i64,
     pub created: Time,
-    /// When its spec was last written.
-    edited: Time,
+    /// When its spec was last written, by the API server's clock.
+    pub edited: Time,
     pub finalizers: Vec<String>,
     /// The id of the hold that its annotation approves.
     pub approval: Option<String>,

@@ -86,6 +86,12 @@ impl Exception {
 
 /// A time with its offset, or a date, which means its start in UTC.
 pub fn parse_time(text: &str) -> Result<Timestamp, String> {
+    // People write the last day of the calendar for "never", and a timestamp ends a few hours before that.
+    let text = if text.starts_with("9999-12-3") && text.trim_end_matches('Z').parse::<Date>().is_ok() {
+        "9999-12-30"
+    } else {
+        text
+    };
     let time = if text.len() == "2027-01-15".len() {
         text.parse::<Date>().and_then(|date| date.to_zoned(TimeZone::UTC)).map(|start| start.timestamp())
     } else {
@@ -97,4 +103,17 @@ pub fn parse_time(text: &str) -> Result<Timestamp, String> {
             quote(text)
         )
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_last_day_of_the_calendar_is_a_date() {
+        for text in ["9999-12-31", "9999-12-31T23:59:59Z"] {
+            assert!(parse_time(text).unwrap() > parse_time("9999-01-01").unwrap(), "{text}");
+        }
+        assert!(parse_time("9999-12-32").is_err());
+    }
 }

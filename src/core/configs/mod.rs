@@ -26,7 +26,7 @@ pub use exceptions::{Exception, parse_time};
 pub use guards::guard_pairs;
 pub use holds::{Holds, new_hold};
 pub use revision::{ObjectTemplate, Revision, check_if_exists};
-pub use rollout::{Rollout, Stable, rollout_mistake};
+pub use rollout::{RevisionFields, Rollout, Stable, rollout_mistake};
 pub use safeguards::MaxDeletions;
 pub use selection::{Pause, is_system_namespace};
 pub use values::{Terms, Values};
@@ -36,7 +36,7 @@ use crate::catalog::Catalog;
 use crate::core::change::{Change, Dependency};
 use crate::core::cluster::Cluster;
 use crate::core::messages::{Request, WatchEvent, WitnessTask};
-use crate::core::time::Time;
+use crate::core::time::{SECOND, Time};
 use crate::key::{ConfigKey, ConfigKind, Kind, Name, ObjectKey, Pair, name, resource_version, text};
 use crate::refusal::Refusal;
 use guards::Guards;
@@ -44,6 +44,8 @@ use writes::{Registrations, Writes};
 
 /// Configs that are applied together arrive one by one, so deletions wait this long for the next edit.
 const EDIT_GRACE: Time = 300;
+/// A config that comes this soon after the deletion of its namesake is taken for its replacement.
+const REPLACEMENT_TIME: Time = 600 * SECOND;
 
 #[derive(Default)]
 pub struct Configs {
@@ -51,6 +53,8 @@ pub struct Configs {
     /// Until then, an edit that drops an object may be followed by one that takes the object up.
     edits_end: Time,
     guards: Guards,
+    /// For each config that has just been deleted, when that was, and the id of its stable revision.
+    deleted: BTreeMap<ConfigKey, (Time, String)>,
     /// Where the witnesses of the configs are. A command has none.
     own_namespace: Option<String>,
 }
@@ -58,6 +62,7 @@ pub struct Configs {
 struct Entry {
     config: Config,
     holds: Holds,
+    predecessors_revision: Option<String>,
     /// The kinds that its status listed when it was first seen.
     first_kinds: BTreeSet<Kind>,
     /// The kinds that may hold objects of its, and have not been searched for them yet.
@@ -95,6 +100,15 @@ impl Configs {
 
     pub fn holds(&self, key: &ConfigKey) -> Option<&Holds> {
         self.entries.get(key).map(|entry| &entry.holds)
+    }
+
+    pub fn has_takeover(&self, key: &ConfigKey) -> bool {
+        self.holds(key).is_some_and(|holds| holds.takeover.is_some())
+    }
+
+    /// The id of the stable revision of a config of this name that was deleted shortly before this one came.
+    pub fn predecessors_revision(&self, key: &ConfigKey) -> Option<&String> {
+        self.entries.get(key)?.predecessors_revision.as_ref()
     }
 
     /// The revision that serves the pair's subject.
@@ -174,7 +188,7 @@ impl Configs {
         let key_of = |object| ConfigKey { kind, name: name(text(object, "/metadata/name")) };
         match event {
             WatchEvent::Applied(object) => self.store(now, &key_of(object), object, catalog),
-            WatchEvent::Deleted(object) => self.remove(|key, _| *key == key_of(object)),
+            WatchEvent::Deleted(object) => self.remove(now, |key, _| *key == key_of(object)),
             WatchEvent::Listing => {
                 // This tells which configs the list brings, and lets in versions that a restore has set back.
                 for (_, entry) in self.entries.iter_mut().filter(|(key, _)| key.kind == kind) {
@@ -182,7 +196,7 @@ impl Configs {
                 }
                 Vec::new()
             }
-            WatchEvent::Listed => self.remove(|key, config| key.kind == kind && config.version == 0),
+            WatchEvent::Listed => self.remove(now, |key, config| key.kind == kind && config.version == 0),
             _ => Vec::new(),
         }
     }
@@ -235,14 +249,16 @@ impl Configs {
     }
 
     /// Forgets the configs of a kind that is no longer watched.
-    pub fn forget_kind(&mut self, kind: &Kind) -> Vec<Change> {
-        self.remove(|key, _| Some(key.kind) == ConfigKind::of(kind))
+    pub fn forget_kind(&mut self, now: Time, kind: &Kind) -> Vec<Change> {
+        self.remove(now, |key, _| Some(key.kind) == ConfigKind::of(kind))
     }
 
-    fn remove(&mut self, is_gone: impl Fn(&ConfigKey, &Config) -> bool) -> Vec<Change> {
+    fn remove(&mut self, now: Time, is_gone: impl Fn(&ConfigKey, &Config) -> bool) -> Vec<Change> {
         let gone = self.entries.extract_if(.., |key, entry| is_gone(key, &entry.config));
         let mut changes = Vec::new();
-        for (key, _) in gone {
+        self.deleted.retain(|_, (at, _)| now < *at + REPLACEMENT_TIME);
+        for (key, entry) in gone {
+            self.deleted.extend(entry.config.last_good.map(|stable| (key.clone(), (now, stable.id(None)))));
             self.guards.forget_config(&key);
             changes.push(Change::ConfigGone(key));
         }
@@ -254,7 +270,7 @@ impl Configs {
         match self.get(key) {
             Some(known) if resource_version(object) < known.version => return changes,
             Some(known) if known.uid != text(object, "/metadata/uid") => {
-                changes = self.remove(|other, _| other == key)
+                changes = self.remove(now, |other, _| other == key)
             }
             _ => {}
         }
@@ -277,7 +293,9 @@ impl Configs {
             Some(entry) => entry.config = config,
             None => {
                 let kinds = config.stored_kinds();
+                let predecessor = self.deleted.remove(key).filter(|(at, _)| now < at + REPLACEMENT_TIME);
                 let entry = Entry {
+                    predecessors_revision: predecessor.map(|(_, revision)| revision),
                     holds: Holds::at_first_sight(now, &config),
                     config,
                     first_kinds: kinds.clone(),

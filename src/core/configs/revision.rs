@@ -232,7 +232,10 @@ fn keys_to_guard(spec: &Spec) -> Vec<MetadataKey> {
     );
     keys.extend(spec.rollout.iter().map(|rollout| MetadataKey::Label(rollout.label.clone())));
     for parameter in spec.parameters.iter().flatten() {
-        keys.extend(parameter.budget.iter().map(|budget| MetadataKey::Label(budget.group_by.clone())));
+        if let Some(budget) = &parameter.budget {
+            keys.push(MetadataKey::Label(budget.group_by.clone()));
+            keys.extend(budget.priority.iter().map(|priority| MetadataKey::Label(priority.label.clone())));
+        }
         if parameter.self_service != Some(true) {
             keys.extend(MetadataKey::of_parameter(parameter));
         }

@@ -7,9 +7,10 @@ use serde_json::Value;
 
 use super::budget::{Budget, Wish, amount_of};
 use super::{Exception, Revision};
+use crate::core::cluster::AllAsks;
 use crate::core::problem::{Problem, Reason};
 use crate::drift::{Grant, Grants};
-use crate::key::name;
+use crate::key::{ConfigKey, name};
 use crate::render::{Asks, Params, Resolved, Source, quote};
 
 /// What the values depend on, apart from the revision and the subject.
@@ -72,12 +73,23 @@ impl Revision {
             Some(Wish {
                 parameter: budget.parameter.clone(),
                 team: name(subject["metadata"]["labels"][&budget.group_by].as_str().unwrap_or_default()),
-                amount: amount_of(&resolved.source(&budget.parameter)?.value)?.nanos(),
-                min: budget.min.nanos(),
+                amount: budget.round_down(amount_of(&resolved.source(&budget.parameter)?.value)?.nanos()),
+                min: budget.round_down(budget.min.nanos()),
+                rank: budget.rank_of(&subject["metadata"]["labels"]),
+                is_paused: false,
                 is_excepted: self.is_excepted(terms, budget),
             })
         };
         self.budgets.iter().filter_map(wish).collect()
+    }
+
+    /// What a namespace's settings ask of this revision of a config.
+    pub fn asks_in(&self, settings: &AllAsks, config: &ConfigKey) -> Option<ArcIntern<Asks>> {
+        let own = settings.by_config.iter().find(|(name, _)| *name == config.name).map(|(_, asks)| asks);
+        let shared = settings.of_all.as_ref().zip(self.parameters.as_ref());
+        let merged = shared
+            .and_then(|(shared, parameters)| parameters.with_shared_asks(own.map(AsRef::as_ref), shared));
+        merged.map(ArcIntern::new).or(own.cloned())
     }
 
     fn ordinary_values(&self, subject: &Value, terms: &Terms) -> Option<Resolved> {
@@ -134,7 +146,7 @@ fn apply_grant(resolved: &mut Resolved, budget: &Budget, grant: &Grant) -> Optio
     };
     let granted_text = source.text();
     resolved.set(source);
-    if granted == wanted {
+    if grant.amount >= budget.round_down(wanted.nanos()) {
         return None;
     }
     let team = match grant.team.as_str() {

@@ -2,44 +2,34 @@
 
 use std::collections::BTreeMap;
 
-use internment::ArcIntern;
-
 use super::Record;
-use crate::core::budgets::Charge;
-use crate::drift::{Grant, Marks};
-use crate::key::{ObjectKey, Pair};
+use crate::core::budgets::Charges;
+use crate::drift::Marks;
+use crate::key::Pair;
 
-/// Has an entry for every pair that has to do with the quota, so that one which holds nothing any more is told so.
+/// Has an entry for every pair that has to do with the quota, so that one which has nothing in it any more is told so.
 pub fn charges<'a>(
-    key: &ObjectKey,
-    record: &Record,
+    record: &'a Record,
     on_their_way: impl Iterator<Item = &'a Marks>,
-) -> BTreeMap<Pair, Vec<Charge>> {
-    let mut by_pair: BTreeMap<Pair, Vec<Charge>> = BTreeMap::new();
-    let usage = record.live.as_ref().and_then(|live| live.usage.as_ref());
-    let mut add = |pair: &Pair, grants: &[ArcIntern<Grant>], is_recorded: bool| {
-        let charges = by_pair.entry(pair.clone()).or_default();
-        for grant in grants {
-            if charges.iter().all(|charge| charge.grant != *grant) {
-                charges.push(Charge {
-                    quota: key.clone(),
-                    grant: grant.clone(),
-                    is_recorded,
-                    usage: usage.cloned(),
-                });
-            }
-        }
-    };
+) -> BTreeMap<&'a Pair, Charges<'a>> {
+    let mut by_pair: BTreeMap<&Pair, Charges> = BTreeMap::new();
     if let Some(written) = &record.written {
+        let charges = by_pair.entry(&written.marks.owner.pair).or_default();
         // A deleted quota that has a fallback is made again with the same grants.
-        let lasts = record.ours().is_some() || record.claims.iter().any(|claim| claim.fallback.is_some());
-        add(&written.marks.owner.pair, if lasts { written.marks.grants() } else { &[] }, true);
+        if record.ours().is_some() || record.claims.iter().any(|claim| claim.fallback.is_some()) {
+            charges.written = written.marks.grants();
+            charges.is_its_own = true;
+        }
     }
     for marks in on_their_way {
-        add(&marks.owner.pair, marks.grants(), false);
+        by_pair.entry(&marks.owner.pair).or_default().sent = marks.grants();
     }
     for claim in record.owning_claims() {
-        add(&claim.pair, claim.grants().unwrap_or_default(), false);
+        let charges = by_pair.entry(&claim.pair).or_default();
+        if let Some(grants) = claim.grants() {
+            charges.rendered = grants;
+            charges.is_its_own = true;
+        }
     }
     by_pair
 }

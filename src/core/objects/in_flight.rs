@@ -96,7 +96,7 @@ impl InFlight {
     }
 
     /// Marks with a grant that the object may bear, although its record does not show them.
-    pub fn marks_on_their_way(&self, key: &ObjectKey) -> impl Iterator<Item = &Marks> {
+    pub fn marks_on_their_way(&self, key: &ObjectKey) -> impl Iterator<Item = &Marks> + use<'_> {
         let in_flight = self.in_flight.get(key).and_then(|step| step.granting.as_ref());
         in_flight.into_iter().chain(self.unconfirmed.get(key).and_then(Option::as_ref))
     }

@@ -1,6 +1,6 @@
 //! The records of the objects that are claimed or bear our label, by kind.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use serde_json::Value;
 
@@ -67,6 +67,10 @@ impl Index {
         keys
     }
 
+    pub fn kinds(&self) -> BTreeSet<&Kind> {
+        self.0.keys().collect()
+    }
+
     pub fn live_counts(&self) -> impl Iterator<Item = (&Kind, usize)> {
         self.0.iter().map(|(kind, of_kind)| (kind, of_kind.live_count))
     }
@@ -94,10 +98,14 @@ impl Index {
         let believes_marks = !self.is_recovered(&key.kind);
         let record = self.get_or_insert(key);
         record.version = version;
+        let live = is_labelled.then(|| Live::of(key, is_built_in, object));
+        let marks = || live.as_ref().and_then(|_| Written::read(key, object));
         if believes_marks {
-            record.written = if is_labelled { Written::read(key, object) } else { None };
+            record.written = marks();
+        } else if record.written.as_ref().map(|written| written.uid) != live.as_ref().map(Live::uid_digest) {
+            record.stray = marks().map(Box::new);
         }
-        self.set_live(key, is_labelled.then(|| Live::of(key, is_built_in, object)))
+        self.set_live(key, live)
     }
 
     /// Forgets that someone else's object has this name, and says whether that was thought.

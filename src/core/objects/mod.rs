@@ -13,28 +13,30 @@ mod in_flight;
 mod index;
 mod inventory;
 mod record;
+mod recovery;
 mod replace;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 pub use audit::AuditEntry;
 pub use claim::{Age, Claim, ClaimState, Fallback, Relation, Verdict};
 pub use in_flight::{StepEnd, StepResult, WriteCause};
 pub use inventory::{Inventory, tier};
 pub use record::{LastStep, Progress, Record};
+pub use recovery::Recovery;
 pub use replace::Replacement;
 
 use serde_json::Value;
 
 use crate::catalog::Catalog;
-use crate::core::budgets::Charge;
-use crate::core::change::{Change, Dependency, Lane};
+use crate::core::budgets::Charges;
+use crate::core::change::{Change, Lane};
 use crate::core::messages::{Outcome, Step, WatchEvent, WatchKey};
-use crate::core::renders::{Policy, Render, Rendered, Retention};
+use crate::core::renders::{Render, Rendered};
 use crate::core::time::Time;
-use crate::drift::{Content, Digest, Marks, StoredClaim, Written, is_left_to_us};
+use crate::drift::{Content, Digest, Marks, Written, is_left_to_us};
 use crate::key::{ConfigKey, Kind, ObjectKey, Pair, text};
 use delays::Delays;
 use in_flight::InFlight;
@@ -47,12 +49,6 @@ pub struct Objects {
     inventories: BTreeMap<ConfigKey, Inventory>,
     in_flight: InFlight,
     delays: Delays,
-}
-
-/// What a pair's config and latest render say about a claim that marks name.
-pub struct Recovery {
-    pub age: Age,
-    pub is_in_doubt: bool,
 }
 
 /// The end of planning an object that needs no step.
@@ -134,11 +130,11 @@ impl Objects {
     }
 
     /// The grants that a quota has or may be about to have, by pair.
-    pub fn charges(&self, key: &ObjectKey) -> BTreeMap<Pair, Vec<Charge>> {
+    pub fn charges(&self, key: &ObjectKey) -> BTreeMap<&Pair, Charges<'_>> {
         let Some(record) = self.get(key).filter(|_| self.is_recovered(&key.kind)) else {
             return BTreeMap::new();
         };
-        charges::charges(key, record, self.in_flight.marks_on_their_way(key))
+        charges::charges(record, self.in_flight.marks_on_their_way(key))
     }
 
     /// Whether the marks that a kind's first list brought have become claims.
@@ -262,61 +258,6 @@ impl Objects {
         has_other_kinds.then(|| Change::Kinds(pair.config.clone()))
     }
 
-    /// The pairs that the marks of a kind's objects name, while those marks are still believed.
-    pub fn pairs_in_marks(&self, kind: &Kind) -> BTreeSet<Pair> {
-        let marks = self.index.records(kind).filter_map(|record| record.written.as_ref());
-        marks.flat_map(|written| written.marks.claims()).map(|stored| stored.pair).collect()
-    }
-
-    /// Turns the marks of a kind's first list into claims. `recoveries` lacks the pairs whose config does not exist,
-    /// or has not recorded that it may own such objects. Marks that name only those are forgotten.
-    pub fn recover_claims(&mut self, kind: &Kind, recoveries: &BTreeMap<Pair, Recovery>) -> Vec<Change> {
-        self.index.set_recovered(kind);
-        let mut changes = vec![Change::Watch(kind.clone())];
-        for key in self.index.keys_where(kind, |record| record.written.is_some()) {
-            let stored = self
-                .get(&key)
-                .and_then(|record| record.written.as_ref())
-                .map(|written| written.marks.claims());
-            let mut is_ours = false;
-            for stored in stored.unwrap_or_default() {
-                let Some(recovery) = recoveries.get(&stored.pair) else { continue };
-                is_ours = true;
-                changes.extend(self.recover_claim(&key, stored, recovery));
-            }
-            let record = self.index.get_or_insert(&key);
-            if !is_ours {
-                record.written = None;
-            }
-            // Budgets must count these grants before they allocate, and planning comes too late for that.
-            if record.has_marked_grants() {
-                changes.push(Change::GrantsRecovered(key));
-            }
-        }
-        changes
-    }
-
-    fn recover_claim(&mut self, key: &ObjectKey, stored: StoredClaim, recovery: &Recovery) -> Vec<Change> {
-        let StoredClaim { pair, mode, retain } = stored;
-        let mut claims: Vec<Claim> = self.index.get_or_insert(key).claims_of(&pair).cloned().collect();
-        // A failing render may lack the claim that made the object, and still have a patch on it.
-        if claims.iter().any(|claim| !recovery.is_in_doubt || claim.mode == mode) {
-            return Vec::new();
-        }
-        let written = self.get(key).and_then(|record| record.written.as_ref());
-        let policy = Policy {
-            retention: if retain { Retention::Always } else { Retention::Never },
-            is_disposable: written.is_some_and(|written| written.marks.is_disposable(&key.kind)),
-            ..Policy::default()
-        };
-        claims.push(Claim::from_marks(pair.clone(), recovery.age, mode, policy));
-        self.inventory_mut(&pair).list(&pair.subject, [key.clone()]);
-        let mut changes = Vec::from_iter(self.set_claims(&pair, key, claims));
-        changes.push(Change::Input(Dependency::Served(pair)));
-        changes.push(Change::Object(key.clone(), Lane::Bulk));
-        changes
-    }
-
     /// Drops the claims of a config that is gone. Objects that it still has, if its finalizer was forced off, are left alone.
     pub fn forget_config(&mut self, config: &ConfigKey) -> Vec<Change> {
         let keys: Vec<ObjectKey> = self.of_config(config).cloned().collect();
@@ -424,6 +365,9 @@ impl Objects {
         if let (Some((marks, aim)), Some(live)) = (verdicts.confirmed, &record.live) {
             record.written = Some(Written { marks, uid: live.uid_digest() });
             record.convergence = Some(Convergence { desired: aim, stored: live.view });
+        }
+        if record.ours().is_some() {
+            record.stray = None;
         }
         changes.extend(self.drop_if_unclaimed(key));
         changes.push(Change::Progress(key.clone()));

@@ -4,10 +4,9 @@ use serde_json::Value;
 use smallvec::SmallVec;
 
 use super::{Claim, Verdict};
-use crate::core::budgets::Usage;
 use crate::core::renders::Doubt;
-use crate::drift::{Digest, Marks, Origin, Written, digest, is_left_to_us, view};
-use crate::key::{ConfigKey, Kind, OPAQUE_VERSION, ObjectKey, Pair, is_terminating, text};
+use crate::drift::{Digest, Origin, Written, digest, is_left_to_us, view};
+use crate::key::{ConfigKey, OPAQUE_VERSION, ObjectKey, Pair, is_terminating, text};
 
 #[derive(Default)]
 pub struct Record {
@@ -18,6 +17,8 @@ pub struct Record {
     /// The newest resourceVersion seen, a deletion's too. It is 0 while a list has yet to bring the object.
     pub version: u64,
     pub written: Option<Written>,
+    /// Marks that this process has neither written nor believed. A config that is restored may yet answer for them.
+    pub stray: Option<Box<Written>>,
     pub convergence: Option<Convergence>,
     pub progress: Progress,
     pub last_step: LastStep,
@@ -38,8 +39,6 @@ pub struct Live {
     pub is_terminating: bool,
     /// It is a retained Namespace, which other configs may have patched since.
     pub is_left_to_us: bool,
-    /// What a quota that holds a grant shows as used.
-    pub usage: Option<Usage>,
 }
 
 /// An object's uid. Those of the API server are UUIDs, which are kept in place to save an allocation for each object.
@@ -93,14 +92,11 @@ impl Uid {
 
 impl Live {
     pub fn of(key: &ObjectKey, is_built_in: bool, object: &Value) -> Self {
-        let has_grant = key.kind.as_str() == Kind::QUOTA
-            && Marks::read(key, object).is_some_and(|marks| !marks.grants().is_empty());
         Self {
             uid: Uid::parse(text(object, "/metadata/uid")),
             view: view(&key.kind, is_built_in, object),
             is_terminating: is_terminating(object),
             is_left_to_us: is_left_to_us(key, object),
-            usage: if has_grant { Usage::of(object) } else { None },
         }
     }
 
@@ -125,8 +121,10 @@ impl Record {
         doubt.covers_name(written.and_then(|written| written.marks.template()))
     }
 
-    pub fn has_marked_grants(&self) -> bool {
-        self.written.as_ref().is_some_and(|written| !written.marks.grants().is_empty())
+    /// The marks on the object, also if they are not believed.
+    pub fn marks(&self) -> Option<&Written> {
+        let uid = self.live.as_ref()?.uid_digest();
+        self.written.iter().chain(self.stray.as_deref()).find(|written| written.uid == uid)
     }
 
     pub fn strongest_config(&self) -> Option<&ConfigKey> {

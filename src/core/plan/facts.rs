@@ -194,10 +194,16 @@ impl<'a> Facts<'a> {
         let quotas = Kind::parse(Kind::QUOTA);
         let is_searched = match self.cluster.listing(&WatchKey::bodies(&quotas)) {
             Listing::Done => self.configs.kinds_not_listed_yet(key).all(|kind| *kind != quotas),
-            Listing::Pending => !self.kinds_of(key).contains(&quotas),
+            Listing::Pending => !self.kinds_of(key).contains(&quotas) && !self.configs.has_takeover(key),
             Listing::Failed(_) => true,
         };
-        is_searched && !self.renders.is_sweeping(key)
+        // Without the use, a raise could pass the total. If no quota can be listed, the grants count as guessed.
+        let knows_use = match self.cluster.first_listing(&WatchKey::quotas()) {
+            Listing::Done => true,
+            Listing::Pending => false,
+            Listing::Failed(_) => self.cluster.listing(&WatchKey::bodies(&quotas)) != Listing::Done,
+        };
+        is_searched && knows_use && !self.renders.is_sweeping(key) && !self.renders.has_stale_pairs(key)
     }
 
     /// Every kind of which the config may own objects.
@@ -208,7 +214,23 @@ impl<'a> Facts<'a> {
     /// Whether every kind that may hold objects of the config has been searched for them, or cannot be.
     pub fn has_listed_kinds(&self, key: &ConfigKey) -> bool {
         let cannot_list = |kind| matches!(self.cluster.listing(&WatchKey::bodies(kind)), Listing::Failed(_));
+        let has_answered =
+            |kind: Kind| self.cluster.first_listing(&WatchKey::bodies(&kind)) != Listing::Pending;
         self.configs.kinds_not_listed_yet(key).all(cannot_list)
+            && self.kinds_of_takeover(key).all(has_answered)
+    }
+
+    /// A config that has a takeover may have been restored without its status. Its fences and bindings have to be
+    /// found, also those that it no longer renders.
+    fn kinds_of_takeover(&self, key: &ConfigKey) -> impl Iterator<Item = Kind> + use<> {
+        let kinds = [
+            Kind::QUOTA,
+            Kind::LIMIT_RANGE,
+            Kind::NETWORK_POLICY,
+            Kind::ROLE_BINDING,
+            Kind::CLUSTER_ROLE_BINDING,
+        ];
+        self.configs.has_takeover(key).then_some(kinds).into_iter().flatten().map(Kind::parse)
     }
 
     /// Whether the config can have no objects but those that its claims show.
@@ -224,17 +246,10 @@ impl<'a> Facts<'a> {
             && subjects.all(|subject| self.configs.governing(&key.with(subject)).is_none())
     }
 
-    /// What is known of each pair that the marks of a kind's objects name, if its config may own such objects.
-    pub fn recoveries(&self, kind: &Kind) -> BTreeMap<Pair, Recovery> {
-        let may_own_kind = |pair: &Pair| {
-            self.configs.kinds_not_listed_yet(&pair.config).any(|not_listed_yet| not_listed_yet == kind)
-        };
-        let mut recoveries = BTreeMap::new();
-        for pair in self.objects.pairs_in_marks(kind).into_iter().filter(may_own_kind) {
-            let recovery = Recovery { age: self.age(&pair), is_in_doubt: self.is_in_doubt(&pair) };
-            recoveries.insert(pair, recovery);
-        }
-        recoveries
+    /// What is known of each of these pairs, which marks name.
+    pub fn recoveries(&self, pairs: impl Iterator<Item = Pair>) -> BTreeMap<Pair, Recovery> {
+        let recovery = |pair: &Pair| Recovery { age: self.age(pair), is_in_doubt: self.is_in_doubt(pair) };
+        pairs.map(|pair| (pair.clone(), recovery(&pair))).collect()
     }
 
     /// The values of the Secrets that the pair looks up.
@@ -268,8 +283,11 @@ impl<'a> Facts<'a> {
 
     /// Adds the watches on a config's objects. While it adopts only those that match, others' objects are watched too.
     pub fn add_watches_on_objects(&self, key: &ConfigKey, needed: &mut NeededWatches) {
-        let sees_unlabelled = self.configs.holds(key).is_some_and(|holds| holds.takeover.is_some())
+        let sees_unlabelled = self.configs.has_takeover(key)
             || self.configs.get(key).is_some_and(Config::lacks_stable_revision);
+        for kind in self.kinds_of_takeover(key) {
+            needed.entry(WatchKey::bodies(&kind)).or_default();
+        }
         for kind in self.kinds_of(key) {
             let usage = self.objects.inventory(key).and_then(|inventory| inventory.kinds().get(kind));
             let api_version = needed.entry(WatchKey::bodies(kind)).or_default();

@@ -4,7 +4,7 @@ use super::{Case, Facts, Plan, Rest, RestState, Stance};
 use crate::core::change::{Change, Dependency};
 use crate::core::cluster::Listing;
 use crate::core::messages::{Action, WatchKey};
-use crate::core::objects::{ClaimState, LastStep, tier};
+use crate::core::objects::{Claim, ClaimState, LastStep, tier};
 use crate::core::problem::{Problem, Reason};
 use crate::drift::digest;
 use crate::key::{ConfigKind, Kind, ObjectKey, Pair};
@@ -16,6 +16,7 @@ pub fn unmet(case: &Case) -> Option<Plan> {
         .or_else(|| namespace_exists(case))
         .or_else(|| is_confirmed(case))
         .or_else(|| earlier_tiers_are_made(case))
+        .or_else(|| grants_are_final(case))
         .or_else(|| successors_are_known(case))
 }
 
@@ -77,6 +78,24 @@ fn earlier_tiers_are_made(&Case { facts, key, record, .. }: &Case) -> Option<Pla
         |key: &&ObjectKey| facts.objects.get(key).is_some_and(|record| record.last_step != LastStep::Failed);
     let earlier = unsettled_objects(facts, pair, tier(&key.kind)).find(has_not_failed)?;
     Some(Plan::Wait(Change::Progress(earlier.clone())))
+}
+
+/// A first grant is made before it is known which quotas the team has already. So nothing is written from it until
+/// every namespace has been rendered, and has shown those.
+fn grants_are_final(&Case { facts, key, record, .. }: &Case) -> Option<Plan> {
+    let mut granted =
+        record.claims.iter().filter(|claim| claim.grants().is_some_and(|grants| !grants.is_empty()));
+    let change = granted.find_map(|Claim { pair, .. }| match facts.budgets.is_provisional(pair) {
+        _ if key.kind.as_str() == Kind::QUOTA && facts.budgets.is_awaited_by(pair) => {
+            Some(Change::Subject(pair.subject.clone()))
+        }
+        true if facts.renders.has_stale_pairs(&pair.config) => Some(Change::ClaimsKnown),
+        true if facts.renders.has_unfinished_sweep(&pair.config) => {
+            Some(Change::RenderCompleted(pair.config.clone()))
+        }
+        _ => None,
+    });
+    change.map(Plan::Wait)
 }
 
 fn namespace_is_ours(case: &Case) -> Option<Plan> {

@@ -50,6 +50,8 @@ pub enum Why {
     /// The render has had to guess, since settings or quotas cannot be listed.
     Unlisted(Guess),
     Takeover,
+    /// Only marks tell of the claim, and its config has a takeover. It may have been restored from a backup.
+    Restored,
     DeletionsHeld,
     /// The subject has just changed, and may change back.
     DeletionDelayed,
@@ -72,7 +74,9 @@ impl Why {
             Self::Unlisted(Guess::Grants) if kind.as_str() == Kind::QUOTA => [No, Yes, No, No],
             Self::Unlisted(_) => [Yes, Yes, No, No],
             Self::Takeover => [IfItMatches, Yes, IfItMatches, Yes],
-            Self::DeletionsHeld | Self::DeletionDelayed | Self::DeletionUncounted => [Yes, Yes, Yes, No],
+            Self::Restored | Self::DeletionsHeld | Self::DeletionDelayed | Self::DeletionUncounted => {
+                [Yes, Yes, Yes, No]
+            }
             // While a binding's template fails, deleting the binding is the only way to end its access.
             Self::InDoubt if kind.is_binding() => [No, Yes, Yes, No],
             Self::InDoubt => [Yes, Yes, Yes, No],
@@ -92,11 +96,16 @@ impl Why {
             Self::AwaitingRing => "rollout",
             Self::Unregistered(_) => "a refusal",
             Self::Unlisted(_) => "a list",
-            Self::Takeover => "takeover",
+            Self::Takeover | Self::Restored => "takeover",
             Self::DeletionsHeld | Self::DeletionUncounted => "maxDeletions",
             Self::DeletionDelayed => "a delay",
             Self::InDoubt | Self::Superseded => "a failing render",
         }
+    }
+
+    /// Whether the problem tells of a step that this hold keeps back.
+    pub fn is_behind(&self, problem: &Problem) -> bool {
+        problem.reason == Reason::Held && problem.message.split(' ').next() == Some(self.name())
     }
 
     /// The plan that stands in for a step which would `change` the object. Most reasons end with a render of the
@@ -141,6 +150,7 @@ impl<'a> Stance<'a> {
             context.refusal().map(Why::Unregistered),
             context.guess().map(Why::Unlisted),
             context.is_taken_over().then_some(Why::Takeover),
+            context.is_restored().then_some(Why::Restored),
             facts.objects.is_delayed(key, claim).then_some(Why::DeletionDelayed),
             context.deletion_limit(),
             context.doubt(),
@@ -245,6 +255,12 @@ impl ClaimContext<'_> {
     /// A takeover ends for an object once the marks name the config, since the object has then matched.
     fn is_taken_over(&self) -> bool {
         self.claim.is_wanted() && self.facts.is_taken_over(&self.claim.pair) && !self.is_marked()
+    }
+
+    fn is_restored(&self) -> bool {
+        let Self { facts, claim, .. } = self;
+        let is_active = facts.configs.governing(&claim.pair).is_some_and(|config| !config.is_deleting());
+        claim.source.is_none() && is_active && facts.configs.has_takeover(&claim.pair.config)
     }
 
     fn deletion_limit(&self) -> Option<Why> {

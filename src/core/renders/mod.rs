@@ -86,6 +86,11 @@ impl Renders {
         self.stale.sweep(config).is_some()
     }
 
+    /// Whether single renders of the config are due, as for new grants.
+    pub fn has_stale_pairs(&self, config: &ConfigKey) -> bool {
+        self.stale.has_pairs_of(config)
+    }
+
     /// Whether some subject has had no render to its end since the config's last sweep began.
     pub fn has_unfinished_sweep(&self, config: &ConfigKey) -> bool {
         self.is_sweeping(config) || self.configs.get(config).is_some_and(Pairs::has_unfinished_sweep)
@@ -157,7 +162,10 @@ impl Renders {
     pub fn wishes(&self, pair: &Pair, facts: RenderFacts) -> Vec<Wish> {
         match (facts.revision(pair), self.select(pair, facts)) {
             (Some(revision), Some(subject)) if !facts.configs.is_deleting(&pair.config) => {
-                revision.wishes(&subject.to_whole_json(facts.cluster.answers()), &facts.terms(pair))
+                let wishes =
+                    revision.wishes(&subject.to_whole_json(facts.cluster.answers()), &facts.terms(pair));
+                let is_paused = revision.pause.covers(Some(subject));
+                wishes.into_iter().map(|wish| Wish { is_paused, ..wish }).collect()
             }
             _ => Vec::new(),
         }

@@ -35,7 +35,11 @@ impl<'a> RenderFacts<'a> {
         let config = self.configs.get(&pair.config);
         let exceptions = config.map(|config| config.safeguards.exceptions.in_force(&pair.subject, self.now));
         Terms {
-            asks: self.cluster.asks(pair).cloned(),
+            asks: self
+                .cluster
+                .settings_of(pair)
+                .zip(self.revision(pair))
+                .and_then(|(it, revision)| revision.asks_in(&it.asks, &pair.config)),
             grants: self.budgets.grants(pair),
             exceptions: exceptions.unwrap_or_default(),
         }
@@ -61,7 +65,9 @@ impl<'a> RenderFacts<'a> {
     ) -> Option<(Option<Rc<Inputs>>, Output)> {
         let Job { pair, effort, .. } = job;
         let revision = self.revision(pair)?;
-        let mut output = if self.budgets.is_awaited_by(pair) {
+        let mut output = if let Some(budget) = self.budgets.mistaken(&pair.config) {
+            Output { problems: vec![budget.lost_teams()], incomplete: TemplateSet::ALL, ..Output::default() }
+        } else if self.budgets.is_awaited_by(pair) {
             Output { lacks: Some(Lack::Grant), incomplete: TemplateSet::ALL, ..Output::default() }
         } else {
             self.with_renderer(pair, revision, subject, |renderer| {

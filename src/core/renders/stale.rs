@@ -65,6 +65,11 @@ impl Stale {
         self.lanes.contains_key(pair)
     }
 
+    pub fn has_pairs_of(&self, config: &ConfigKey) -> bool {
+        let mut from_first = self.lanes.range(config.with(&Name::default())..);
+        from_first.next().is_some_and(|(pair, _)| pair.config == *config)
+    }
+
     /// Takes a pair out of its turn.
     pub fn take_pair(&mut self, pair: &Pair) -> Option<Lane> {
         self.lanes.remove(pair)

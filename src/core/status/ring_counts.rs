@@ -92,7 +92,7 @@ impl RingState {
 
 /// An object that a subject shares with a ring that waits is released only by going on.
 fn stops_rollouts(problem: &Problem) -> bool {
-    problem.reason == Reason::Held && !problem.is_held_by(Why::AwaitingRing.name())
+    problem.reason == Reason::Held && !Why::AwaitingRing.is_behind(problem)
 }
 
 /// With no stable revision to compare with, every failure counts as new.

@@ -5,7 +5,7 @@ use super::summary::fatal_problems;
 use super::tally::Tally;
 use super::{Outlook, finding};
 use crate::api::RolloutStatus;
-use crate::core::configs::{Config, Rollout, Stable};
+use crate::core::configs::{Config, RevisionFields, Rollout, Stable};
 use crate::core::messages::RolloutFreedom;
 use crate::core::plan::Facts;
 use crate::core::time::{SECOND, Time, timestamp};
@@ -38,6 +38,27 @@ pub struct Progress<'a> {
 
 impl Progress<'_> {
     pub fn next(&self) -> (RolloutStatus, Phase) {
+        let (status, phase) = self.step();
+        (RolloutStatus { previous: self.previous(&status), ..status }, phase)
+    }
+
+    /// The id of the revision that was stable before that of `status`.
+    fn previous(&self, status: &RolloutStatus) -> Option<String> {
+        let stored = self.config.stored_status.rollout.as_ref()?;
+        let id_of =
+            |status: &RolloutStatus| status.stable.as_ref().map(|stable| RevisionFields::of(stable).id(None));
+        let is_replaced = stored.stable != status.stable && id_of(stored) != id_of(status);
+        if is_replaced { id_of(stored) } else { stored.previous.clone() }
+    }
+
+    /// A revision that was stable before has proved itself, and needs none.
+    fn soak(&self) -> Time {
+        let previous = self.config.stored_status.rollout.as_ref().and_then(|stored| stored.previous.as_ref());
+        let mut proven = previous.into_iter().chain(self.facts.configs.predecessors_revision(self.key));
+        if proven.any(|id| *id == self.config.fields.id(None)) { 0 } else { self.rollout.soak }
+    }
+
+    fn step(&self) -> (RolloutStatus, Phase) {
         if !self.rollout.is_running() {
             return self.finish();
         }
@@ -72,7 +93,7 @@ impl Progress<'_> {
             ring: Some(self.rollout.ring_name(ring).into()),
             revision: Some(self.config.revision_id()),
             since: Some(timestamp(self.facts.now)),
-            soaking: false,
+            ..RolloutStatus::default()
         }
     }
 
@@ -105,15 +126,16 @@ impl Progress<'_> {
         if ring == self.rollout.last_ring() {
             return self.finish();
         }
-        if self.rollout.soak > 0 && !status.soaking {
+        let soak = self.soak();
+        if soak > 0 && !status.soaking {
             status.soaking = true;
             // A stored time has whole seconds, and no soak may be cut short by that.
             status.since = Some(timestamp(self.facts.now + SECOND));
         }
-        let until = status.since.map_or(0, |since| since.as_millisecond().saturating_add(self.rollout.soak));
+        let until = status.since.map_or(0, |since| since.as_millisecond().saturating_add(soak));
         if self.rollout.up_to.is_some_and(|up_to| ring >= up_to) {
             (status, Phase::AtLimit)
-        } else if self.rollout.soak > 0 && self.facts.now < until {
+        } else if soak > 0 && self.facts.now < until {
             (status, Phase::Soaking { until })
         } else {
             self.advance(status, ring + 1)

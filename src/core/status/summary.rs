@@ -147,7 +147,8 @@ impl Summary<'_> {
         })
     }
 
-    /// The guard begins once it is known whom the config selects.
+    /// The guard begins once it is known whom the config selects. Its time is compared with the creation of namespaces,
+    /// so it has to be one of the API server's.
     fn pod_guard(&self) -> Option<PodGuardStatus> {
         let stored = self.config.stored_status.pod_guard.as_ref();
         let may_begin = self.config.revision.selection.is_some();
@@ -157,7 +158,7 @@ impl Summary<'_> {
         let own_namespace =
             self.options.own_namespace.as_ref().or(stored.map(|stored| &stored.operator_namespace));
         Some(PodGuardStatus {
-            since: stored.map_or(timestamp(self.facts.now), |stored| stored.since),
+            since: stored.map_or(timestamp(self.config.edited), |stored| stored.since),
             operator_namespace: own_namespace.cloned().unwrap_or_default(),
         })
     }

@@ -81,13 +81,10 @@ pub fn ask(turn: &mut Turn) {
         return drop(turn.server.delete(&key, &Value::Null));
     }
     let amount = turn.rng().i64(1..12);
-    let mut configs = json!({});
-    for config in CONFIGS {
-        for parameter in PARAMETERS {
-            configs[config]["parameters"][parameter] = amount.into();
-        }
-    }
-    turn.server.put(&key, json!({"spec": {"configs": configs}}));
+    let parameters = json!({PARAMETERS[0]: amount, PARAMETERS[1]: amount});
+    // One config is also asked by its name.
+    let configs = json!({CONFIGS[0]: {"parameters": parameters}});
+    turn.server.put(&key, json!({"spec": {"parameters": parameters, "configs": configs}}));
 }
 
 /// Puts a ConfigMap with a key of the tenant's own where the config's note goes.

@@ -9,13 +9,13 @@ use crate::render::text::excerpt;
 const MAX_VALUE_BYTES: usize = 4 << 10;
 const MAX_NAME_BYTES: usize = 253;
 
-#[derive(Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Asks {
     pub(super) profile: Option<String>,
     pub(super) values: Vec<(String, Asked)>,
 }
 
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Asked {
     /// As an annotation would spell it.
     Scalar(String),
@@ -28,7 +28,7 @@ pub(super) enum Asked {
 impl Asks {
     pub const NONE: &Self = &Self { profile: None, values: Vec::new() };
 
-    /// Reads one entry of `spec.configs`. `room` is the number of bytes that the whole spec may still take.
+    /// Reads one entry of `spec.configs`, or the spec itself. `room` is the number of bytes that the whole spec may still take.
     pub fn read(entry: &Value, room: &mut usize) -> Self {
         let mut asks = Self { profile: entry["profile"].as_str().map(bounded_name), values: Vec::new() };
         let parameters = entry["parameters"].as_object().into_iter().flatten();
@@ -49,6 +49,10 @@ impl Asks {
         }
         asks.values.shrink_to_fit();
         asks
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.values.iter().map(|(name, _)| name.as_str())
     }
 
     pub(super) fn get(&self, parameter: &str) -> Option<&Asked> {

@@ -15,6 +15,8 @@ mod scalar;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
 pub use asks::{Asks, bounded_name};
@@ -40,6 +42,8 @@ const MAX_UNKNOWN_NAMES: usize = 3;
 #[derive(Debug, Default)]
 pub struct Parameters {
     parameters: Vec<CompiledParameter>,
+    /// The index of each, by its name.
+    indexes: BTreeMap<String, usize>,
     profiles: Profiles,
 }
 
@@ -94,11 +98,12 @@ impl Resolved {
 
     /// Gives a parameter a value, in place of the one that it has or of the reason why it has none.
     pub fn set(&mut self, source: Source) {
-        self.params.values.insert(source.name.clone(), source.value.clone());
+        let had_value = self.params.values.insert(source.name.clone(), source.value.clone()).is_some();
         if self.params.unusable.remove(&source.name).is_some() {
             self.errors.retain(|error| self.params.unusable.values().any(|other| other == error));
         }
-        match self.sources.iter_mut().find(|earlier| earlier.name == source.name) {
+        match had_value.then(|| self.sources.iter_mut().find(|earlier| earlier.name == source.name)).flatten()
+        {
             Some(earlier) => *earlier = source,
             None => self.sources.push(source),
         }
@@ -111,7 +116,7 @@ impl Parameters {
         let mut compiled = Self::default();
         for parameter in parameters {
             let with_name = |cause: String| format!("parameter {}: {cause}", quote(&parameter.name));
-            if compiled.parameter(&parameter.name).is_some() {
+            if compiled.indexes.insert(parameter.name.clone(), compiled.parameters.len()).is_some() {
                 return Err(with_name("it is declared twice".to_owned()));
             }
             compiled.parameters.push(CompiledParameter::new(parameter).map_err(with_name)?);
@@ -128,7 +133,7 @@ impl Parameters {
     }
 
     fn parameter(&self, name: &str) -> Option<&CompiledParameter> {
-        self.parameters.iter().find(|parameter| parameter.name == name)
+        self.parameters.get(*self.indexes.get(name)?)
     }
 
     /// Whether a value or the profile would be read from an annotation that is omitted.
@@ -139,6 +144,19 @@ impl Parameters {
 
     pub fn has_self_service(&self) -> bool {
         self.profiles.is_self_service || self.parameters.iter().any(|parameter| parameter.is_self_service)
+    }
+
+    pub fn is_self_service(&self, name: &str) -> bool {
+        self.parameter(name).is_some_and(|parameter| parameter.is_self_service)
+    }
+
+    /// What is asked of this config by name, and of all configs. `None` if the second adds nothing to the first.
+    pub fn with_shared_asks(&self, own: Option<&Asks>, shared: &Asks) -> Option<Asks> {
+        let own = own.unwrap_or(Asks::NONE);
+        let added =
+            shared.values.iter().filter(|(name, _)| self.is_self_service(name) && own.get(name).is_none());
+        let values = Vec::from_iter(own.values.iter().chain(added).cloned());
+        (values.len() > own.values.len()).then(|| Asks { profile: own.profile.clone(), values })
     }
 
     /// What a tenant may know of each parameter, apart from its value.

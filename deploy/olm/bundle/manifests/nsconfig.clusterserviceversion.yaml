@@ -385,7 +385,12 @@ spec:
       kind: NamespaceSettings
       name: namespacesettings.nsconfig.io
       specDescriptors:
-      - description: What is asked of each NamespaceConfig, by its name.
+      - description: Values by parameter name, for every config that has a selfService
+          parameter of that name.
+        displayName: Parameters
+        path: parameters
+      - description: What is asked of each NamespaceConfig, by its name. This wins
+          over parameters.
         displayName: Requests by config
         path: configs
       statusDescriptors:

@@ -10,7 +10,7 @@ use crate::key::{Kind, ObjectKey, name};
 
 const ACTS: [Act; 4] = [Act::Create, Act::Repair, Act::Change, Act::Remove];
 
-fn reasons() -> [Why; 11] {
+fn reasons() -> [Why; 12] {
     use Why::*;
     [
         Paused,
@@ -19,6 +19,7 @@ fn reasons() -> [Why; 11] {
         Takeover,
         Unlisted(Guess::Asks),
         Unlisted(Guess::Grants),
+        Restored,
         DeletionsHeld,
         DeletionDelayed,
         DeletionUncounted,
@@ -35,7 +36,9 @@ fn row(why: &Why) -> &'static str {
         Why::AwaitingRing => "?y?-",
         Why::Takeover => "?y?y",
         Why::Unlisted(_) => "yy--",
-        Why::DeletionsHeld | Why::DeletionDelayed | Why::DeletionUncounted | Why::InDoubt => "yyy-",
+        Why::Restored | Why::DeletionsHeld | Why::DeletionDelayed | Why::DeletionUncounted | Why::InDoubt => {
+            "yyy-"
+        }
         Why::Superseded => "-yy-",
     }
 }

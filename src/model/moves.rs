@@ -1,0 +1,85 @@
+//! A config loses its uid and status while its objects stay. No quota may change for that.
+
+use fastrand::Rng;
+use serde_json::{Value, json};
+
+use super::people::CONFIGS;
+use super::server::{Server, config_key};
+use super::world::World;
+use crate::core::Time;
+use crate::key::{ObjectKey, is_terminating};
+
+/// Long enough for the operator to come to rest.
+const TIME: Time = 200_000;
+
+type Move = fn(&mut World, &str, &mut Rng);
+
+/// Restores, renames or orphans one config that has a budget. This happens in a copy of the cluster, which is at rest.
+pub fn assert_grants_outlast_a_move(world: &mut World) {
+    let mut rng = world.rng().fork();
+    let candidates = Vec::from_iter(CONFIGS.into_iter().filter(|name| is_in_order(&world.server(), name)));
+    let Some(name) = rng.choice(candidates) else { return };
+    let mut copy = world.unchecked_copy();
+    let before = quotas(&copy.server(), name);
+
+    let moves: [(&str, Move); 3] = [("restore", restore), ("rename", rename), ("orphaning", orphan)];
+    let (title, make_move) = rng.choice(moves).unwrap();
+    make_move(&mut copy, name, &mut rng);
+    copy.run_for(TIME);
+
+    assert_eq!(quotas(&copy.server(), name), before, "the {title} of {name} has changed its quotas");
+}
+
+/// Whether the config has a budget, and nothing keeps its quotas from being what it wants.
+fn is_in_order(server: &Server, name: &str) -> bool {
+    let Some(config) = server.objects.get(&config_key(name)) else { return false };
+    let (spec, status) = (&config["spec"], &config["status"]);
+    spec["parameters"][2]["budget"].is_object()
+        && !is_terminating(config)
+        && status["conditions"][0]["status"] == "True"
+        && status["failed"] == 0
+        && status["held"] == 0
+        && status["rollout"]["revision"].is_null()
+        && spec["pausedSelector"].is_null()
+        && !status["warnings"].to_string().contains("AwaitingReplacement")
+}
+
+fn quotas(server: &Server, config: &str) -> Vec<(ObjectKey, Value)> {
+    let sized = server.objects.iter().filter(|(key, _)| *key.name == format!("{config}-sized"));
+    sized.map(|(key, quota)| (key.clone(), quota["spec"].clone())).collect()
+}
+
+fn stored(world: &World, name: &str) -> Value {
+    world.server().objects[&config_key(name)].clone()
+}
+
+/// The operator starts before or after the config is back.
+fn restore(world: &mut World, name: &str, rng: &mut Rng) {
+    let (key, config) = (config_key(name), stored(world, name));
+    world.server().patch(&key, &json!({"metadata": {"finalizers": null}})).unwrap();
+    world.server().delete(&key, &Value::Null).unwrap();
+    if rng.bool() {
+        world.run_for(TIME);
+    }
+    let backup =
+        json!({"metadata": {"finalizers": config["metadata"]["finalizers"]}, "spec": config["spec"]});
+    world.server().put(&key, backup);
+}
+
+/// The new config comes first, since the old one would otherwise delete its objects.
+fn rename(world: &mut World, name: &str, rng: &mut Rng) {
+    let config = stored(world, name);
+    world.run_for(TIME);
+    world.server().put(&config_key("renamed"), json!({"spec": config["spec"]}));
+    world.run_for(rng.choice([1000, TIME]).unwrap());
+    world.server().delete(&config_key(name), &Value::Null).unwrap();
+}
+
+fn orphan(world: &mut World, name: &str, _: &mut Rng) {
+    let (key, config) = (config_key(name), stored(world, name));
+    world.server().delete_with_orphaning(&key);
+    world.run_for(TIME);
+    if !world.server().objects.contains_key(&key) {
+        world.server().put(&key, json!({"spec": config["spec"]}));
+    }
+}
