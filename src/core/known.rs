@@ -204,6 +204,8 @@ impl Known {
     }
 
     pub fn replace_claims(&mut self, render: Render) -> Vec<Change> {
+        let quotas = render.output.objects.iter().filter(|object| object.key.kind.as_str() == Kind::QUOTA);
+        self.budgets.note_rendered(&render.pair, &Vec::from_iter(quotas.map(|quota| &quota.content.body)));
         let doubt = self.facts().doubt(&render.pair);
         let mut changes = Vec::new();
         if let Some(doubt) = doubt.as_ref().filter(|_| self.facts().is_failing(&render.pair)) {

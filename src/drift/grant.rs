@@ -5,7 +5,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::Value;
 use smallvec::SmallVec;
 
-use super::marks::{GRANTS, annotation, compact};
+use super::marks::{GRANTS, annotation, compact, is_retained};
 use super::{Marks, child};
 use crate::key::{Name, ObjectKey};
 use crate::quantity::Quantity;
@@ -31,7 +31,8 @@ pub fn recorded_grants(key: &ObjectKey, object: &Value) -> Grants {
     if let Some(marks) = Marks::read(key, object).filter(|marks| !marks.grants().is_empty()) {
         return marks.grants().into();
     }
-    let retained = annotation(object, GRANTS).and_then(|text| serde_json::from_str::<Vec<Grant>>(text).ok());
+    let record = annotation(object, GRANTS).filter(|_| is_retained(object));
+    let retained = record.and_then(|text| serde_json::from_str::<Vec<Grant>>(text).ok());
     retained.into_iter().flatten().map(ArcIntern::new).collect()
 }
 

@@ -19,6 +19,8 @@ pub struct Account {
     pub grant: Option<ArcIntern<Grant>>,
     /// Whether the grant is the answer to the present wish.
     pub is_answered: bool,
+    /// How the last render turned the grant into a limit. It gives the unit of what a quota without a record uses.
+    pub grant_per_limit: Option<f64>,
     pub quotas: SmallVec<[QuotaShare; 1]>,
 }
 
@@ -71,7 +73,8 @@ impl Account {
     }
 
     fn found(&self, budget: &Budget) -> impl Iterator<Item = (&QuotaState, &ArcIntern<Grant>)> {
-        let ours = self.quotas.iter().filter(|quota| quota.written.is_some() || !self.has_own_record());
+        let has_written = self.quotas.iter().any(|quota| quota.written.is_some());
+        let ours = self.quotas.iter().filter(move |quota| quota.written.is_some() || !has_written);
         let states = ours.filter_map(|quota| quota.state.as_deref());
         states.filter_map(|state| Some((state, state.grant_of(&budget.parameter)?)))
     }
@@ -109,7 +112,8 @@ impl Account {
             rank: wish.map_or(0, |wish| wish.rank),
             share: grant.map(|grant| Share {
                 amount: budget.round_down(grant.amount),
-                is_past_total: grant.past_total,
+                is_past_total: grant.past_total
+                    && (self.has_own_record() || grant.amount <= budget.min.nanos()),
             }),
             allowed: own.chain(enforced).max().unwrap_or(0),
             used: self.used(team, budget).unwrap_or(0),
@@ -119,15 +123,18 @@ impl Account {
     }
 
     /// What its quotas use, over the sum of their limits, times the value that they were rendered from. Use counts in
-    /// the team that they record. Without a record, the value and the team are those of the wish.
+    /// the team that they record, or without a record in that of the wish.
     fn used(&self, team: &Name, budget: &Budget) -> Option<i128> {
         let resource =
             budget.usage.as_ref().filter(|_| self.wish.as_ref().is_none_or(|wish| !wish.is_excepted))?;
-        let recorded = self.found(budget).next().map(|(_, grant)| (&grant.team, grant.amount));
-        let (used_in, value) = recorded.or(self.wish.as_ref().map(|wish| (&wish.team, wish.amount)))?;
         let limits = || self.quotas.iter().filter_map(|quota| quota.state.as_ref()?.limit_of(resource));
-        let used =
-            in_units_of(value, sum(limits().map(|limit| limit.used)), sum(limits().map(|limit| limit.hard)));
-        (used_in == team).then(|| budget.round_up(used))
+        let (used, hard) = (sum(limits().map(|limit| limit.used)), sum(limits().map(|limit| limit.hard)));
+        let (used_in, amount) = match (self.found(budget).next(), self.wish.as_ref(), self.grant_per_limit) {
+            (Some((_, record)), ..) => (&record.team, in_units_of(record.amount, used, hard)),
+            (None, wish, Some(scale)) => (&wish?.team, (used as f64 * scale) as i128),
+            // A grant of 0 has shown no unit.
+            (None, wish, None) => (&wish?.team, in_units_of(wish?.amount, used, hard)),
+        };
+        (used_in == team).then(|| budget.round_up(amount))
     }
 }

@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use internment::ArcIntern;
+use serde_json::Value;
 
 use super::TeamTotals;
 use super::account::{Account, QuotaShare};
 use super::allocation::{Share, allocate, sum};
-use crate::core::configs::{Budget, Wish};
+use crate::core::configs::{Budget, Wish, amount_of};
 use crate::core::time::Time;
 use crate::drift::Grant;
 use crate::key::{Name, ObjectKey};
@@ -19,6 +20,8 @@ pub struct Ledger {
     teams: BTreeMap<Name, Team>,
     /// The teams whose total has to be divided again.
     due: BTreeSet<Name>,
+    /// The teams in which a quota has come to light that their last allocation knew nothing of.
+    revealed: BTreeSet<Name>,
     /// Its `groupBy` seems to be misspelt, so no grant moves.
     pub is_mistaken: bool,
 }
@@ -38,6 +41,7 @@ impl Ledger {
             accounts: HashMap::new(),
             teams: BTreeMap::new(),
             due: BTreeSet::new(),
+            revealed: BTreeSet::new(),
             is_mistaken: false,
         }
     }
@@ -103,13 +107,26 @@ impl Ledger {
         self.due.extend(teams);
     }
 
+    /// Learns from the quotas that a namespace has rendered how its grant turns into their limits.
+    pub fn note_rendered(&mut self, namespace: &Name, quotas: &[&Value]) {
+        let (Some(resource), Some(account)) = (&self.budget.usage, self.accounts.get_mut(namespace)) else {
+            return;
+        };
+        let limits = quotas.iter().filter_map(|quota| amount_of(&quota["spec"]["hard"][resource]));
+        let limit = sum(limits.map(|limit| limit.nanos()));
+        let granted = account.grant.as_ref().map_or(0, |grant| grant.amount);
+        if limit > 0 && granted > 0 {
+            account.grant_per_limit = Some(granted as f64 / limit as f64);
+        }
+    }
+
     /// Replaces what one quota has for a namespace.
     pub fn set_quota(&mut self, namespace: &Name, key: &ObjectKey, quota: Option<QuotaShare>) {
         let before = self.counts(namespace);
         let mut reveals_a_quota = false;
         let teams = self.edit(namespace, |account| reveals_a_quota = account.set_quota(key, quota));
         if reveals_a_quota {
-            self.forget_provisional_grants(&teams);
+            self.revealed.extend(teams.iter().cloned());
         } else if self.counts(namespace) == before {
             // Most news of a quota is that a raise has landed, which was counted when it was granted.
             return;
@@ -119,7 +136,8 @@ impl Ledger {
 
     /// Only a render shows which quotas a namespace has, and it needs a grant. So once an existing quota has come to
     /// light, the grants that no quota has yet are made again.
-    fn forget_provisional_grants(&mut self, teams: &BTreeSet<Name>) {
+    fn forget_provisional_grants(&mut self) {
+        let teams = std::mem::take(&mut self.revealed);
         for namespace in teams.iter().filter_map(|team| self.teams.get(team)).flat_map(|team| &team.members) {
             if let Some(account) =
                 self.accounts.get_mut(namespace).filter(|account| !account.has_own_record())
@@ -162,6 +180,7 @@ impl Ledger {
 
     /// Divides the totals that are due, and returns the namespaces that have a new answer.
     pub fn allocate(&mut self) -> Vec<Name> {
+        self.forget_provisional_grants();
         let was_mistaken = self.is_mistaken;
         self.is_mistaken = self.has_lost_its_teams();
         if self.is_mistaken {
@@ -179,7 +198,8 @@ impl Ledger {
             return false;
         }
         let staying = self.accounts.values().filter(|account| account.wish.is_some());
-        let mut teams = staying.flat_map(|account| account.records(&self.budget)).map(|grant| &grant.team);
+        let records = staying.flat_map(|account| account.records(&self.budget));
+        let mut teams = records.map(|grant| &grant.team).filter(|team| !team.is_empty());
         teams.next().is_some_and(|first| teams.any(|team| team != first))
     }
 

@@ -14,6 +14,7 @@ mod tests;
 use std::collections::{BTreeMap, BTreeSet};
 
 use internment::ArcIntern;
+use serde_json::Value;
 
 use crate::core::change::{Change, Dependency};
 use crate::core::configs::{Budget, Wish};
@@ -163,6 +164,11 @@ impl Budgets {
             });
             ledger.set_quota(&pair.subject, key, quota);
         });
+    }
+
+    /// Takes in the quotas that a pair has just rendered from its grants.
+    pub fn note_rendered(&mut self, pair: &Pair, quotas: &[&Value]) {
+        self.for_each_ledger(&pair.config, |ledger| ledger.note_rendered(&pair.subject, quotas));
     }
 
     /// Takes in an event of the watch on all quotas.

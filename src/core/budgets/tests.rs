@@ -211,3 +211,31 @@ fn a_record_is_kept_from_an_older_namespace_and_counts_in_its_team_until_it_is_r
     budgets.allocate(&config_key("base"));
     assert_eq!(granted(&budgets, "bank"), 10);
 }
+
+/// Otherwise the others would render nothing, and each allocation would bring only one more quota to light.
+#[test]
+fn quotas_that_come_to_light_are_all_taken_in_by_one_allocation() {
+    let mut budgets = budgets();
+    let records = [("bank", 2), ("shop", 8)];
+    records.iter().for_each(|(namespace, _)| wish(&mut budgets, namespace, "a", 8));
+    budgets.allocate(&config_key("base"));
+
+    for (namespace, amount) in records {
+        assert!(!budgets.is_awaited_by(&pair("base", namespace)));
+        let record = json!([{"parameter": "cpu", "team": "a", "amount": amount.to_string()}]).to_string();
+        let quota = json!({"metadata": {
+            "name": "compute", "namespace": namespace,
+            "labels": {"nsconfig.io/retained": "true"}, "annotations": {"nsconfig.io/grants": record},
+        }});
+        let key = ObjectKey::of(&in_shop("ResourceQuota", "compute").kind, &quota);
+        budgets.observe(&WatchEvent::Applied(quota));
+        budgets.set_charges(
+            &pair("base", namespace),
+            &key,
+            &Charges { is_its_own: true, ..Charges::default() },
+        );
+    }
+    budgets.allocate(&config_key("base"));
+
+    assert_eq!((granted(&budgets, "bank"), granted(&budgets, "shop")), (2, 8));
+}

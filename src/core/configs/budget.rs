@@ -110,7 +110,7 @@ impl Budget {
         let (parameter, label) = (quote(&self.parameter), quote(&self.group_by));
         let cause = format!(
             "parameter {parameter}: its budget: no selected namespace has the label {label} of `groupBy`, and the quotas \
-             record several teams. No grant moves until that is mended"
+             record several teams. No grant moves until that is mended. To merge the teams, give their namespaces one value of the label"
         );
         Problem::failure(Reason::InvalidConfig, cause)
     }

@@ -28,6 +28,28 @@ fn a_new_budget_cuts_the_idle_namespace_and_not_the_busy_one() {
 }
 
 #[test]
+fn use_counts_in_full_when_the_edit_that_adds_the_budget_also_lowers_the_request() {
+    let (cluster, _operator) = asking_for_eight(sized_quota(json!({})));
+    run_pods(&cluster, "web", 8);
+
+    sized_quota(json!({"max": 4, "budget": {"groupBy": "team", "total": 10, "usage": "pods"}}))
+        .serve(&cluster);
+
+    assert_eq!(grants(&cluster), [2, 4]);
+}
+
+#[test]
+fn the_last_namespace_of_a_team_may_lose_its_label() {
+    let (cluster, _operator) = retail();
+    for name in ["api", "web"] {
+        cluster.label("Namespace", name, "team", None);
+        cluster.quiet();
+    }
+
+    assert_eq!(owner_mark(&cluster, "ResourceQuota", "web/compute")["grants"][0]["team"], "");
+}
+
+#[test]
 fn a_lowered_grant_is_free_only_once_admission_has_followed() {
     let (cluster, _operator) = retail();
     wait_for_field(&cluster, "ResourceQuota", "api/compute", "/status/hard/pods", "7");
