@@ -78,11 +78,15 @@ fn outcome(scene: &Scene, key: &ObjectKey, reasons: [&Why; 2]) -> char {
 fn two_reasons_allow_what_both_allow_in_either_order() {
     let note = in_shop("ConfigMap", "note");
     for enforcement in ["Declared", "Patch"] {
-        // A patch has no successor to wait for.
-        let rows = reasons().into_iter().filter(|why| enforcement != "Patch" || *why != Why::Superseded);
-        let rows = Vec::from_iter(rows.map(|why| (why.clone(), row(&why))));
         for (column, act) in ACTS.into_iter().enumerate() {
             let scene = needing(act, enforcement, &note);
+            // A patch has no successor to wait for, and a takeover is no reason of a patch that has been dropped.
+            let is_possible = |why: &Why| {
+                enforcement != "Patch"
+                    || !matches!((why, act), (Why::Superseded, _) | (Why::Takeover, Act::Remove))
+            };
+            let rows =
+                Vec::from_iter(reasons().into_iter().filter(is_possible).map(|why| (why.clone(), row(&why))));
             for ((first, row), (second, other_row)) in
                 rows.iter().flat_map(|a| rows.iter().map(move |b| (a, b)))
             {
