@@ -97,6 +97,12 @@ pub fn allocate(total: i128, members: &mut [Member]) -> i128 {
 fn cut_to_total(total: i128, members: &mut [Member]) {
     let shares = members.iter().filter_map(|member| member.share);
     let mut excess = sum(shares.filter(|share| !share.is_past_total).map(|share| share.amount)) - total;
+    // An inherited share is new to this budget, so it also has to fit beside what the others have yet to give up.
+    let others = members.iter().filter(|member| !member.is_inherited);
+    let lingering = sum(others.map(|member| (member.allowed - member.granted()).max(0)));
+    for member in members.iter_mut().rev().filter(|member| member.is_inherited && lingering > 0) {
+        excess -= member.cut(excess.saturating_add(lingering), member.need());
+    }
     let mut in_turn = Vec::from_iter(members.iter_mut());
     in_turn.sort_by_key(|member| (member.rank, member.is_inherited));
     for member in in_turn.iter_mut().rev() {

@@ -76,6 +76,8 @@ fn use_comes_before_age_and_a_higher_rank_before_a_lower() {
     let using = |used, member| Member { used, ..member };
     let low = |member| Member { rank: 1, ..member };
     let paused = |member| Member { is_paused: true, ..member };
+    let inherited = |member| Member { is_inherited: true, ..member };
+    let leaving = Member { wish: None, ..member(0, 6) };
     let found = |used| Member { used, ..member(8, 0) };
     for (case, total, mut members, expected) in [
         ("use is served before age", 10, vec![found(0), found(8)], vec![2, 8]),
@@ -89,6 +91,12 @@ fn use_comes_before_age_and_a_higher_rank_before_a_lower() {
         ),
         ("and only what it lacks", 10, vec![member(3, 1), low(member(9, 9))], vec![1, 7]),
         ("a lower rank is cut first", 6, vec![member(4, 4), low(member(4, 4))], vec![4, 2]),
+        (
+            "an inherited share fits beside a leaving one",
+            10,
+            vec![leaving, inherited(member(8, 8))],
+            vec![0, 4],
+        ),
         ("a paused wish reserves nothing", 10, vec![paused(member(9, 2)), member(8, 2)], vec![2, 8]),
     ] {
         allocate(total, &mut members);

@@ -99,10 +99,11 @@ impl<'a> Sum<'a> {
         // A config that is being deleted cannot wait for a successor that is held or refused.
         let must_hand_over =
             departing.is_some_and(|owner| case.facts.configs.is_deleting(&owner.claim.pair.config));
+        let has_only_a_fallback =
+            departing.is_none() && winner.is_in_doubt() && winner.claim.fallback.is_some();
         if must_hand_over && (is_winner_held || case.record.last_step == LastStep::Failed) {
             self.hand_to(winner);
-        } else if is_winner_held || is_owner_held || (winner.is_in_doubt() && winner.claim.fallback.is_some())
-        {
+        } else if is_winner_held || is_owner_held || has_only_a_fallback {
             self.keep_owner()?;
         } else if winner.claim.is_wanted() {
             self.add_winner(winner)?;
