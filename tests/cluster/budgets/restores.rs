@@ -70,7 +70,7 @@ fn a_restore_gives_the_same_quotas_in_several_orders() {
         ["Namespace", "ResourceQuota", SETTINGS, CONFIG, "operator"],
         ["operator", "Namespace", "ResourceQuota", SETTINGS, CONFIG],
         [CONFIG, "Namespace", SETTINGS, "ResourceQuota", "operator"],
-        ["Namespace", "ResourceQuota", "operator", CONFIG, SETTINGS],
+        ["Namespace", SETTINGS, "operator", "ResourceQuota", CONFIG],
     ] {
         let (cluster, _operator) = restore(&original, &order);
 
@@ -126,7 +126,11 @@ fn a_deletion_that_was_held_awaits_approval_after_a_restore_and_diff_shows_it() 
         diff.contains("RoleBinding team is deleted (2 namespaces, held)") && !diff.contains("ResourceQuota"),
         "{diff}"
     );
-    cluster.annotate(CONFIG, "quota", "nsconfig.io/approve", held["status"]["hold"]["id"].as_str());
+    for reason in ["TakeoverHeld", "DeletionsHeld"] {
+        let held = wait_for_field(&cluster, CONFIG, "quota", "/status/hold/reason", reason);
+        assert_eq!(cluster.managed("RoleBinding").len(), 2);
+        cluster.annotate(CONFIG, "quota", "nsconfig.io/approve", held["status"]["hold"]["id"].as_str());
+    }
     cluster.wait_gone("RoleBinding", "web/team");
     assert_eq!(grants(&cluster), [2, 18]);
 }
