@@ -48,6 +48,12 @@ impl Objects {
             record.stray = record.written.take().map(Box::new);
             changes.extend(self.believe_marks(&key, recoveries));
         }
+        // No quota has counted until now, not even one that bears no marks and has only been rendered.
+        if kind.as_str() == Kind::QUOTA {
+            changes.extend(
+                self.index.keys_where(kind, |record| record.written.is_none()).into_iter().map(Change::Quota),
+            );
+        }
         changes
     }
 
