@@ -11,12 +11,13 @@
 //! | `told` | What the operator has been told of that |
 //! | `configs`, `templates`, `wishes` | What it should make of that, worked out with none of its code |
 //! | `checks/` | What must hold at every step, and once the cluster has been left alone |
-//! | `moves` | Restores and renames, at the end of a history |
+//! | `ordeals`, `moves` | Rare sequences, restores and renames, at the end of a history |
 //! | `seeds` | Which histories are run |
 
 mod checks;
 mod configs;
 mod moves;
+mod ordeals;
 mod people;
 mod seeds;
 mod server;
@@ -47,6 +48,7 @@ fn run(seed: u64) {
         }
     }
     world.leave_alone();
+    ordeals::perhaps_undergo_one(&mut world);
     world.assert_a_restart_writes_nothing();
     moves::assert_grants_outlast_a_move(&mut world);
 

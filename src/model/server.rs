@@ -24,6 +24,8 @@ pub struct Server {
     pub closed_namespaces: BTreeSet<String>,
     /// The kind whose lists fail for now.
     pub unlistable: Option<Kind>,
+    /// The kind whose watches bring no events for now.
+    pub lagging: Option<Kind>,
     /// The names of the configs that the old operator has served.
     pub inherited_configs: BTreeSet<String>,
     /// The uids of the configs that an operator has had the time to settle on.
@@ -101,7 +103,7 @@ impl Server {
         let has_news = |(key, watch): &(&WatchKey, &Watch)| match watch {
             Watch::Starting | Watch::Listing => true,
             Watch::Failing => self.unlistable.as_ref() != Some(&key.kind),
-            Watch::Streaming(events) => !events.is_empty(),
+            Watch::Streaming(events) => !events.is_empty() && self.lagging.as_ref() != Some(&key.kind),
         };
         self.watches.iter().filter(has_news).map(|(key, _)| key.clone()).collect()
     }

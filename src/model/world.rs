@@ -100,6 +100,10 @@ impl World {
         copy
     }
 
+    pub fn now(&self) -> Time {
+        self.now
+    }
+
     pub fn rng(&mut self) -> &mut Rng {
         &mut self.rng
     }

@@ -35,10 +35,18 @@ impl Replacement<'_> {
         // The object goes on counting as in place until it has been planned again, so that the status does not flap.
         if let Some(first) = claims.first_mut()
             && claimed.iter().any(|old| old.verdict == Verdict::Counted)
+            && !self.would_pass_for_a_match(first)
         {
             first.verdict = Verdict::Counted;
         }
         claims
+    }
+
+    /// Whether the next render would take the claim's content for its fallback, were the claim to count as in place.
+    fn would_pass_for_a_match(self, claim: &Claim) -> bool {
+        let may_be_a_fallback =
+            claim.state == ClaimState::Rendered && !claim.is_patch() && !claim.policy.is_looked_up;
+        self.may_await_ring && may_be_a_fallback && claim.fallback.is_none()
     }
 
     fn renewed_claim(self, object: &Rendered, claimed: &[&Claim]) -> Claim {
@@ -114,8 +122,7 @@ impl Replacement<'_> {
 
 /// The content that the claim's object was last seen to match.
 fn last_match(claim: &Claim) -> Option<Rc<Fallback>> {
-    let in_place =
-        claim.source.clone().filter(|_| claim.is_wanted() && claim.is_in_place() && !claim.awaits_verdict);
+    let in_place = claim.source.clone().filter(|_| claim.is_wanted() && claim.is_in_place());
     claim.fallback.clone().or(in_place.map(|source| Fallback::Rendered(claim.template, source).into()))
 }
 

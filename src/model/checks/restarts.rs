@@ -35,7 +35,9 @@ impl Trouble<'_> {
                 keys.extend(NAMESPACES.map(settings_key));
             }
             // Until the policies are listed it is unknown which guards such a config has, so another owns what they share.
+            // Its selector, by which it keeps namespaces closed, is read anew.
             if config.latest.mistake == Some(Mistake::Unreadable) {
+                keys.extend(NAMESPACES.map(namespace_key));
                 keys.extend(
                     server.objects.keys().filter(|key| key.kind.as_str() == Kind::ADMISSION_BINDING).cloned(),
                 );
