@@ -115,8 +115,14 @@ impl Ledger {
         let limits = quotas.iter().filter_map(|quota| amount_of(&quota["spec"]["hard"][resource]));
         let limit = sum(limits.map(|limit| limit.nanos()));
         let granted = account.grant.as_ref().map_or(0, |grant| grant.amount);
-        if limit > 0 && granted > 0 {
-            account.grant_per_limit = Some(granted as f64 / limit as f64);
+        if limit <= 0 || granted <= 0 {
+            return;
+        }
+        let was_unknown = account.grant_per_limit.replace(granted as f64 / limit as f64).is_none();
+        // Only now is it known how much its existing quotas use.
+        if was_unknown && account.inherits() {
+            self.revealed.extend(account.teams(&self.budget));
+            self.due.extend(account.teams(&self.budget));
         }
     }
 

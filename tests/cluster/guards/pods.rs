@@ -320,3 +320,16 @@ fn a_namespace_that_is_made_again_is_not_opened_for_its_predecessors_fences() {
     cluster.wait_until("Namespace", "shop", is_open);
     assert!(cluster.get("ResourceQuota", "shop/compute").is_some());
 }
+
+/// The policy compares that time with the creation of namespaces, so the operator's own clock must have no part in it.
+#[test]
+fn the_guard_begins_at_a_time_of_the_api_servers() {
+    let cluster = Cluster::lease();
+    let config = Config::new("fences").with("guards", json!(["Pods"])).template(quota("compute", "1"));
+    let created = cluster.apply_value(&config.to_json())["metadata"]["creationTimestamp"].take();
+    std::thread::sleep(std::time::Duration::from_secs(2));
+
+    let _operator = cluster.operator();
+
+    assert_eq!(cluster.ready(CONFIG, "fences")["status"]["podGuard"]["since"], created);
+}
