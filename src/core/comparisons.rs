@@ -1,4 +1,4 @@
-//! How objects compare with what is rendered for them, where a config in Audit or a pause may write nothing.
+//! How objects compare with what is rendered for them, where a config in Audit or a held pair may write nothing.
 //!
 //! Most such objects lack our label, so only their metadata is watched. Each is read when its version or its
 //! render has changed, and only the result is kept.

@@ -148,10 +148,6 @@ impl<T: Clone + Ord> Timers<T> {
         self.order.retain(|(_, item)| is_kept(item));
     }
 
-    pub fn contains(&self, item: &T) -> bool {
-        self.times.contains_key(item)
-    }
-
     /// When the first item is due.
     pub fn next(&self) -> Option<Time> {
         self.order.first().map(|(at, _)| *at)

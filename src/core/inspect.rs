@@ -6,7 +6,7 @@ use super::budgets::TeamTotals;
 use super::cluster::Listing;
 use super::configs::{Config, is_exempt_from_pods};
 use super::objects::{Claim, Record};
-use super::plan::{Facts, Stance, Why};
+use super::plan::{Facts, Stance};
 use super::problem::Problem;
 use super::status::{Statuses, fatal_problems, opening_key, problems_with_exclusive, unused_exceptions};
 use super::subject::Subject;
@@ -281,12 +281,13 @@ impl<'a> Inspector<'a> {
         let facts = self.facts;
         let guard =
             facts.configs.get(&pair.config).and_then(|config| config.stored_status.pod_guard.as_ref());
-        let Some(guard) = guard else { return false };
+        let is_closed = facts.cluster.subject(pair).is_some_and(|namespace| !namespace.is_open);
+        let Some(guard) = guard.filter(|_| is_closed) else { return false };
         let Some(namespace) = facts.renders.select(pair, facts.for_renders()) else { return false };
         let is_exempt = is_exempt_from_pods(namespace)
             || *pair.subject == guard.operator_namespace
             || facts.matches_pause(pair);
-        !is_exempt && !namespace.is_open && namespace.created >= guard.since.as_millisecond()
+        !is_exempt && namespace.created >= guard.since.as_millisecond()
     }
 
     fn claimed(self, pair: &Pair, key: &ObjectKey) -> Option<Claimed> {
@@ -298,8 +299,8 @@ impl<'a> Inspector<'a> {
             (Some(problem), _) => problem.object_state(),
             _ if stance.is_in_doubt() => ObjectState::Unknown,
             _ if stance.is_departing() => ObjectState::Leaving,
-            _ if stance.has(&Why::Audit) && claim.is_in_place() => ObjectState::InPlace,
-            _ if stance.has(&Why::Audit) => ObjectState::Unknown,
+            _ if stance.is_audited() && claim.is_in_place() => ObjectState::InPlace,
+            _ if stance.is_audited() => ObjectState::Unknown,
             (None, None) => ObjectState::Missing,
             (None, Some(live)) if live.is_terminating => ObjectState::Waiting,
             (None, Some(_)) if record.awaits_quota_controller() => ObjectState::Waiting,
@@ -317,7 +318,7 @@ impl<'a> Inspector<'a> {
 
     fn is_guarded(self, record: &Record) -> bool {
         let Some(marks) = record.ours().map(|written| &written.marks) else { return false };
-        let config = self.facts.configs.get(&marks.owner.pair.config);
+        let config = self.facts.configs.get(&marks.owner.config);
         config.is_some_and(|config| config.has_guard(Guard::Objects)) && marks.can_be_guarded()
     }
 

@@ -11,7 +11,7 @@ use super::configs::{Config, Configs};
 use super::holds::Review;
 use super::messages::{Compare, Options, Outcome, Scope, Step, WatchEvent, WatchKey};
 use super::objects::{Claim, Objects, Replacement};
-use super::plan::{Case, Facts, comparison};
+use super::plan::{Case, Facts, Reasons, comparison};
 use super::renders::{Doubt, Inputs, Job, Render, RenderFacts, Renders};
 use super::time::Time;
 use crate::drift::Digest;
@@ -51,11 +51,8 @@ impl Known {
     }
 
     pub fn wake_at(&self) -> impl Iterator<Item = Option<Time>> {
-        let others = [Some(self.configs.edits_end()), self.objects.wake_at()];
-        [self.cluster.wake_at(), self.renders.wake_at(), others]
-            .into_iter()
-            .flatten()
-            .chain([self.comparisons.wake_at()])
+        let others = [Some(self.configs.edits_end()), self.comparisons.wake_at()];
+        [self.cluster.wake_at(), self.renders.wake_at(), others].into_iter().flatten()
     }
 
     pub fn observe(&mut self, watch: &WatchKey, event: WatchEvent) -> Vec<Change> {
@@ -91,12 +88,10 @@ impl Known {
         }
     }
 
-    /// What has become due with the time: the end of an exception, or of a deletion's delay.
+    /// What has become due with the time: the end of an exception, or of a hold.
     pub fn pass_time(&mut self) -> Option<Vec<Change>> {
-        if let Some(pair) = self.renders.next_expiry(self.date()) {
-            return Some(vec![Change::Tally(pair.config.clone()), Change::Input(Dependency::Terms(pair))]);
-        }
-        Some(vec![Change::Object(self.objects.next_undelayed(self.now)?, Lane::Subject)])
+        let pair = self.renders.next_expiry(self.date())?;
+        Some(vec![Change::Tally(pair.config.clone()), Change::Input(Dependency::Terms(pair))])
     }
 
     /// Gives a change to those of these parts that it concerns, and returns what follows from it.
@@ -165,7 +160,7 @@ impl Known {
             && Case::new(self.facts(), key, record).lacks_fallback()
             && let Some(written) = record.ours()
         {
-            let age = self.facts().age(&written.marks.owner.pair);
+            let age = self.facts().age(&written.marks.owner);
             self.objects.keep_as_found(key, object, age);
         }
     }
@@ -197,10 +192,14 @@ impl Known {
     }
 
     fn count_charges(&mut self, key: &ObjectKey) {
-        if key.kind.as_str() == Kind::QUOTA && !self.budgets.is_empty() {
-            for (pair, charges) in self.objects.charges(key) {
-                self.budgets.set_charges(pair, key, &charges);
-            }
+        if key.kind.as_str() != Kind::QUOTA || self.budgets.is_empty() {
+            return;
+        }
+        // A deleted quota that has a fallback is made again with the same grants.
+        let missing = self.objects.get(key).filter(|record| record.ours().is_none());
+        let will_return = missing.is_some_and(|record| Case::new(self.facts(), key, record).has_fallback());
+        for (pair, charges) in self.objects.charges(key, will_return) {
+            self.budgets.set_charges(pair, key, &charges);
         }
     }
 
@@ -277,7 +276,8 @@ impl Known {
     /// Renders a pair, and records what it read. Its claims stay as they are until [`Known::replace_claims`].
     pub fn render(&mut self, job: Job) -> (Render, Vec<Change>) {
         if self.budgets.has_any(&job.pair.config) {
-            let wishes = self.renders.wishes(&job.pair, self.facts().for_renders());
+            let is_held = Reasons::of_pair(self.facts(), &job.pair).keep_out_new_content();
+            let wishes = self.renders.wishes(&job.pair, self.facts().for_renders(), is_held);
             let created = self.cluster.subject(&job.pair).map_or(0, |subject| subject.created);
             self.budgets.set_wishes(&job.pair, created, &wishes);
         }

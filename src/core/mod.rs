@@ -62,7 +62,7 @@ use chores::Chores;
 use cluster::DueLookup;
 use configs::{Holds, NextWrite};
 use known::Known;
-use plan::{Case, Plan};
+use plan::{Case, Plan, RestState};
 use queue::{Queue, Share};
 use renders::Job;
 use status::{Outlook, Statuses};
@@ -405,10 +405,12 @@ impl Core {
                 self.send(Request::Step(step.into()));
             }
             Plan::Rest(rest) => {
+                let ends = if rest.state == RestState::Blocked { case.ends_of_holds() } else { Vec::new() };
                 let (mut verdicts, mut reports) = plan::verdicts(&case, rest, &claim_problems);
                 let aims = plan::add_audits(&case, &mut verdicts, &mut reports);
                 let mut changes = self.statuses.record_object_problems(facts, key, reports);
                 self.known.comparisons.expect(key, aims);
+                ends.iter().for_each(|(pair, end)| self.known.renders.expire_at(pair, *end));
                 changes.extend(self.known.objects.record_verdicts(key, verdicts));
                 self.propagate(changes);
             }

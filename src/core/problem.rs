@@ -91,6 +91,11 @@ impl Problem {
         Self::warning(Reason::Held, format!("{by} holds back the step that would {change}"))
     }
 
+    /// Whether it tells of a step that the hold with this name keeps back.
+    pub fn is_held_by(&self, hold: &str) -> bool {
+        self.reason == Reason::Held && self.message.starts_with(Self::held(hold, "").message.as_str())
+    }
+
     pub fn missing() -> Self {
         Self::warning(Reason::Drifted, MISSING)
     }

@@ -38,8 +38,8 @@ struct Part {
 fn parts(marks: Option<&Marks>) -> Vec<Part> {
     let Some(marks) = marks else { return Vec::new() };
     let fields = Fields::parse(&marks.fields).in_first_spelling();
-    let base = fields.base.filter(|_| marks.owner.fate != Fate::Unpatch);
-    let owned = base.map(|base| Part { pair: marks.owner.pair.clone(), is_patch: false, keys: base.keys });
+    let base = fields.base.filter(|_| marks.fate != Fate::Unpatch);
+    let owned = base.map(|base| Part { pair: marks.owner.clone(), is_patch: false, keys: base.keys });
     let patched = fields.patches.into_iter().map(|patch| Part {
         pair: patch.by.pair(),
         is_patch: true,

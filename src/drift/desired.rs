@@ -10,7 +10,8 @@ use super::digests::{Digest, digest};
 use super::json::{child, remove};
 use super::managers::has_no_other_manager;
 use super::marks::{
-    BaseFields, Fate, Fields, Marks, Owner, PairMark, PatchFields, is_left_to_us, is_retained, set_marks,
+    BaseFields, Details, Fate, Fields, Marks, Owner, PairMark, PatchFields, is_left_to_us, is_retained,
+    set_marks,
 };
 use super::normalise::strip_server_fields;
 use super::overlay::overlay;
@@ -131,7 +132,7 @@ impl Desired {
     pub fn keep_owner(&mut self) {
         self.target = Target::OursOnly;
         if let Some(Written { marks, .. }) = &self.written {
-            self.owner = Some(marks.owner.clone());
+            self.owner = Some(marks.owner_with_fate());
             self.provenance = marks.provenance.clone();
         }
         self.keep_base();
@@ -252,7 +253,7 @@ impl Desired {
             Some(written) if self.wrote(live) => Some(written.marks.clone()),
             _ => Marks::read(&self.key, live),
         };
-        marks.filter(|marks| marks.owner.fate != Fate::Unpatch)
+        marks.filter(|marks| marks.fate != Fate::Unpatch)
     }
 
     /// Whether `live` is someone else's, and the template says to leave such an object alone.
@@ -319,12 +320,9 @@ impl Desired {
     }
 
     pub(super) fn marks_with(&self, overwritten: Option<Name>) -> Option<Marks> {
-        Some(Marks {
-            owner: self.owner.clone()?,
-            provenance: self.provenance.clone(),
-            fields: Name::new(self.fields_mark()),
-            overwritten,
-        })
+        let Owner { pair, fate } = self.owner.clone()?;
+        let fields = Name::new(self.fields_mark());
+        Some(Marks::new(pair, Details { fate, provenance: self.provenance.clone(), fields, overwritten }))
     }
 
     /// The view of an object that needs no step.

@@ -1,6 +1,7 @@
 //! The label and annotations that say an object is ours. They are a stored format: see docs/internals/formats.md.
 
 use std::collections::BTreeSet;
+use std::ops::Deref;
 
 use internment::ArcIntern;
 use serde::{Deserialize, Serialize};
@@ -29,15 +30,31 @@ const ANNOTATIONS_LIMIT: usize = 256 * 1024;
 /// A longer `fields` mark is packed, which leaves room for other people's annotations.
 const MAX_PLAIN_FIELDS: usize = 32 * 1024;
 
-/// The three annotations of one object. Many objects have the same `fields`, and share its text.
+/// The three annotations of one object.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Marks {
-    pub owner: Owner,
+    /// The pair of the winning claim.
+    pub owner: Pair,
+    details: ArcIntern<Details>,
+}
+
+/// All that the marks say but the owner. It is interned, since most objects of one template have the same.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Details {
+    pub fate: Fate,
     /// `None` in the marks of the first release.
     pub(super) provenance: Option<ArcIntern<Provenance>>,
     pub(super) fields: Name,
     /// What patches overwrote.
     pub(super) overwritten: Option<Name>,
+}
+
+impl Deref for Marks {
+    type Target = Details;
+
+    fn deref(&self) -> &Details {
+        &self.details
+    }
 }
 
 /// The winning claim, and what happens when the last claim goes.
@@ -47,7 +64,7 @@ pub struct Owner {
     pub fate: Fate,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Fate {
     Delete,
     Retain,
@@ -187,6 +204,14 @@ impl Fields {
 }
 
 impl Marks {
+    pub(super) fn new(owner: Pair, details: Details) -> Self {
+        Self { owner, details: details.into() }
+    }
+
+    pub fn owner_with_fate(&self) -> Owner {
+        Owner { pair: self.owner.clone(), fate: self.fate }
+    }
+
     /// The marks on `object`, unless they are incomplete, of an unknown version, or copied from another object.
     pub fn read(key: &ObjectKey, object: &Value) -> Option<Self> {
         let mark: OwnerMark = serde_json::from_str(annotation(object, OWNER)?).ok()?;
@@ -195,26 +220,27 @@ impl Marks {
         if mark.v != VERSION || named != *key || kind != key.kind.short() || !is_managed(object) {
             return None;
         }
-        Some(Self {
-            owner: Owner { pair: mark.by.pair(), fate: mark.then },
+        let details = Details {
+            fate: mark.then,
             provenance: mark.provenance.map(|mark| Provenance::from_mark(mark).into()),
             fields: name(annotation(object, FIELDS).unwrap_or_default()),
             overwritten: annotation(object, OVERWRITTEN).map(name),
-        })
+        };
+        Some(Self::new(mark.by.pair(), details))
     }
 
     /// Puts the marks on an object that has none. `stored_fields` is the `fields` mark that it had, if any.
     fn write(&self, key: &ObjectKey, object: &mut Value, stored_fields: Option<&str>) {
         let owner = OwnerMark {
             v: VERSION,
-            by: PairMark::new(&self.owner.pair),
+            by: PairMark::new(&self.owner),
             object: ObjectMark {
                 group: key.kind.group().into(),
                 kind: key.kind.short().into(),
                 namespace: key.namespace.clone(),
                 name: key.name.clone(),
             },
-            then: self.owner.fate,
+            then: self.fate,
             provenance: self.provenance.as_deref().map(Provenance::to_mark),
         };
         let metadata = child(object, "metadata");
@@ -241,7 +267,7 @@ impl Marks {
 
     /// Whether the operator made the object. If the marks do not say, `assumed` counts.
     pub fn origin(&self, assumed: Origin) -> Origin {
-        if self.owner.fate == Fate::Unpatch {
+        if self.fate == Fate::Unpatch {
             return Origin::Found;
         }
         self.provenance.as_ref().map_or(assumed, |provenance| provenance.origin)
@@ -250,8 +276,7 @@ impl Marks {
     /// Whether the guard `Objects` protects an object with these marks, if the owner's config has that guard.
     pub fn can_be_guarded(&self) -> bool {
         let base = Fields::parse(&self.fields).base;
-        self.owner.fate != Fate::Unpatch
-            && base.is_none_or(|base| base.enforcement != Enforcement::CreateOnly)
+        self.fate != Fate::Unpatch && base.is_none_or(|base| base.enforcement != Enforcement::CreateOnly)
     }
 
     /// Whether the object may be deleted if it was only found.
@@ -286,10 +311,10 @@ impl Marks {
 
     /// The claims that the marks name: the owner if there is one, and then the patches, strongest first.
     pub fn claims(&self) -> Vec<StoredClaim> {
-        let Owner { pair, fate } = &self.owner;
         let mut claims = Vec::new();
-        if *fate != Fate::Unpatch {
-            claims.push(StoredClaim { pair: pair.clone(), mode: Mode::Own, retain: *fate != Fate::Delete });
+        if self.fate != Fate::Unpatch {
+            let retain = self.fate != Fate::Delete;
+            claims.push(StoredClaim { pair: self.owner.clone(), mode: Mode::Own, retain });
         }
         for patch in Fields::parse(&self.fields).patches {
             claims.push(StoredClaim { pair: patch.by.pair(), mode: Mode::Patch, retain: patch.retain });

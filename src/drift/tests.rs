@@ -250,7 +250,7 @@ fn marks_fit_whatever_the_number_of_keys_and_any_edit_is_seen() {
 #[test]
 fn a_long_mark_that_is_already_stored_is_not_rewritten() {
     let wanted = desired("ConfigMap", &Value::Null, many_keys(0..2_000, Declared));
-    let plain = wanted.marks().unwrap().fields;
+    let plain = wanted.marks().unwrap().fields.clone();
     let mut stored = wanted.create().unwrap();
     assert_ne!(stored["metadata"]["annotations"]["nsconfig.io/fields"], *plain);
     stored["metadata"]["annotations"]["nsconfig.io/fields"] = plain.as_str().into();

@@ -178,13 +178,13 @@ impl Report {
     fn set_budget_gauges(&self, core: &Core) {
         let units = |nanos: i128| nanos as f64 / 1e9;
         let demand =
-            |totals: &TeamTotals| units(totals.asked.max(totals.held)) / units(totals.total.nanos().max(1));
+            |totals: &TeamTotals| units(totals.asked.max(totals.taken)) / units(totals.total.nanos().max(1));
         let mut teams: Vec<_> = core.inspect().teams().collect();
         teams.sort_by(|(.., a), (.., b)| demand(b).total_cmp(&demand(a)));
         for (config, parameter, team, totals) in teams.into_iter().take(MAX_TEAMS) {
             let labels = [config.name.as_str(), parameter.as_str(), team.as_str()];
             self.metrics.budget_total.add(&labels, units(totals.total.nanos()));
-            self.metrics.budget_granted.add(&labels, units(totals.held));
+            self.metrics.budget_granted.add(&labels, units(totals.taken));
             self.metrics.budget_asked.add(&labels, units(totals.asked));
         }
     }

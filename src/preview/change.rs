@@ -95,7 +95,7 @@ impl Change {
         if kind == ChangeKind::Change && paths.is_empty() && old_marks == new_marks {
             return None;
         }
-        let owner = &new_marks.as_ref().or(old_marks.as_ref())?.owner.pair;
+        let owner = &new_marks.as_ref().or(old_marks.as_ref())?.owner;
         let mask = mask_for(&key, &step, owner, old_marks.as_ref(), &around);
         let mut authors = authors((before, old_marks.as_ref()), (after, new_marks.as_ref()));
         if authors.is_empty() || kind != ChangeKind::Change {
@@ -191,5 +191,5 @@ fn classify(write: &Write, old_marks: Option<&Marks>, new_marks: Option<&Marks>)
 
 /// Whether the marks say that a config owns the object, and does not merely patch it.
 fn is_owned(marks: Option<&Marks>) -> bool {
-    marks.is_some_and(|marks| marks.owner.fate != Fate::Unpatch)
+    marks.is_some_and(|marks| marks.fate != Fate::Unpatch)
 }

@@ -301,7 +301,7 @@ async fn delete(
     }
     let is_ours = |live: &Value| {
         text(live, "/metadata/uid") == uid
-            && Marks::read(&requests.step.key, live).is_some_and(|marks| marks.owner == *owner)
+            && Marks::read(&requests.step.key, live).is_some_and(|marks| marks.owner_with_fate() == *owner)
     };
     match requests.get().await?.filter(is_ours) {
         // A busy object would never keep its resourceVersion long enough.

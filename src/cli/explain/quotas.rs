@@ -60,7 +60,7 @@ impl Quota {
             }
         };
         Self {
-            config: Marks::read(&key, quota).map(|marks| marks.owner.pair.config.name.clone()),
+            config: Marks::read(&key, quota).map(|marks| marks.owner.config.name.clone()),
             limits: quota["spec"]["hard"].as_object().into_iter().flatten().map(limit).collect(),
             name: key.name,
         }

@@ -121,7 +121,7 @@ fn rows_of_quota<'a>(quota: &Value) -> Vec<Row<'a>> {
     let row = |(resource, hard): (&String, &Value)| Row {
         team: marks.grants().first().map(|grant| grant.team.to_string()).unwrap_or_default(),
         namespace: key.namespace.clone(),
-        config: marks.owner.pair.config.name.clone(),
+        config: marks.owner.config.name.clone(),
         figures: Figures::Quota {
             quota: key.name.clone(),
             resource: resource.clone(),

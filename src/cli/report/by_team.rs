@@ -56,7 +56,7 @@ pub fn rows(core: Inspector) -> Vec<Row> {
             config: config.name.clone(),
             parameter: parameter.clone(),
             total,
-            granted: total.with_nanos(totals.held),
+            granted: total.with_nanos(totals.taken),
             asked: total.with_nanos(totals.asked),
             used: core.use_of(config, parameter, team).map(|used| total.with_nanos(used)),
         });

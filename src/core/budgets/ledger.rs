@@ -124,9 +124,9 @@ impl Ledger {
                 account.is_recreated |= account.created != 0 && account.created != created;
                 account.created = created;
             }
-            // A recreated namespace does not inherit the grant, and that of a paused one was only an offer.
-            let was_paused = account.wish.as_ref().is_some_and(|wish| wish.is_paused);
-            if wish.is_none() || account.is_recreated || was_paused {
+            // A recreated namespace does not inherit the grant, and that of a held one was only an offer.
+            let was_held = account.wish.as_ref().is_some_and(|wish| wish.is_held);
+            if wish.is_none() || account.is_recreated || was_held {
                 account.grant = None;
             }
             account.wish = wish.map(ArcIntern::new);
@@ -261,9 +261,9 @@ impl Ledger {
                 share.is_past_total = false;
             }
         }
-        let held = allocate(self.budget.round_down(total.nanos()), &mut members);
+        let taken = allocate(self.budget.round_down(total.nanos()), &mut members);
         team.totals =
-            Some(TeamTotals { total, held, asked: sum(members.iter().filter_map(|member| member.wish)) });
+            Some(TeamTotals { total, taken, asked: sum(members.iter().filter_map(|member| member.wish)) });
 
         let mut answered = Vec::new();
         for (namespace, member) in names.into_iter().zip(members) {

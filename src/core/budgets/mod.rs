@@ -57,13 +57,13 @@ pub struct Charges<'a> {
 pub struct TeamTotals {
     pub total: Quantity,
     /// What its namespaces count for.
-    pub held: i128,
+    pub taken: i128,
     pub asked: i128,
 }
 
 impl TeamTotals {
     pub fn free(self) -> Quantity {
-        self.total.with_nanos(self.total.nanos().saturating_sub(self.held).max(0))
+        self.total.with_nanos(self.total.nanos().saturating_sub(self.taken).max(0))
     }
 }
 

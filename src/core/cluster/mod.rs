@@ -375,7 +375,8 @@ impl Cluster {
             // The end of the first list has everything rendered.
             return if self.watches.has_listed(watch) { changes } else { Vec::new() };
         }
-        let changed = self.subjects.set(&key.kind, &key.name, exists.then_some(object));
+        let changed =
+            self.subjects.set(&key.kind, &key.name, exists.then_some(object), self.watches.has_listed(watch));
         self.report_subjects(now, &key.kind, changed, exists)
     }
 

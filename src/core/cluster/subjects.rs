@@ -19,8 +19,6 @@ pub struct Subjects {
     namespaces_by_team: Grouping,
     /// The teams that have lost a namespace, and have yet to be told.
     pub left_teams: Vec<Name>,
-    /// The kinds whose first list has ended.
-    listed: BTreeSet<Kind>,
     /// For each kind that is being listed again, the names that the list has not brought yet.
     unlisted: BTreeMap<Kind, BTreeSet<Name>>,
 }
@@ -71,16 +69,21 @@ impl Subjects {
         !self.namespaces_by_team.0.is_empty()
     }
 
-    /// Stores an object of any kind that selection reads, or with `None` removes it.
-    pub fn set(&mut self, kind: &Kind, name: &Name, object: Option<Value>) -> Vec<Changed> {
+    /// Stores an object of any kind that selection reads, or with `None` removes it. It `is_late` if the first list of
+    /// its kind has ended.
+    pub fn set(&mut self, kind: &Kind, name: &Name, object: Option<Value>, is_late: bool) -> Vec<Changed> {
         if let Some(unlisted) = self.unlisted.get_mut(kind) {
             unlisted.remove(name);
         }
         match ConfigKind::selecting(kind) {
-            Some(kind) if self.omits_large_annotations => {
-                self.set_subject(kind, name, object.map(Subject::without_large_annotations))
+            Some(kind) => {
+                let read = if self.omits_large_annotations {
+                    Subject::without_large_annotations
+                } else {
+                    Subject::new
+                };
+                self.set_subject(kind, name, object.map(read), is_late)
             }
-            Some(kind) => self.set_subject(kind, name, object.map(Subject::new)),
             None if kind.as_str() == Kind::IDENTITY => {
                 self.set_identity(name, object.as_ref().map(Identity::new))
             }
@@ -88,7 +91,13 @@ impl Subjects {
         }
     }
 
-    fn set_subject(&mut self, kind: ConfigKind, name: &Name, new: Option<Subject>) -> Vec<Changed> {
+    fn set_subject(
+        &mut self,
+        kind: ConfigKind,
+        name: &Name,
+        new: Option<Subject>,
+        is_late: bool,
+    ) -> Vec<Changed> {
         let subjects = &mut self.by_kind[kind as usize];
         let old = subjects.get(name);
         match (old, &new) {
@@ -110,10 +119,7 @@ impl Subjects {
             subjects.remove(name);
             return vec![(kind, name.clone())];
         };
-        new.came_late = match old.filter(|old| old.created == new.created) {
-            Some(old) => old.came_late,
-            None => self.listed.contains(&kind.subject_kind()),
-        };
+        new.came_late = old.filter(|old| old.created == new.created).map_or(is_late, |old| old.came_late);
         subjects.insert(name.clone(), new.into());
         vec![(kind, name.clone())]
     }
@@ -144,14 +150,12 @@ impl Subjects {
 
     /// A list sends no deletions, so this removes what it has not brought.
     pub fn end_list(&mut self, kind: &Kind) -> Vec<Changed> {
-        self.listed.insert(kind.clone());
         let gone = self.unlisted.remove(kind).unwrap_or_default();
-        gone.iter().flat_map(|name| self.set(kind, name, None)).collect()
+        gone.iter().flat_map(|name| self.set(kind, name, None, true)).collect()
     }
 
     pub fn forget_kind(&mut self, kind: &Kind) {
         self.begin_list(kind);
         self.end_list(kind);
-        self.listed.remove(kind);
     }
 }

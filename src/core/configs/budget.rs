@@ -36,7 +36,8 @@ pub struct Wish {
     pub amount: i128,
     pub min: i128,
     pub rank: usize,
-    pub is_paused: bool,
+    /// A hold, such as a pause, keeps any new grant from its quotas.
+    pub is_held: bool,
     /// An exception gives the namespace another value, so its use says nothing about its team.
     pub is_excepted: bool,
 }

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::revision::decode;
 use super::rollout::{RevisionFields, Rollout, Stable};
 use super::safeguards::Safeguards;
-use super::{Budget, Pause, Revision, parse_time};
+use super::{Budget, Revision, parse_time};
 use crate::api::{APPROVE, ConfigMode, GROUP, Guard, RolloutSpec, Status};
 use crate::core::subject::Subject;
 use crate::core::time::{Time, creation_time};
@@ -199,10 +199,6 @@ impl Config {
         Some(budgets)
     }
 
-    pub fn has_pause(&self) -> bool {
-        self.revisions().any(|revision| !matches!(revision.pause, Pause::Nobody))
-    }
-
     pub fn has_guard(&self, guard: Guard) -> bool {
         self.safeguards.guards.contains(&guard)
     }
@@ -214,7 +210,7 @@ impl Config {
     }
 
     /// Whether a rollout runs with no stable revision to serve the rings that wait.
-    pub fn lacks_stable_revision(&self) -> bool {
+    fn lacks_stable_revision(&self) -> bool {
         self.rollout.as_ref().is_some_and(|rollout| matches!(rollout.stable, Stable::Unknown))
     }
 

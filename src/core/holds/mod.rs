@@ -1,4 +1,4 @@
-//! When a hold that awaits approval begins and ends. What a hold allows meanwhile is in `plan/stance.rs`.
+//! When a hold that awaits approval begins and ends. What a hold allows meanwhile is in `plan/table.rs`.
 
 mod max_deletions;
 mod takeover;

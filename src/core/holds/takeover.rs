@@ -1,6 +1,7 @@
 //! Takeover: for the subjects that the old operator served, only marks are written until someone approves.
 
-use crate::core::plan::{Facts, Why};
+use crate::core::messages::TAKEOVER;
+use crate::core::plan::Facts;
 use crate::core::problem::{Problem, Reason};
 use crate::key::{ConfigKey, Name, Pair};
 
@@ -18,8 +19,7 @@ pub fn is_over<'a>(
     let Some(mut problems) = problems.filter(|_| !audits) else { return false };
     let is_open = |(subject, problem): (&Name, &Problem)| {
         let pair = key.with(subject);
-        Why::Takeover.is_behind(problem)
-            || (may_hide_steps(facts, &pair, problem) && facts.is_taken_over(&pair))
+        problem.is_held_by(TAKEOVER) || (may_hide_steps(facts, &pair, problem) && facts.is_taken_over(&pair))
     };
     !facts.has_faults(key)
         && !facts.renders.has_unfinished_renders(key)

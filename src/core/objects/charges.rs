@@ -10,19 +10,19 @@ use crate::key::Pair;
 /// Has an entry for every pair that has to do with the quota, so that one which has nothing in it any more is told so.
 pub fn charges<'a>(
     record: &'a Record,
+    will_return: bool,
     on_their_way: impl Iterator<Item = &'a Marks>,
 ) -> BTreeMap<&'a Pair, Charges<'a>> {
     let mut by_pair: BTreeMap<&Pair, Charges> = BTreeMap::new();
     if let Some(written) = &record.written {
-        let charges = by_pair.entry(&written.marks.owner.pair).or_default();
-        // A deleted quota that has a fallback is made again with the same grants.
-        if record.ours().is_some() || record.claims.iter().any(|claim| claim.fallback.is_some()) {
+        let charges = by_pair.entry(&written.marks.owner).or_default();
+        if record.ours().is_some() || will_return {
             charges.written = written.marks.grants();
             charges.is_its_own = true;
         }
     }
     for marks in on_their_way {
-        by_pair.entry(&marks.owner.pair).or_default().sent = marks.grants();
+        by_pair.entry(&marks.owner).or_default().sent = marks.grants();
     }
     for claim in record.owning_claims() {
         let charges = by_pair.entry(&claim.pair).or_default();

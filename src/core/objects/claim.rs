@@ -18,6 +18,8 @@ pub struct Claim {
     /// What the object was last rendered from. `None` if this process has not rendered it.
     pub source: Option<Source>,
     pub age: Age,
+    /// The claim is no patch, its object has been seen to match `source`, and no step has written other content since.
+    pub has_matched: bool,
     /// What the object is kept at while the claim has no content that it may write.
     pub fallback: Option<Rc<Fallback>>,
     pub template: u32,
@@ -28,6 +30,8 @@ pub struct Claim {
     pub awaits_verdict: bool,
     /// `maxDeletions` has counted the object or the fields that this claim has dropped, and lets them go.
     pub may_delete: bool,
+    /// A hold applied to all of its pair's claims at the latest render.
+    pub is_pair_held: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,10 +45,10 @@ pub enum ClaimState {
 }
 
 pub enum Fallback {
-    /// What the object last matched, with the index of its template. A ring that waits keeps it so.
-    Rendered(u32, Source),
+    /// What the object last matched before an edit that it has yet to get, with the index of its template.
+    Matched(u32, Source),
     /// A fence as it was found, since its template has failed ever since the start. No other body is kept in memory.
-    Found(Content),
+    Found(Box<Content>),
 }
 
 /// When the config and the subject were created, in seconds.
@@ -81,6 +85,15 @@ impl Relation {
     }
 }
 
+impl Fallback {
+    fn digest(&self) -> Digest {
+        match self {
+            Self::Matched(_, source) => source.digest,
+            Self::Found(content) => content.digest(),
+        }
+    }
+}
+
 impl Age {
     pub fn new(config_created: Time, subject_created: Time) -> Self {
         let seconds = |time: Time| (time / SECOND).try_into().unwrap_or_default();
@@ -96,6 +109,7 @@ impl Claim {
             state: ClaimState::Dropped,
             source: None,
             age,
+            has_matched: false,
             fallback: None,
             template: 0,
             mode,
@@ -103,6 +117,7 @@ impl Claim {
             verdict: Verdict::Other,
             awaits_verdict: true,
             may_delete: false,
+            is_pair_held: false,
         }
     }
 
@@ -129,9 +144,22 @@ impl Claim {
         self.mode == Mode::Patch
     }
 
-    /// Whether it waits for news of an object that does not bear our label.
+    /// The content that its object was last seen to match.
+    pub fn last_match(&self) -> Option<Rc<Fallback>> {
+        let matched = self.source.clone().filter(|_| self.has_matched);
+        self.fallback.clone().or(matched.map(|source| Fallback::Matched(self.template, source).into()))
+    }
+
+    /// Takes in a write to the object, with the digest of the owner's content if it had any.
+    pub fn note_write(&mut self, content: Option<Digest>) {
+        self.has_matched &= self.source.as_ref().map(|source| source.digest) == content;
+        self.fallback.take_if(|fallback| Some(fallback.digest()) != content);
+    }
+
+    /// Whether it waits for news of an object that does not bear our label. Only such an object tells whether a held
+    /// step would create it or adopt it.
     pub fn watches_unlabelled(&self) -> bool {
-        self.is_patch() || self.policy.if_exists == IfExists::Leave
+        self.is_patch() || self.policy.if_exists == IfExists::Leave || self.is_pair_held
     }
 
     pub fn template_name(&self) -> Option<&Name> {

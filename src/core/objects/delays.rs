@@ -1,7 +1,8 @@
 //! `--deletion-delay`: nothing is removed at once for a change to a subject, since the subject may change back.
 
+use std::collections::BTreeMap;
+
 use super::{Claim, ClaimState};
-use crate::core::containers::Timers;
 use crate::core::time::Time;
 use crate::key::{ObjectKey, Pair};
 
@@ -11,20 +12,16 @@ type Removal = (ObjectKey, Option<Pair>);
 #[derive(Default)]
 pub struct Delays {
     length: Time,
-    timers: Timers<Removal>,
+    ends: BTreeMap<Removal, Time>,
 }
 
 impl Delays {
     pub fn new(length: Time) -> Self {
-        Self { length, timers: Timers::default() }
+        Self { length, ends: BTreeMap::new() }
     }
 
-    pub fn holds(&self, key: &ObjectKey, claim: &Claim) -> bool {
-        self.timers.contains(&removal(key, claim))
-    }
-
-    pub fn next_end(&self) -> Option<Time> {
-        self.timers.next()
+    pub fn end(&self, key: &ObjectKey, claim: &Claim) -> Option<Time> {
+        self.ends.get(&removal(key, claim)).copied()
     }
 
     /// Follows a pair's claims on an object through a change to its subject. A delay that runs starts anew only
@@ -36,21 +33,24 @@ impl Delays {
         }
         // A patch that is still rendered may have fewer fields than before.
         for claim in claims.iter().filter(|claim| claim.state != ClaimState::Rendered || claim.is_patch()) {
-            let removal = removal(key, claim);
-            if may_drop {
-                self.timers.cancel(&removal);
+            let end = self.ends.entry(removal(key, claim)).or_default();
+            if may_drop || *end <= now {
+                *end = now.saturating_add(self.length);
             }
-            self.timers.set(&removal, now.saturating_add(self.length));
         }
     }
 
-    pub fn cancel(&mut self, key: &ObjectKey, claim: &Claim) {
-        self.timers.cancel(&removal(key, claim));
+    /// For an object from which nothing is left to remove.
+    pub fn forget(&mut self, key: &ObjectKey) {
+        let from_first = self.ends.range((key.clone(), None)..).map(|(removal, _)| removal.clone());
+        for removal in Vec::from_iter(from_first.take_while(|(other, _)| other == key)) {
+            self.ends.remove(&removal);
+        }
     }
 
-    /// Takes an object whose delay has ended.
-    pub fn pop(&mut self, now: Time) -> Option<ObjectKey> {
-        self.timers.pop(now).map(|(key, _)| key)
+    #[cfg(test)]
+    pub fn is_empty(&self) -> bool {
+        self.ends.is_empty()
     }
 }
 

@@ -6,10 +6,10 @@ use serde_json::Value;
 
 use super::index::Index;
 use super::log::{self, LogEntry};
-use super::record::{Convergence, LastStep, Live};
+use super::record::{Convergence, LastStep, Live, Record};
 use crate::core::messages::{Action, Outcome, Step, Write};
 use crate::core::problem::{Problem, Reason};
-use crate::drift::{Digest, Fate, Marks, Written, is_managed};
+use crate::drift::{Content, Digest, Fate, Marks, Written, is_managed};
 use crate::key::{Kind, ObjectKey, resource_version};
 use crate::refusal::Refusal;
 
@@ -27,6 +27,8 @@ struct SentStep {
     is_built_in: bool,
     /// The hold that lets the step change nothing but marks.
     held_by: Option<&'static str>,
+    /// The digest of the owner's content, if the step writes any.
+    content: Option<Digest>,
     /// The marks that the step writes, if they record a grant.
     granting: Option<Marks>,
     /// The object has changed since the step was sent.
@@ -115,7 +117,7 @@ impl InFlight {
         self.unconfirmed.remove(key);
     }
 
-    pub fn begin(&mut self, Step { key, action, endpoint, .. }: &Step, aim: Digest) {
+    pub fn begin(&mut self, Step { key, action, endpoint, .. }: &Step, aim: Digest, record: &Record) {
         let purpose = match action {
             Action::Apply(apply) if apply.desired.base().is_some() => Purpose::Own,
             Action::Apply(apply) if apply.desired.owner.is_some() => Purpose::Amend,
@@ -127,6 +129,12 @@ impl InFlight {
             Action::Apply(apply) if apply.desired.has_grants() => apply.desired.marks(),
             _ => None,
         };
+        // A digest is costly, and most writes are creations, before which nothing has matched.
+        let has_a_match = record.claims.iter().any(|claim| claim.has_matched || claim.fallback.is_some());
+        let content = match action {
+            Action::Apply(apply) if has_a_match => apply.desired.base().map(Content::digest),
+            _ => None,
+        };
         self.in_flight.insert(
             key.clone(),
             SentStep {
@@ -134,6 +142,7 @@ impl InFlight {
                 purpose,
                 is_built_in: endpoint.is_built_in,
                 held_by: action.held_by(),
+                content,
                 granting,
                 is_outdated: false,
                 is_overtaken: false,
@@ -159,8 +168,12 @@ impl InFlight {
         let step = self.in_flight.remove(key)?;
         let is_stored = step.purpose.leaves_marks() && matches!(outcome, Outcome::Stored { .. });
         let entry = log::entry(key, index.get(key)?, step.aim, &outcome);
+        let may_have_written = is_stored || matches!(outcome, Outcome::Failed { unsure: Some(_), .. });
         let result = self.take_outcome(index, key, &step, outcome)?;
         let record = index.get_mut(key)?;
+        for claim in record.claims.iter_mut().filter(|_| may_have_written) {
+            claim.note_write(step.content);
+        }
         record.last_step = match result {
             StepResult::Done | StepResult::Wrote(_) => LastStep::Succeeded,
             StepResult::Checked => record.last_step,
@@ -218,7 +231,7 @@ impl InFlight {
         let live = Live::of(key, step.is_built_in, object);
         record.written = Written::read(key, object);
         record.convergence = Some(Convergence { desired: step.aim, stored: live.view });
-        if record.written.as_ref().is_some_and(|written| written.marks.owner.fate != Fate::Unpatch) {
+        if record.written.as_ref().is_some_and(|written| written.marks.fate != Fate::Unpatch) {
             record.is_foreign = false;
         }
         if !step.is_overtaken {

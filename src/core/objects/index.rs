@@ -15,6 +15,8 @@ pub struct Index(HashMap<Kind, KindIndex>);
 struct KindIndex {
     /// By namespace and name.
     records: HashMap<(Name, Name), Box<Record>>,
+    /// Marks that this process has neither written nor believed. A config that is restored may yet answer for them.
+    stray_marks: HashMap<(Name, Name), Written>,
     /// How many of the objects exist and bear our label.
     live_count: usize,
     /// Whether the marks of the first list have been turned into claims. From then on marks are not believed,
@@ -42,11 +44,29 @@ impl Index {
     pub fn remove(&mut self, key: &ObjectKey) {
         let Some(of_kind) = self.0.get_mut(&key.kind) else { return };
         of_kind.records.remove(&place(key));
+        of_kind.stray_marks.remove(&place(key));
         if of_kind.records.is_empty() && !of_kind.is_recovered {
             self.0.remove(&key.kind);
         } else if of_kind.records.len() < of_kind.records.capacity() / 8 {
             of_kind.records.shrink_to_fit();
+            of_kind.stray_marks.shrink_to_fit();
         }
+    }
+
+    /// The marks on the object, also if they are not believed.
+    pub fn marks(&self, key: &ObjectKey) -> Option<&Written> {
+        let record = self.get(key)?;
+        let uid = record.live.as_ref()?.uid_digest();
+        let stray = self.0.get(&key.kind)?.stray_marks.get(&place(key));
+        record.written.iter().chain(stray).find(|written| written.uid == uid)
+    }
+
+    pub fn set_stray_marks(&mut self, key: &ObjectKey, marks: Option<Written>) {
+        let Some(of_kind) = self.0.get_mut(&key.kind) else { return };
+        match marks {
+            Some(marks) => of_kind.stray_marks.insert(place(key), marks),
+            None => of_kind.stray_marks.remove(&place(key)),
+        };
     }
 
     pub fn records(&self, kind: &Kind) -> impl Iterator<Item = &Record> {
@@ -103,7 +123,7 @@ impl Index {
         if believes_marks {
             record.written = marks();
         } else if record.written.as_ref().map(|written| written.uid) != live.as_ref().map(Live::uid_digest) {
-            record.stray = marks().map(Box::new);
+            self.set_stray_marks(key, marks());
         }
         self.set_live(key, live)
     }

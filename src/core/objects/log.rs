@@ -34,7 +34,7 @@ pub fn entry(key: &ObjectKey, record: &Record, aim: Digest, outcome: &Outcome) -
             .unwrap_or_else(|| describe(write, is_repair(write, record, aim, marks.as_ref()))),
     };
     let is_an_end = matches!(reason, Reason::Deleted | Reason::Retained);
-    let pair = marks.as_ref().filter(|_| !is_an_end).or(former)?.owner.pair.clone();
+    let pair = marks.as_ref().filter(|_| !is_an_end).or(former)?.owner.clone();
     let activity = Activity {
         reason,
         pair,
@@ -63,9 +63,7 @@ fn limits(key: &ObjectKey, hard: &Value) -> Option<String> {
 /// For a write with which the object ceases to be managed.
 fn describe_end(write: &Write, former: Option<&Marks>, stored: &Value) -> Option<(Reason, String)> {
     let message = match write.kind {
-        _ if former?.owner.fate != Fate::Unpatch && is_retained(stored) => {
-            "it is retained, and no longer managed"
-        }
+        _ if former?.fate != Fate::Unpatch && is_retained(stored) => "it is retained, and no longer managed",
         WriteKind::KeysWithdrawn => "it loses the keys that its template had set, and is no longer managed",
         _ => return None,
     };

@@ -19,7 +19,7 @@ mod replace;
 mod tests;
 mod watching;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 pub use claim::{Age, Claim, ClaimState, Fallback, Relation, Verdict};
 pub use in_flight::{StepEnd, StepResult, WriteCause};
@@ -34,7 +34,7 @@ use serde_json::Value;
 use crate::core::budgets::Charges;
 use crate::core::change::{Change, Lane};
 use crate::core::messages::{Outcome, Step};
-use crate::core::renders::{Render, Rendered, Source};
+use crate::core::renders::{Render, Rendered};
 use crate::core::time::Time;
 use crate::drift::{Content, Digest, Marks, Written};
 use crate::key::{ConfigKey, Kind, Name, ObjectKey, Pair, text};
@@ -49,8 +49,6 @@ pub struct Objects {
     inventories: BTreeMap<ConfigKey, Inventory>,
     in_flight: InFlight,
     delays: Delays,
-    /// For each object that an edit has yet to reach, the render that it matches, with the index of its template.
-    outdated: HashMap<ObjectKey, (u32, Source)>,
 }
 
 /// The end of planning an object that needs no step.
@@ -84,17 +82,9 @@ impl Objects {
         records.flat_map(move |(key, record)| record.claims_of(pair).map(move |claim| (key, claim)))
     }
 
-    pub fn is_delayed(&self, key: &ObjectKey, claim: &Claim) -> bool {
-        self.delays.holds(key, claim)
-    }
-
-    /// What the object was rendered from before an edit that it has yet to get. It tells the log what that changes.
-    pub fn outdated_source(&self, key: &ObjectKey) -> Option<&(u32, Source)> {
-        self.outdated.get(key)
-    }
-
-    pub fn wake_at(&self) -> Option<Time> {
-        self.delays.next_end()
+    /// Until when `--deletion-delay` keeps what the claim would remove. That time may have passed.
+    pub fn end_of_delay(&self, key: &ObjectKey, claim: &Claim) -> Option<Time> {
+        self.delays.end(key, claim)
     }
 
     pub fn of_config(&self, config: &ConfigKey) -> impl Iterator<Item = &ObjectKey> {
@@ -136,12 +126,12 @@ impl Objects {
         self.in_flight.is_unconfirmed(key)
     }
 
-    /// The grants that a quota has or may be about to have, by pair.
-    pub fn charges(&self, key: &ObjectKey) -> BTreeMap<&Pair, Charges<'_>> {
+    /// The grants that a quota has or may be about to have, by pair. If it `will_return`, its deletion frees none.
+    pub fn charges(&self, key: &ObjectKey, will_return: bool) -> BTreeMap<&Pair, Charges<'_>> {
         let Some(record) = self.get(key).filter(|_| self.is_recovered(&key.kind)) else {
             return BTreeMap::new();
         };
-        charges::charges(record, self.in_flight.marks_on_their_way(key))
+        charges::charges(record, will_return, self.in_flight.marks_on_their_way(key))
     }
 
     /// Whether the marks that a kind's first list brought have become claims.
@@ -156,10 +146,9 @@ impl Objects {
 
     #[cfg(test)]
     pub fn is_empty(&self) -> bool {
-        let Self { index, inventories, in_flight, delays, outdated } = self;
+        let Self { index, inventories, in_flight, delays } = self;
         index.has_no_claimed_or_missing_object()
-            && outdated.is_empty()
-            && delays.next_end().is_none()
+            && delays.is_empty()
             && inventories.is_empty()
             && in_flight.is_empty()
     }
@@ -198,9 +187,6 @@ impl Objects {
             let is_new_claim = !rendered.is_empty() && claimed.iter().all(|old| old.age != replacement.age);
             let is_dropped =
                 claimed.iter().any(|old| old.is_wanted()) && !claims.iter().any(Claim::is_wanted);
-            if let Some(source) = replace::outdated_source(&claimed, &claims) {
-                self.outdated.entry(key.clone()).or_insert(source);
-            }
             if render.follows_subject {
                 self.delays.start(now, &key, &claims, is_dropped || render.ends_failure);
             }
@@ -217,18 +203,13 @@ impl Objects {
         changes
     }
 
-    /// An object whose delay has ended.
-    pub fn next_undelayed(&mut self, now: Time) -> Option<ObjectKey> {
-        self.delays.pop(now)
-    }
-
     /// Has the owner of a fence keep it as it is now. The claim is then that of the present subject, whose `age` this
     /// is, as it would be after a restart.
     pub fn keep_as_found(&mut self, key: &ObjectKey, object: &Value, age: Age) {
         let Some(Record { claims, written: Some(written), .. }) = self.index.get_mut(key) else { return };
-        let is_owner = |claim: &&mut Claim| claim.pair == written.marks.owner.pair && !claim.is_patch();
+        let is_owner = |claim: &&mut Claim| claim.pair == written.marks.owner && !claim.is_patch();
         let Some(owner) = claims.iter_mut().find(is_owner) else { return };
-        owner.fallback = Some(Fallback::Found(Content::as_found(&written.marks, object)).into());
+        owner.fallback = Some(Fallback::Found(Content::as_found(&written.marks, object).into()).into());
         owner.age = age;
         claims.sort_by(Claim::rank);
     }
@@ -248,7 +229,10 @@ impl Objects {
 
     /// Rechecks the fences of a kind in the namespaces that `is_meant` picks.
     pub fn recheck_fences_in(&mut self, kind: &Kind, is_meant: impl Fn(&Name) -> bool) -> Vec<Change> {
-        let mut claimed = self.index.keys_where(kind, |record| kind.is_fence() && !record.claims.is_empty());
+        if !kind.is_fence() {
+            return Vec::new();
+        }
+        let mut claimed = self.index.keys_where(kind, |record| !record.claims.is_empty());
         claimed.retain(|key| is_meant(&key.namespace));
         claimed.iter().filter_map(|key| self.recheck_fence(key)).collect()
     }
@@ -340,22 +324,15 @@ impl Objects {
             self.index.remove(key);
         }
         self.in_flight.forget_unconfirmed(key);
-        self.forget_outdated(key);
+        self.delays.forget(key);
         vec![Change::Unclaimed(key.clone()), Change::Progress(key.clone())]
     }
 
-    fn forget_outdated(&mut self, key: &ObjectKey) {
-        if self.outdated.remove(key).is_some() && self.outdated.is_empty() {
-            self.outdated.shrink_to_fit();
-        }
-    }
-
     pub fn begin_step(&mut self, step: &Step, aim: Digest) {
-        self.forget_outdated(&step.key);
         let record = self.index.get_or_insert(&step.key);
         record.progress = Progress::Planned;
         record.reopen_verdicts();
-        self.in_flight.begin(step, aim);
+        self.in_flight.begin(step, aim, record);
     }
 
     /// Takes in a step's outcome. The object then awaits a plan, so every verdict comes from planning.
@@ -371,7 +348,6 @@ impl Objects {
 
     /// Records each claim's verdict, and drops the claims that are spent.
     pub fn record_verdicts(&mut self, key: &ObjectKey, verdicts: Verdicts) -> Vec<Change> {
-        self.forget_outdated(key);
         let record = self.index.get_or_insert(key);
         if record.was_in_place != verdicts.is_in_place {
             record.reopen_verdicts();
@@ -385,7 +361,7 @@ impl Objects {
             record.last_step = LastStep::Succeeded;
             record.may_replace_found = false;
             if record.claims.iter().all(|claim| claim.state == ClaimState::Rendered) {
-                record.claims.iter().for_each(|claim| self.delays.cancel(key, claim));
+                self.delays.forget(key);
             }
             for claim in record.claims.iter_mut().filter(|claim| claim.is_wanted()) {
                 claim.may_delete = false;
@@ -396,7 +372,7 @@ impl Objects {
             record.convergence = Some(Convergence { desired: aim, stored: live.view });
         }
         if record.ours().is_some() {
-            record.stray = None;
+            self.index.set_stray_marks(key, None);
         }
         changes.extend(self.drop_if_unclaimed(key));
         changes.push(Change::Progress(key.clone()));
@@ -415,6 +391,7 @@ impl Objects {
                 claim.verdict = verdict;
                 claim.awaits_verdict = false;
                 if claim.is_wanted() && claim.is_in_place() {
+                    claim.has_matched = !claim.is_patch();
                     claim.fallback = None;
                 }
                 record.claims.push(claim);

@@ -18,8 +18,6 @@ pub struct Record {
     /// The newest resourceVersion seen, a deletion's too. It is 0 while a list has yet to bring the object.
     pub version: u64,
     pub written: Option<Written>,
-    /// Marks that this process has neither written nor believed. A config that is restored may yet answer for them.
-    pub stray: Option<Box<Written>>,
     pub convergence: Option<Convergence>,
     pub progress: Progress,
     pub last_step: LastStep,
@@ -138,14 +136,8 @@ impl Record {
         if let Some(source) = &claim.source {
             return doubt.covers(&source.inputs, claim.template as usize);
         }
-        let written = self.written.as_ref().filter(|written| written.marks.owner.pair == claim.pair);
+        let written = self.written.as_ref().filter(|written| written.marks.owner == claim.pair);
         doubt.covers_name(written.and_then(|written| written.marks.template()))
-    }
-
-    /// The marks on the object, also if they are not believed.
-    pub fn marks(&self) -> Option<&Written> {
-        let uid = self.live.as_ref()?.uid_digest();
-        self.written.iter().chain(self.stray.as_deref()).find(|written| written.uid == uid)
     }
 
     pub fn awaits_quota_controller(&self) -> bool {

@@ -23,16 +23,13 @@ impl Objects {
 
     /// The claims that an object's marks name, whether those are believed or not.
     pub fn claims_in_marks(&self, key: &ObjectKey) -> Vec<StoredClaim> {
-        self.get(key)
-            .and_then(|record| record.marks())
-            .map(|written| written.marks.claims())
-            .unwrap_or_default()
+        self.index.marks(key).map(|written| written.marks.claims()).unwrap_or_default()
     }
 
     /// The objects whose marks name the config, of the kinds whose first list has been dealt with.
     pub fn marked_by(&self, config: &ConfigKey) -> Vec<ObjectKey> {
         let kinds = self.index.kinds().into_iter().filter(|kind| self.is_recovered(kind));
-        let marked = kinds.flat_map(|kind| self.index.keys_where(kind, |record| record.marks().is_some()));
+        let marked = kinds.flat_map(|kind| self.index.keys_where(kind, |record| record.live.is_some()));
         marked
             .filter(|key| self.claims_in_marks(key).iter().any(|stored| stored.pair.config == *config))
             .collect()
@@ -44,8 +41,8 @@ impl Objects {
         self.index.set_recovered(kind);
         let mut changes = vec![Change::Watch(kind.clone())];
         for key in self.index.keys_where(kind, |record| record.written.is_some()) {
-            let record = self.index.get_or_insert(&key);
-            record.stray = record.written.take().map(Box::new);
+            let marks = self.index.get_or_insert(&key).written.take();
+            self.index.set_stray_marks(&key, marks);
             changes.extend(self.believe_marks(&key, recoveries));
         }
         // No quota has counted until now, not even one that bears no marks and has only been rendered.
@@ -62,9 +59,8 @@ impl Objects {
         let mut changes = Vec::new();
         for stored in self.claims_in_marks(key) {
             let Some(recovery) = recoveries.get(&stored.pair) else { continue };
-            let record = self.index.get_or_insert(key);
-            record.written = record.marks().cloned();
-            record.stray = None;
+            self.index.get_or_insert(key).written = self.index.marks(key).cloned();
+            self.index.set_stray_marks(key, None);
             changes.extend(self.recover_claim(key, stored, recovery));
             // Budgets must count a quota's grants before they allocate, and planning comes too late for that.
             changes.extend((key.kind.as_str() == Kind::QUOTA).then(|| Change::Quota(key.clone())));

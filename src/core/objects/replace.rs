@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::index::Index;
-use super::{Age, Claim, ClaimState, Fallback, Verdict};
+use super::{Age, Claim, ClaimState, Verdict};
 use crate::api::Enforcement;
 use crate::core::problem::Problem;
 use crate::core::renders::{Doubt, Inputs, Render, Rendered, Source};
@@ -17,9 +17,10 @@ pub struct Replacement<'a> {
     pub age: Age,
     /// `None` if the render is complete.
     pub doubt: Option<&'a Doubt>,
-    pub is_paused: bool,
-    /// The subject may have to wait for its ring, with no stable revision to serve it.
-    pub may_await_ring: bool,
+    /// A hold applies to all of the pair's claims.
+    pub is_held: bool,
+    /// No such hold keeps them from repairs.
+    pub may_repair: bool,
     /// The inputs that this render has repeated under other exceptions.
     pub repeats: Option<&'a Rc<Inputs>>,
 }
@@ -35,18 +36,10 @@ impl Replacement<'_> {
         // The object goes on counting as in place until it has been planned again, so that the status does not flap.
         if let Some(first) = claims.first_mut()
             && claimed.iter().any(|old| old.verdict == Verdict::Counted)
-            && !self.would_pass_for_a_match(first)
         {
             first.verdict = Verdict::Counted;
         }
         claims
-    }
-
-    /// Whether the next render would take the claim's content for its fallback, were the claim to count as in place.
-    fn would_pass_for_a_match(self, claim: &Claim) -> bool {
-        let may_be_a_fallback =
-            claim.state == ClaimState::Rendered && !claim.is_patch() && !claim.policy.is_looked_up;
-        self.may_await_ring && may_be_a_fallback && claim.fallback.is_none()
     }
 
     fn renewed_claim(self, object: &Rendered, claimed: &[&Claim]) -> Claim {
@@ -55,9 +48,13 @@ impl Replacement<'_> {
         let mut claim = Claim::rendered(pair.clone(), self.age, object, source);
         let is_same = |old: &&&Claim| old.state == claim.state && old.content() == claim.content();
         claim.may_delete = claimed.iter().find(is_same).is_some_and(|same| same.may_delete);
-        if self.may_await_ring && !claim.policy.is_looked_up {
-            let earlier = claimed.iter().find(|old| old.age == self.age && !old.is_patch());
-            claim.fallback = earlier.and_then(|earlier| last_match(earlier));
+        claim.is_pair_held = self.is_held;
+        let earlier = || claimed.iter().filter(|old| old.age == self.age && old.mode == claim.mode);
+        let has_same_source = |old: &&&Claim| old.source.as_ref().map(|it| it.digest) == claim.content();
+        if earlier().filter(has_same_source).any(|old| old.has_matched) {
+            claim.has_matched = true;
+        } else {
+            claim.fallback = earlier().find_map(|old| old.last_match());
         }
         claim
     }
@@ -84,17 +81,14 @@ impl Replacement<'_> {
             state: ClaimState::Dropped,
             verdict: Verdict::Other,
             awaits_verdict: true,
+            is_pair_held: self.is_held,
             ..old.clone()
         };
         if old.state == ClaimState::Rendered {
             claim.may_delete = false;
         }
-        // The render that follows a repeat could no longer tell what the object has matched.
-        if self.may_await_ring && self.repeats.is_some() && !old.is_patch() && !old.policy.is_looked_up {
-            claim.fallback = last_match(old);
-        }
         // Someone may change the object on purpose during a pause, and a subject of another age is another subject.
-        if self.is_paused || self.doubt.is_none() || old.age != self.age {
+        if !self.may_repair || self.doubt.is_none() || old.age != self.age {
             claim.fallback = None;
         }
         if self.is_remembered(kind, old) {
@@ -122,20 +116,6 @@ impl Replacement<'_> {
         let is_repeated = self.repeats.is_some_and(|inputs| old.is_rendered_from(inputs));
         is_repeated && !self.render.output.incomplete.contains(old.template as usize)
     }
-}
-
-/// The source of a claim that was in place, and whose successor has other content.
-pub fn outdated_source(claimed: &[&Claim], renewed: &[Claim]) -> Option<(u32, Source)> {
-    let ([old], [new]) = (claimed, renewed) else { return None };
-    let is_edited =
-        old.is_in_place() && !old.awaits_verdict && new.is_wanted() && old.content() != new.content();
-    Some((old.template, old.source.clone().filter(|_| is_edited)?))
-}
-
-/// The content that the claim's object was last seen to match.
-fn last_match(claim: &Claim) -> Option<Rc<Fallback>> {
-    let in_place = claim.source.clone().filter(|_| claim.is_wanted() && claim.is_in_place());
-    claim.fallback.clone().or(in_place.map(|source| Fallback::Rendered(claim.template, source).into()))
 }
 
 /// Fails a render that makes Namespaces for a Namespace which its own config has made. That would never end.

@@ -29,7 +29,7 @@ fn render(name: &str, templates: &[&str]) -> Render {
 fn replace(objects: &mut Objects, render: &Render, age: Age) -> Vec<Change> {
     objects.replace_claims(
         NOW,
-        Replacement { render, age, doubt: None, is_paused: false, may_await_ring: false, repeats: None },
+        Replacement { render, age, doubt: None, is_held: false, may_repair: true, repeats: None },
     )
 }
 

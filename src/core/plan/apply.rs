@@ -1,13 +1,14 @@
 //! Whether an object that is not to be deleted needs a step: to create it, change it or let it go.
 
 use super::desired::{Denial, Sum};
+use super::table::Until;
 use super::{Act, Case, ClaimProblems, May, Plan, Proposal, Rest, RestState, Stance, Why};
 use crate::api::ObjectState;
 use crate::core::change::Change;
 use crate::core::cluster::Listing;
 use crate::core::configs::Registration;
 use crate::core::messages::{Action, Apply, Untouched, WatchKey};
-use crate::core::objects::Claim;
+use crate::core::objects::{Claim, Fallback};
 use crate::core::problem::{Problem, Reason};
 use crate::drift::{Desired, Fate};
 use crate::key::is_guard;
@@ -27,7 +28,7 @@ pub fn plan(case: &Case) -> Result<(Plan, ClaimProblems), Problem> {
 fn as_far_as_allowed(case: &Case, wanted: Desired) -> Result<Plan, Problem> {
     let allowed = Sum::allowed(case, act_of(case, &wanted))?;
     // A count must not wait for another claim's hold to end, so it comes first.
-    let first = allowed.denials.iter().min_by_key(|it| (*it.why != Why::DeletionUncounted, it.may, it.why));
+    let first = allowed.denials.iter().min_by_key(|it| (it.why.until != Until::Counted, it.may, it.why));
     let Some(denial) = first else { return Ok(step(case, wanted, None)) };
     if rest(case, &allowed.desired).is_none() {
         return Ok(step(case, allowed.desired, None));
@@ -74,13 +75,9 @@ fn describe(case: &Case, denial: &Denial, wanted: &Desired) -> Option<&'static s
     Some(match denial.act {
         Act::Remove => "take fields back from it",
         _ if wanted.owner.is_none() => "release it",
-        Act::Create if case.paused_creator().is_some_and(|claim| claim.pair == denial.claim.pair) => {
-            match case
-                .facts
-                .comparisons
-                .result(case.key, &denial.claim.pair.config)?
-                .map(Problem::object_state)
-            {
+        Act::Create if case.barred_creator().is_some_and(|claim| claim.pair == denial.claim.pair) => {
+            let result = case.facts.comparisons.result(case.key, &denial.claim.pair.config)?;
+            match result.map(Problem::object_state) {
                 Some(ObjectState::Missing) => "create it",
                 Some(ObjectState::Unknown) => "create or adopt it",
                 _ => "adopt it",
@@ -119,8 +116,7 @@ pub fn rest(case: &Case, desired: &Desired) -> Option<Rest> {
 
 /// A patch is taken back even if someone has stripped our label to keep its fields.
 fn has_patch_to_take_back(case: &Case) -> bool {
-    let is_patched =
-        case.record.written.as_ref().is_some_and(|written| written.marks.owner.fate == Fate::Unpatch);
+    let is_patched = case.record.written.as_ref().is_some_and(|written| written.marks.fate == Fate::Unpatch);
     is_patched && case.claims().any(|claim| claim.is_patch() && !claim.is_wanted())
 }
 
@@ -150,7 +146,7 @@ pub fn as_action(case: &Case, desired: Desired, hold: Option<&Why>) -> Action {
         untouched: untouched(case),
         dry_run_first: record.convergence.is_none(),
         held_by: hold.map(Why::name),
-        is_inherited: record.may_replace_found || case.owning().any(|stance| stance.has(&Why::Takeover)),
+        is_inherited: record.may_replace_found || case.owning().any(Stance::is_taken_over),
         may_replace_found: record.may_replace_found,
         desired,
     };
@@ -160,7 +156,8 @@ pub fn as_action(case: &Case, desired: Desired, hold: Option<&Why>) -> Action {
 fn untouched(case: &Case) -> Option<Untouched> {
     let Case { facts, key, record, .. } = case;
     let (uid, version) = record.untouched_version()?;
-    let (template, source) = facts.objects.outdated_source(key)?;
+    let edited = case.wanted_claims().find_map(|claim| claim.fallback.as_deref());
+    let Fallback::Matched(template, source) = edited? else { return None };
     let content = facts.renders.content(key, case.is_built_in(), *template as usize, source)?;
     Some(Untouched { uid, version, body: content.enforced(content.body.clone()) })
 }

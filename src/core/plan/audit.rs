@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::desired::Sum;
 use super::verdicts::{PairProblems, judge};
-use super::{Case, ClaimProblems, Plan, Rest, RestState, Stance, Why, apply, prerequisites};
+use super::{Case, ClaimProblems, Plan, Rest, RestState, Stance, apply, prerequisites};
 use crate::core::cluster::Listing;
 use crate::core::messages::{Compare, WatchKey};
 use crate::core::objects::Verdicts;
@@ -25,10 +25,10 @@ pub fn add_audits(
     verdicts: &mut Verdicts,
     reports: &mut Vec<PairProblems>,
 ) -> Vec<(ConfigKey, Digest)> {
-    let mut aims = Vec::from_iter(paused_creation(enforcing));
+    let mut aims = Vec::from_iter(barred_creation(enforcing));
     for config in BTreeSet::from_iter(enforcing.bystanders.iter().map(|stance| &stance.claim.pair.config)) {
         let mut case = enforcing.of_config(config);
-        case.stances.retain(|stance| stance.has(&Why::Audit));
+        case.stances.retain(Stance::is_audited);
         let (state, problems) = state_of(&case);
         let rest = match state {
             AuditState::Known(rest) => rest,
@@ -44,9 +44,9 @@ pub fn add_audits(
     aims
 }
 
-/// Only a read tells whether a pause holds back the creation of an object, or its adoption.
-fn paused_creation(case: &Case) -> Option<(ConfigKey, Digest)> {
-    let config = &case.paused_creator()?.pair.config;
+/// Only a read tells whether a hold keeps back the creation of an object, or its adoption.
+fn barred_creation(case: &Case) -> Option<(ConfigKey, Digest)> {
+    let config = &case.barred_creator()?.pair.config;
     let (AuditState::Unread(desired), _) = state_of(&case.of_config(config)) else { return None };
     Some((config.clone(), desired.aim()))
 }

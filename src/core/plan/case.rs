@@ -1,10 +1,11 @@
 //! One object with all that is known of it, and the stance of each of its claims.
 
-use super::{Act, Facts, May, Stance, Why};
+use super::{Act, Facts, May, Stance};
 use crate::api::IfExists;
 use crate::core::objects::{Claim, ClaimState, Record};
+use crate::core::time::Time;
 use crate::drift::{Desired, Fate, Origin};
-use crate::key::{ConfigKey, ObjectKey};
+use crate::key::{ConfigKey, ObjectKey, Pair};
 
 pub struct Case<'a> {
     pub facts: Facts<'a>,
@@ -19,7 +20,7 @@ pub struct Case<'a> {
 impl<'a> Case<'a> {
     /// The case of all claims but those of configs in Audit.
     pub fn new(facts: Facts<'a>, key: &'a ObjectKey, record: &'a Record) -> Self {
-        Self::of_some(facts, key, record, |stance| !stance.has(&Why::Audit))
+        Self::of_some(facts, key, record, |stance| !stance.is_audited())
     }
 
     fn of_some(
@@ -67,24 +68,32 @@ impl<'a> Case<'a> {
 
     /// As [`Case::owner`], also if the object has left the watch. It may still exist, without our label.
     pub fn last_owner(&self) -> Option<&Stance<'a>> {
-        let owner = &self.record.written.as_ref()?.marks.owner;
-        self.owning().find(|stance| stance.claim.pair == owner.pair && owner.fate != Fate::Unpatch)
+        let marks = &self.record.written.as_ref()?.marks;
+        self.owning().find(|stance| stance.claim.pair == marks.owner && marks.fate != Fate::Unpatch)
     }
 
-    /// The strongest claim that would create or adopt the object, but for its pause.
-    pub fn paused_creator(&self) -> Option<&'a Claim> {
+    /// The strongest claim that would create or adopt the object, but for a hold on its pair.
+    pub fn barred_creator(&self) -> Option<&'a Claim> {
         let is_unseen = self.record.live.is_none() || self.record.written.is_none();
-        let paused =
-            self.owning().find(|stance| is_unseen && stance.has(&Why::Paused) && self.contends(stance))?;
-        Some(paused.claim)
+        let is_barred = |stance: &&Stance| is_unseen && stance.is_barred_with_its_pair(Act::Create);
+        self.owning().filter(is_barred).find(|stance| self.contends(stance)).map(|stance| stance.claim)
+    }
+
+    /// Whether the object is kept at other content than its owner renders.
+    pub fn has_fallback(&self) -> bool {
+        self.last_owner().is_some_and(|owner| owner.fallback(self.record).is_some())
+    }
+
+    /// The pairs that have a hold which ends at a time, each with that time.
+    pub fn ends_of_holds(&self) -> Vec<(Pair, Time)> {
+        let end = |stance: &Stance| Some((stance.claim.pair.clone(), stance.next_end()?));
+        self.stances.iter().filter_map(end).collect()
     }
 
     /// Whether the object is a fence that has to be read, so that it can be kept as it is while its template fails.
     pub fn lacks_fallback(&self) -> bool {
         let Some(owner) = self.owner().filter(|_| self.key.kind.is_fence()) else { return false };
-        let Claim { pair, state: ClaimState::Dropped, fallback: None, policy, .. } = owner.claim else {
-            return false;
-        };
+        let Claim { pair, state: ClaimState::Dropped, policy, .. } = owner.claim else { return false };
         let is_failing = self.facts.is_failing(pair)
             && self.facts.doubt(pair).is_some_and(|doubt| self.record.is_in(&doubt, owner.claim));
         // A source of copies may be changed for a good reason. Its marks say only that it is retained.
@@ -92,7 +101,8 @@ impl<'a> Case<'a> {
             policy.is_looked_up
                 || (self.retains(owner.claim) && self.facts.for_renders().looks_up(pair, self.key))
         };
-        is_failing && owner.may(Act::Repair) == May::Yes && !is_a_source()
+        let could_use_one = owner.may(Act::Repair) == May::Yes && !self.has_fallback();
+        is_failing && could_use_one && !is_a_source()
     }
 
     pub fn is_built_in(&self) -> bool {
@@ -125,9 +135,8 @@ impl<'a> Case<'a> {
     /// Whether someone else's object is in the way, and the claim says to leave that alone. Only a step finds that
     /// out, so for a config in Audit it would depend on the other configs.
     pub fn leaves_existing_object(&self, claim: &Claim) -> bool {
-        let is_only_patched =
-            self.record.ours().is_some_and(|written| written.marks.owner.fate == Fate::Unpatch)
-                && !self.record.live.as_ref().is_some_and(|live| live.is_left_to_us);
+        let is_only_patched = self.record.ours().is_some_and(|written| written.marks.fate == Fate::Unpatch)
+            && !self.record.live.as_ref().is_some_and(|live| live.is_left_to_us);
         let is_foreign = self.record.is_foreign && !self.facts.configs.audits(&claim.pair);
         claim.policy.if_exists == IfExists::Leave && (is_foreign || is_only_patched)
     }
@@ -144,7 +153,7 @@ impl<'a> Case<'a> {
         }
         let namespace_key = self.key.namespace_key();
         let namespace = self.facts.objects.get(&namespace_key);
-        if namespace.and_then(Record::ours).is_some_and(|written| written.marks.owner.fate != Fate::Unpatch) {
+        if namespace.and_then(Record::ours).is_some_and(|written| written.marks.fate != Fate::Unpatch) {
             return false;
         }
         let leaves_it = |claim: &Claim| claim.is_wanted() && claim.policy.if_exists == IfExists::Leave;

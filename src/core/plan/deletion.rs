@@ -15,7 +15,7 @@ use crate::key::{Kind, Pair};
 pub fn owner_to_prune<'a>(case: &Case<'a>) -> Option<&'a Claim> {
     let Case { facts, key, record, .. } = case;
     let lets_it_go = |stance: &Stance| stance.is_departing() && !case.retains(stance.claim);
-    if !case.owning().all(lets_it_go) || record.ours()?.marks.owner.fate != Fate::Delete {
+    if !case.owning().all(lets_it_go) || record.ours()?.marks.fate != Fate::Delete {
         return None;
     }
     let owner = case.owner()?.claim;
@@ -71,7 +71,7 @@ pub fn step(Case { record, .. }: &Case) -> Plan {
     let (Some(live), Some(written)) = (&record.live, &record.written) else {
         return Plan::at_rest(RestState::Blocked);
     };
-    let owner = written.marks.owner.clone();
+    let owner = written.marks.owner_with_fate();
     let action =
         Action::Delete { uid: live.uid.to_text(), resource_version: record.resource_version(), owner };
     Plan::send(action, digest("delete"))

@@ -104,7 +104,7 @@ impl<'a> Sum<'a> {
         let must_hand_over =
             departing.is_some_and(|owner| case.facts.configs.is_deleting(&owner.claim.pair.config));
         let has_only_a_fallback =
-            departing.is_none() && winner.is_in_doubt() && winner.claim.fallback.is_some();
+            departing.is_none() && winner.is_in_doubt() && winner.fallback(case.record).is_some();
         if must_hand_over && (is_winner_held || case.record.last_step == LastStep::Failed) {
             self.hand_to(winner);
         } else if is_winner_held || is_owner_held || has_only_a_fallback {
@@ -183,9 +183,9 @@ impl<'a> Sum<'a> {
     /// Leaves the object with the owner that it has, which still repairs it if it has a fallback.
     fn keep_owner(&mut self) -> Result<(), Problem> {
         let Some(owner) = self.case.last_owner() else { return Ok(()) };
-        let content = match owner.claim.fallback.as_deref().filter(|_| owner.may(Act::Repair) == May::Yes) {
-            Some(Fallback::Found(content)) => Some(content.clone()),
-            Some(Fallback::Rendered(template, source)) => Some(self.body(*template, Some(source))?),
+        let content = match owner.fallback(self.case.record) {
+            Some(Fallback::Found(content)) => Some(Content::clone(content)),
+            Some(Fallback::Matched(template, source)) => Some(self.body(*template, Some(source))?),
             None => None,
         };
         if let Some(content) = content {

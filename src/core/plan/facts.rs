@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use super::{Act, May, Reasons};
 use crate::catalog::API_KINDS;
 use crate::core::budgets::Budgets;
 use crate::core::change::Change;
 use crate::core::cluster::{Cluster, Listing, NeededWatches, Tenancy};
 use crate::core::comparisons::Comparisons;
-use crate::core::configs::{Config, Configs, Life, MaxDeletions, Pause, Revision};
+use crate::core::configs::{Configs, Life, MaxDeletions, Pause, Revision};
 use crate::core::messages::WatchKey;
 use crate::core::objects::{Age, Objects, Recovery, Replacement};
 use crate::core::problem::{Problem, Reason};
@@ -159,9 +160,15 @@ impl<'a> Facts<'a> {
     }
 
     pub fn replacement<'r>(&self, render: &'r Render, doubt: Option<&'r Doubt>) -> Replacement<'r> {
-        let is_paused = self.is_paused(&render.pair);
-        let may_await_ring = self.configs.governing(&render.pair).is_some_and(Config::lacks_stable_revision);
-        Replacement { render, age: self.age(&render.pair), doubt, is_paused, may_await_ring, repeats: None }
+        let holds = Reasons::of_pair(*self, &render.pair);
+        Replacement {
+            render,
+            age: self.age(&render.pair),
+            doubt,
+            is_held: !holds.is_empty(),
+            may_repair: holds.may(Act::Repair) == May::Yes,
+            repeats: None,
+        }
     }
 
     /// This pair, and the pairs of its subject with every other enforcing config of the same kind.
@@ -289,14 +296,10 @@ impl<'a> Facts<'a> {
         kinds.iter().map(WatchKey::unfiltered).chain(on_guards).map(|watch| (watch, None)).collect()
     }
 
-    /// Adds the watches on a config's objects. While it may only compare, or adopts only those that match, others'
-    /// objects are watched too.
+    /// Adds the watches on a config's objects. In Audit and in a takeover, others' objects are watched too.
     pub fn add_watches_on_objects(&self, key: &ConfigKey, needed: &mut NeededWatches) {
-        let sees_unlabelled = self.configs.has_takeover(key)
-            || self
-                .configs
-                .get(key)
-                .is_some_and(|config| config.audits || config.has_pause() || config.lacks_stable_revision());
+        let sees_unlabelled =
+            self.configs.has_takeover(key) || self.configs.get(key).is_some_and(|config| config.audits);
         for kind in self.kinds_of_takeover(key) {
             needed.entry(WatchKey::bodies(&kind)).or_default();
         }

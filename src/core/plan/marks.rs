@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Case, Stance, Why, first_release};
+use super::{Case, Stance, first_release};
 use crate::core::objects::{Claim, Relation};
 use crate::drift::{Desired, Fate, Fates, Marks, Origin, Provenance};
 use crate::key::{ConfigKey, Kind};
@@ -21,13 +21,12 @@ pub fn fates(case: &Case, owner: &Claim) -> Fates {
 
 pub fn set_owner(desired: &mut Desired, case: &Case, stance: &Stance) {
     let winner = stance.claim;
-    let written =
-        case.record.ours().map(|written| &written.marks).filter(|marks| marks.owner.pair == winner.pair);
+    let written = case.record.ours().map(|written| &written.marks).filter(|marks| marks.owner == winner.pair);
     let template =
         if winner.source.is_some() { winner.template_name() } else { written.and_then(Marks::template) };
     let (granted, recorded) = (winner.grants(), written.map(Marks::grants));
     // A takeover holds a cut back. A quota that the grant does not size must not record that cut meanwhile.
-    let grants = if stance.has(&Why::Takeover) { recorded.or(granted) } else { granted.or(recorded) };
+    let grants = if stance.is_taken_over() { recorded.or(granted) } else { granted.or(recorded) };
     // Only quotas record grants, since tenants cannot write their marks.
     let grants = grants.filter(|_| case.key.kind.as_str() == Kind::QUOTA);
     let provenance = Provenance {
@@ -41,7 +40,7 @@ pub fn set_owner(desired: &mut Desired, case: &Case, stance: &Stance) {
 
 /// Marks name only the winner. Another claim's `Retain` is therefore written for good, to outlast a restart.
 fn fate(case: &Case, winner: &Claim, origin: Origin) -> Fate {
-    if case.record.ours().is_some_and(|written| written.marks.owner.fate == Fate::AlwaysRetain) {
+    if case.record.ours().is_some_and(|written| written.marks.fate == Fate::AlwaysRetain) {
         Fate::AlwaysRetain
     } else if case.retains_if(winner, origin) {
         Fate::Retain

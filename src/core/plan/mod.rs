@@ -4,7 +4,7 @@
 //!
 //! | File | Decides |
 //! |---|---|
-//! | `stance` | What each claim may do |
+//! | `table`, `stance` | Which reasons hold a claim back, and what it may do in view of them |
 //! | `case` | How each claim stands to the object |
 //! | `prerequisites` | What has to be known or done before the object is looked at |
 //! | `deletion` | Whether the object is to be deleted, and what that waits for |
@@ -23,6 +23,7 @@ mod first_release;
 mod marks;
 mod prerequisites;
 mod stance;
+mod table;
 #[cfg(test)]
 mod tests;
 mod verdicts;
@@ -33,7 +34,8 @@ pub use audit::{add_audits, comparison};
 pub use case::Case;
 pub use deletion::removing_pairs;
 pub use facts::Facts;
-pub use stance::{Act, May, Stance, Why};
+pub use stance::{Reasons, Stance, Why};
+pub use table::{Act, May, ROLLOUT};
 pub use verdicts::{PairProblems, verdicts};
 
 use crate::core::change::Change;

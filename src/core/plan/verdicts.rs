@@ -124,7 +124,7 @@ fn still_matters(case: &Case, stance: &Stance) -> bool {
     }
     let Some(owner) = case.owner() else { return false };
     // Another config may own this object, but this claim can still pause it or keep it from deletion.
-    let is_retain_unwritten = case.retains(claim) && written.marks.owner.fate == Fate::Delete;
+    let is_retain_unwritten = case.retains(claim) && written.marks.fate == Fate::Delete;
     owner.claim.pair == claim.pair || is_retain_unwritten || stance.may(Act::Change) != May::Yes
 }
 

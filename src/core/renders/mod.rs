@@ -170,14 +170,13 @@ impl Renders {
         selection.mismatch(subject, &cluster.identities(subject), self.allow_system_namespaces).is_none()
     }
 
-    /// What the pair wishes of its config's budgets.
-    pub fn wishes(&self, pair: &Pair, facts: RenderFacts) -> Vec<Wish> {
+    /// What the pair wishes of its config's budgets. If it `is_held`, no grant can reach its quotas now.
+    pub fn wishes(&self, pair: &Pair, facts: RenderFacts, is_held: bool) -> Vec<Wish> {
         match (facts.revision(pair), self.select(pair, facts)) {
             (Some(revision), Some(subject)) if !facts.configs.is_deleting(&pair.config) => {
                 let wishes =
                     revision.wishes(&subject.to_whole_json(facts.cluster.answers()), &facts.terms(pair));
-                let is_paused = revision.pause.covers(Some(subject));
-                wishes.into_iter().map(|wish| Wish { is_paused, ..wish }).collect()
+                wishes.into_iter().map(|wish| Wish { is_held, ..wish }).collect()
             }
             _ => Vec::new(),
         }
@@ -235,7 +234,12 @@ impl Renders {
         }
     }
 
-    /// A pair of which an exception has ended.
+    /// Has the pair rendered again at the time at which one of its exceptions or holds ends.
+    pub fn expire_at(&mut self, pair: &Pair, end: Time) {
+        self.stale.expiries.set(pair, end);
+    }
+
+    /// A pair for which such a time has come.
     pub fn next_expiry(&mut self, now: Time) -> Option<Pair> {
         self.stale.expiries.pop(now)
     }
@@ -344,7 +348,7 @@ impl Renders {
         if let Some(end) =
             exceptions.and_then(|exceptions| exceptions.next_end(&job.pair.subject, facts.date))
         {
-            self.stale.expiries.set(&job.pair, end);
+            self.expire_at(&job.pair, end);
         }
         let subject = self.select(&job.pair, facts);
         let ran = subject.and_then(|subject| facts.run(&job, subject, is_served));

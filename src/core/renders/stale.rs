@@ -28,7 +28,7 @@ impl Job {
 pub struct Stale {
     /// Subjects that have changed. All their configs are rendered together, so a move between two is seen whole.
     pub subjects: Fifo<(ConfigKind, Name)>,
-    /// The pairs of which an exception is going to end.
+    /// The pairs of which an exception or a hold is going to end.
     pub expiries: Timers<Pair>,
     pairs: Fifo<Pair>,
     lanes: BTreeMap<Pair, Lane>,

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::tally::Tally;
 use crate::core::configs::Stable;
-use crate::core::plan::{Facts, Why};
+use crate::core::plan::{Facts, ROLLOUT};
 use crate::core::problem::{Problem, Reason};
 use crate::key::{ConfigKey, Name, Pair};
 
@@ -93,7 +93,7 @@ impl RingState {
 
 /// An object that a subject shares with a ring that waits is released only by going on.
 fn stops_rollouts(problem: &Problem) -> bool {
-    problem.reason == Reason::Held && !Why::AwaitingRing.is_behind(problem)
+    problem.reason == Reason::Held && !problem.is_held_by(ROLLOUT)
 }
 
 /// With no stable revision to compare with, every failure counts as new.

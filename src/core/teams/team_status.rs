@@ -150,7 +150,7 @@ fn budgets(facts: Facts, team: &Team) -> Vec<BudgetReport> {
     for (config, budget) in facts.budgets.of_teams().filter(|(config, _)| is_enforced(config)) {
         let total = budget.total_of(&team.name, Some(team));
         let totals = facts.budgets.totals_of(config, &budget.parameter, &team.name);
-        let (granted, asked) = totals.map_or((0, 0), |totals| (totals.held, totals.asked));
+        let (granted, asked) = totals.map_or((0, 0), |totals| (totals.taken, totals.asked));
         reports.push(BudgetReport {
             config: config.name.to_string(),
             parameter: budget.parameter.to_string(),

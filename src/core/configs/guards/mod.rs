@@ -72,13 +72,13 @@ pub fn guard_behind(config: &ConfigKey, policy: &Value) -> Option<Guard> {
     let guard = Guard::ALL.into_iter().find(|guard| *key.name == policy_name(*guard, config))?;
     let marks = Marks::read(&key, policy)?;
     let is_sharer = marks.sharers().is_some_and(|sharers| sharers.contains(config));
-    (marks.owner.pair.config == *config || is_sharer).then_some(guard)
+    (marks.owner.config == *config || is_sharer).then_some(guard)
 }
 
 /// The config of a stored policy for the guard `Pods`, and whom that policy selects.
 pub fn stored_pod_guard(policy: &Value) -> Option<(ConfigKey, Selection)> {
     let key = ObjectKey::of(&Kind::parse(Kind::ADMISSION_POLICY), policy);
-    let config = Marks::read(&key, policy)?.owner.pair.config.clone();
+    let config = Marks::read(&key, policy)?.owner.config.clone();
     (*key.name == policy_name(Guard::Pods, &config)).then_some((config, pods::stored_selection(policy)?))
 }
 

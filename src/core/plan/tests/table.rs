@@ -1,47 +1,54 @@
 //! Every pair of reasons, for an owning claim and for a patch: does the step go?
 
+use std::rc::Rc;
+
 use serde_json::json;
 
-use crate::core::fixtures::{NOTE, Scene, bodies, catalog, config, in_shop, outline};
+use crate::core::fixtures::{NOTE, NOW, QUOTA, Scene, bodies, catalog, config, in_shop, outline};
 use crate::core::messages::WatchEvent;
-use crate::core::plan::{Act, Case, Stance, Why, plan};
+use crate::core::plan::table::{TABLE, Until};
+use crate::core::plan::{Act, Case, May, Reasons, Stance, Why, plan};
 use crate::core::renders::Guess;
 use crate::key::{Kind, ObjectKey, name};
 
 const ACTS: [Act; 4] = [Act::Create, Act::Repair, Act::Change, Act::Remove];
 
-fn reasons() -> [Why; 13] {
-    use Why::*;
-    [
-        Audit,
-        Paused,
-        Unregistered(name("denied")),
-        AwaitingRing,
-        Takeover,
-        Unlisted(Guess::Asks),
-        Unlisted(Guess::Grants),
-        Restored,
-        DeletionsHeld,
-        DeletionDelayed,
-        DeletionUncounted,
-        InDoubt,
-        Superseded,
-    ]
+/// The rows that users are promised. For each act, `y` if the step is sent, `?` if it may only adopt an object that
+/// matches, and `-` if it is not sent.
+const PROMISED: [(&str, &str); 13] = [
+    ("Audit", "----"),
+    ("pausedSelector", "----"),
+    ("rollout", "?y?-"),
+    ("a refusal", "----"),
+    ("a list", "yy--"),
+    ("a list", "-y--"),
+    ("takeover", "?y?y"),
+    ("takeover", "yyy-"),
+    ("maxDeletions", "yyy-"),
+    ("a delay", "yyy-"),
+    ("maxDeletions", "yyy-"),
+    ("a failing render", "yyy-"),
+    ("a failing render", "-yy-"),
+];
+
+fn letter(may: May) -> char {
+    match may {
+        May::Yes => 'y',
+        May::IfItMatches => '?',
+        May::No => '-',
+    }
 }
 
-/// For each act, `y` if the step is sent, `?` if it may only adopt an object that matches, and `-` if it is not sent.
-/// A reason that is added here belongs in [`reasons`] too.
-fn row(why: &Why) -> &'static str {
-    match why {
-        Why::Audit | Why::Paused | Why::Unregistered(_) => "----",
-        Why::AwaitingRing => "?y?-",
-        Why::Takeover => "?y?y",
-        Why::Unlisted(_) => "yy--",
-        Why::Restored | Why::DeletionsHeld | Why::DeletionDelayed | Why::DeletionUncounted | Why::InDoubt => {
-            "yyy-"
-        }
-        Why::Superseded => "-yy-",
-    }
+/// Each row, with each end that it may have.
+fn reasons() -> Vec<Why> {
+    let ends = |row: usize| match TABLE[row].name {
+        "a refusal" => vec![Until::Registered(name("denied"))],
+        "a list" => vec![Until::Listed(Guess::Asks), Until::Listed(Guess::Grants)],
+        "maxDeletions" => vec![Until::Edited, Until::Counted],
+        "a failing render" => vec![Until::Rendered],
+        _ => vec![Until::Edited, Until::Time(NOW + 1)],
+    };
+    (0..TABLE.len()).flat_map(|row| ends(row).into_iter().map(move |until| Why { row, until })).collect()
 }
 
 /// A scene in which the one claim on the note needs this act.
@@ -67,7 +74,7 @@ fn needing(act: Act, enforcement: &str, note: &ObjectKey) -> Scene {
 
 fn outcome(scene: &Scene, key: &ObjectKey, reasons: [&Why; 2]) -> char {
     let case = scene.case(key);
-    let stance = Stance::new(&case.record.claims[0], &key.kind, reasons.map(Why::clone));
+    let stance = Stance { claim: &case.record.claims[0], reasons: Reasons(reasons.map(Why::clone).into()) };
     match outline(&plan(&Case { stances: vec![stance], ..case }).0).as_str() {
         "apply" | "release" | "delete" => 'y',
         "adopt" => '?',
@@ -76,23 +83,29 @@ fn outcome(scene: &Scene, key: &ObjectKey, reasons: [&Why; 2]) -> char {
 }
 
 #[test]
+fn the_table_has_the_promised_rows_in_their_order() {
+    let mut rows = TABLE.iter().map(|row| (row.name, String::from_iter(row.may.map(letter))));
+    for (name, letters) in PROMISED {
+        assert!(rows.any(|row| row == (name, letters.to_owned())), "{name} {letters}");
+    }
+}
+
+#[test]
 fn two_reasons_allow_what_both_allow_in_either_order() {
     let note = in_shop("ConfigMap", "note");
     for enforcement in ["Declared", "Patch"] {
-        for (column, act) in ACTS.into_iter().enumerate() {
+        for act in ACTS {
             let scene = needing(act, enforcement, &note);
+            let allows = |why: &Why| TABLE[why.row].may[act as usize];
             // A patch has no successor to wait for, and a takeover is no reason of a patch that has been dropped.
-            let is_possible = |why: &Why| {
-                enforcement != "Patch"
-                    || !matches!((why, act), (Why::Superseded, _) | (Why::Takeover, Act::Remove))
+            let is_possible = |why: &Why| match (enforcement, TABLE[why.row].name, TABLE[why.row].may) {
+                ("Patch", "a failing render", [May::No, ..]) => false,
+                ("Patch", "takeover", [May::IfItMatches, ..]) => act != Act::Remove,
+                _ => true,
             };
-            let rows =
-                Vec::from_iter(reasons().into_iter().filter(is_possible).map(|why| (why.clone(), row(&why))));
-            for ((first, row), (second, other_row)) in
-                rows.iter().flat_map(|a| rows.iter().map(move |b| (a, b)))
-            {
-                // The characters sort as the permissions do.
-                let expected = char::from(row.as_bytes()[column].min(other_row.as_bytes()[column]));
+            let reasons = Vec::from_iter(reasons().into_iter().filter(is_possible));
+            for (first, second) in reasons.iter().flat_map(|a| reasons.iter().map(move |b| (a, b))) {
+                let expected = letter(allows(first).min(allows(second)));
 
                 let found = outcome(&scene, &note, [first, second]);
 
@@ -104,13 +117,25 @@ fn two_reasons_allow_what_both_allow_in_either_order() {
 
 #[test]
 fn no_binding_is_made_in_doubt_and_no_quota_from_a_guessed_grant() {
-    use crate::core::plan::May::{No, Yes};
-    for (why, kind, expected) in [
-        (Why::InDoubt, Kind::ROLE_BINDING, No),
-        (Why::InDoubt, Kind::QUOTA, Yes),
-        (Why::Unlisted(Guess::Grants), Kind::QUOTA, No),
-        (Why::Unlisted(Guess::Asks), Kind::QUOTA, Yes),
+    let binding = "{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: team}}";
+    let (binding_key, quota_key) = (in_shop(Kind::ROLE_BINDING, "team"), in_shop(Kind::QUOTA, "compute"));
+    for (template, key, guess, expected) in [
+        (binding, &binding_key, None, May::No),
+        (QUOTA, &quota_key, None, May::Yes),
+        (QUOTA, &quota_key, Some(Guess::Grants), May::No),
+        (QUOTA, &quota_key, Some(Guess::Asks), May::Yes),
     ] {
-        assert_eq!(why.row(&Kind::parse(kind))[Act::Create as usize], expected, "{why:?} for {kind}");
+        let failing_without_size = format!("{template} # {{{{ labels.size }}}}");
+        let mut scene =
+            Scene::new(&[config("base", &[&failing_without_size])], json!({"tenant": "", "size": "1"}));
+        scene.relabel_shop(json!({"tenant": ""}));
+        let record = scene.objects.get(key).unwrap();
+        let mut claim = record.claims[0].clone();
+        Rc::make_mut(&mut claim.source.as_mut().unwrap().inputs).guess = guess;
+
+        let stance = Stance::of(scene.facts(), key, record, &claim);
+
+        assert!(stance.has_doubt());
+        assert_eq!(stance.may(Act::Create), expected, "{key} with {guess:?}");
     }
 }
