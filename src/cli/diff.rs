@@ -128,6 +128,7 @@ impl Diff {
             report.add_changes(preview.take_changes().await, Some(hold));
             report.add_problems(preview.core.inspect());
         }
+        report.add_lasting_holds(preview.core.inspect());
         if !self.paths.is_empty() && preview.core.inspect().has_settings() {
             let check = |stored| report.add_orphaned_requests(preview.core.inspect(), &stored);
             reader.for_each_settings(check).await;

@@ -157,7 +157,7 @@ impl Known {
     pub fn keep_if_fallback(&mut self, key: &ObjectKey, outcome: &Outcome) {
         if let Outcome::Stored { object, write: None } = outcome
             && let Some(record) = self.objects.get(key).filter(|_| key.kind.is_fence())
-            && Case::new(self.facts(), key, record).lacks_fallback()
+            && Case::new(self.facts(), key, record).needs_read_for_fallback()
             && let Some(written) = record.ours()
         {
             let age = self.facts().age(&written.marks.owner);
@@ -192,14 +192,10 @@ impl Known {
     }
 
     fn count_charges(&mut self, key: &ObjectKey) {
-        if key.kind.as_str() != Kind::QUOTA || self.budgets.is_empty() {
-            return;
-        }
-        // A deleted quota that has a fallback is made again with the same grants.
-        let missing = self.objects.get(key).filter(|record| record.ours().is_none());
-        let will_return = missing.is_some_and(|record| Case::new(self.facts(), key, record).has_fallback());
-        for (pair, charges) in self.objects.charges(key, will_return) {
-            self.budgets.set_charges(pair, key, &charges);
+        if key.kind.as_str() == Kind::QUOTA && !self.budgets.is_empty() {
+            for (pair, charges) in self.objects.charges(key) {
+                self.budgets.set_charges(pair, key, &charges);
+            }
         }
     }
 
@@ -276,8 +272,8 @@ impl Known {
     /// Renders a pair, and records what it read. Its claims stay as they are until [`Known::replace_claims`].
     pub fn render(&mut self, job: Job) -> (Render, Vec<Change>) {
         if self.budgets.has_any(&job.pair.config) {
-            let is_held = Reasons::of_pair(self.facts(), &job.pair).keep_out_new_content();
-            let wishes = self.renders.wishes(&job.pair, self.facts().for_renders(), is_held);
+            let is_frozen = Reasons::of_pair(self.facts(), &job.pair).allow_no_new_content();
+            let wishes = self.renders.wishes(&job.pair, self.facts().for_renders(), is_frozen);
             let created = self.cluster.subject(&job.pair).map_or(0, |subject| subject.created);
             self.budgets.set_wishes(&job.pair, created, &wishes);
         }

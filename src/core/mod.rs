@@ -1,14 +1,8 @@
 //! The operator's rules, as a state machine with no client and no clock.
 //!
-//! ```text
-//! inputs ─┬─▶ cluster ─┬─▶ budgets ◀─▶ renders ─▶ objects ─▶ plan ─┬─▶ queue ──▶ steps
-//!         └─▶ configs ─┘                                           ├─▶ status ─▶ status, Events, chores
-//!                                                                  └─▶ holds
-//! ```
-//!
-//! docs/internals/architecture.md has the arrows that lead back. Each part keeps its own state, and knows only the
-//! parts before it. This file decides only the order of the work. It hands each input to a part, and each [`Change`]
-//! that a part returns to the parts that it concerns.
+//! docs/internals/architecture.md has a picture of the parts, with every arrow between them. Each part keeps its own
+//! state, and knows only the parts before it. This file decides only the order of the work. It hands each input to a
+//! part, and each [`Change`] that a part returns to the parts that it concerns.
 //!
 //! [`Core::handle`] only notes what has changed. [`Core::advance`] then does one piece of the work, the most
 //! urgent first, so its caller decides how long to work and how many requests are in flight.
@@ -62,7 +56,7 @@ use chores::Chores;
 use cluster::DueLookup;
 use configs::{Holds, NextWrite};
 use known::Known;
-use plan::{Case, Plan, RestState};
+use plan::{Case, Plan};
 use queue::{Queue, Share};
 use renders::Job;
 use status::{Outlook, Statuses};
@@ -391,30 +385,30 @@ impl Core {
         let plan = self.queue.pace(facts.now, key, plan);
         let plan = self.queue.ration(&case, plan);
         self.queue.set_wait(facts.now, key, lane, &plan);
+        let ends_of_holds = case.ends_of_holds();
         match plan {
-            Plan::Send(proposal) => {
-                let Some(step) = plan::address(&case, proposal.action) else {
-                    return self.queue.set_wait(
-                        facts.now,
-                        key,
-                        lane,
-                        &Plan::Wait(Change::Watch(key.kind.clone())),
-                    );
-                };
-                self.known.begin_step(&step, proposal.aim);
-                self.send(Request::Step(step.into()));
-            }
+            Plan::Send(proposal) => match plan::address(&case, proposal.action) {
+                Some(step) => {
+                    self.known.begin_step(&step, proposal.aim);
+                    self.send(Request::Step(step.into()));
+                }
+                None => {
+                    let unserved = Plan::Wait(Change::Watch(key.kind.clone()));
+                    self.queue.set_wait(facts.now, key, lane, &unserved);
+                }
+            },
             Plan::Rest(rest) => {
-                let ends = if rest.state == RestState::Blocked { case.ends_of_holds() } else { Vec::new() };
                 let (mut verdicts, mut reports) = plan::verdicts(&case, rest, &claim_problems);
                 let aims = plan::add_audits(&case, &mut verdicts, &mut reports);
                 let mut changes = self.statuses.record_object_problems(facts, key, reports);
                 self.known.comparisons.expect(key, aims);
-                ends.iter().for_each(|(pair, end)| self.known.renders.expire_at(pair, *end));
                 changes.extend(self.known.objects.record_verdicts(key, verdicts));
                 self.propagate(changes);
             }
             Plan::Wait(_) | Plan::WaitForTurn => {}
+        }
+        for (pair, end) in ends_of_holds {
+            self.known.renders.expire_at(&pair, end);
         }
     }
 

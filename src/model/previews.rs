@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use super::people::teams::{LONG_TTL, SHORT_TTL};
 use super::people::{NAMESPACES, OVERWRITING_CONFIG, TEAMS};
 use super::server::{namespace_key, team_key};
 use super::world::World;
@@ -15,8 +16,6 @@ const HOME: &str = NAMESPACES[2];
 const PREVIEW: &str = NAMESPACES[0];
 const OTHER_PREVIEW: &str = NAMESPACES[1];
 
-const SHORT_TTL: &str = "2m";
-const LONG_TTL: &str = "9w";
 const PAST_THE_SHORT_TTL: Time = 150_000;
 const MOMENT: Time = 5000;
 const DAY: Time = 86_400_000;

@@ -210,3 +210,21 @@ fn the_warnings_of_a_deleted_config_go_with_it() {
     cluster.quiet();
     assert!(cluster.list("v1/Event", "").len() < 160, "each of the 160 failures has got its Event");
 }
+
+#[test]
+fn the_objects_of_others_are_watched_only_while_a_pause_means_a_subject() {
+    let (cluster, _operator) = tenants(&["shop"]);
+    let wait_for_watches = |count: usize| {
+        let of_notes = || cluster.watches().iter().filter(|watch| watch.resource == "configmaps").count();
+        eventually(&format!("ConfigMaps have {count} watches"), || of_notes() == count);
+    };
+    Config::new("base").pausing("paused", "yes").template(note("note", "x")).serve(&cluster);
+    cluster.quiet();
+    wait_for_watches(1);
+
+    for (label, count) in [(Some("yes"), 2), (None, 1)] {
+        cluster.label("Namespace", "shop", "paused", label);
+
+        wait_for_watches(count);
+    }
+}

@@ -159,6 +159,38 @@ fn a_held_quota_that_is_deleted_is_made_again_with_what_needs_no_settings() {
 }
 
 #[test]
+fn an_object_whose_edit_a_guess_holds_is_repaired_to_what_it_last_matched() {
+    let noting = |text| sized_quota(json!({})).template(note("note", text));
+    let cluster = shop_with_8_pods(&noting("old"));
+    let (proxy, _operator) = start_without(&cluster, ASKS);
+    noting("new").apply(&cluster);
+    cluster.wait_until(CONFIG, "quota", |config| config["status"]["held"] == 2);
+
+    cluster.patch("ConfigMap", "shop/note", json!({"data": {"text": "the tenant's"}}));
+
+    wait_for_field(&cluster, "ConfigMap", "shop/note", "/data/text", "old");
+    cluster.delete("ConfigMap", "shop/note");
+    wait_for_field(&cluster, "ConfigMap", "shop/note", "/data/text", "old");
+    proxy.heal();
+    wait_for_field(&cluster, "ConfigMap", "shop/note", "/data/text", "new");
+}
+
+#[test]
+fn a_fence_is_not_kept_as_found_once_its_template_renders_from_a_guess() {
+    let template = format!("{UNLESS_BAD}{}", quota("other", "{{ params.pods }}"));
+    let cluster = shop_with_8_pods(&sized_quota(json!({})).template(template));
+    cluster.label("Namespace", "shop", "bad", "yes");
+    let (_proxy, _operator) = start_without(&cluster, ASKS);
+    cluster.quiet();
+    cluster.label("Namespace", "shop", "bad", None);
+    let mark = cluster.quiet();
+
+    cluster.patch("ResourceQuota", "shop/other", json!({"spec": {"hard": {"pods": "4"}}}));
+
+    assert!(steps(&cluster, mark).iter().all(|step| !step.contains("resourcequotas")));
+}
+
+#[test]
 fn another_config_edits_and_leaves_an_object_that_a_guess_holds() {
     let labelling = |labels: &str| object("v1", "Namespace", "shop", &format!("  labels: {labels}"));
     let other = |labels: &str| Config::new("other").with("maxDeletions", 5).template(labelling(labels));

@@ -191,6 +191,59 @@ fn with_no_stable_revision_a_ring_that_waits_keeps_what_matches_as_it_was() {
 }
 
 #[test]
+fn a_ring_that_waits_goes_on_repairing_through_an_edit_of_only_the_enforcement() {
+    let (cluster, _operator) = rings_with_a_policy();
+    let enforcing = |how| staged(deny_all()).option("enforcement", how).template(note("note", "x"));
+    enforcing("Declared").serve(&cluster);
+    cluster.patch(POLICY, "shop/deny", json!({"spec": {"egress": [{}]}}));
+
+    enforcing("Exact").serve(&cluster);
+
+    cluster.patch(POLICY, "shop/deny", json!({"spec": {"policyTypes": ["Egress"]}}));
+    wait_for_field(&cluster, POLICY, "shop/deny", "/spec/policyTypes", json!(["Ingress"]));
+}
+
+#[test]
+fn a_ring_that_waits_does_not_undo_what_was_changed_in_audit_or_in_a_pause() {
+    for (field, value) in [("mode", json!("Audit")), ("pausedSelector", json!({}))] {
+        let (cluster, _operator) = rings_with_a_policy();
+        let denying = |types| staged(deny_all().replace("Ingress", types)).template(note("note", "x"));
+        denying("Ingress").serve(&cluster);
+        denying("Ingress").with(field, value).serve(&cluster);
+        cluster.delete(POLICY, "shop/deny");
+        cluster.quiet();
+
+        denying("Egress").serve(&cluster);
+
+        cluster.quiet();
+        assert_eq!(cluster.get(POLICY, "shop/deny"), None, "{field}");
+    }
+}
+
+#[test]
+fn a_quota_that_is_deleted_in_a_pause_does_not_return_to_a_full_team() {
+    let (cluster, _operator) = tenants(&["shop"]);
+    cluster.namespace("canary", &[("tenant", "true"), ("ring", "canary")]);
+    put_in_shop(&cluster, &quota("compute", "2"));
+    let rollout = json!({"label": "ring", "rings": ["canary"], "soak": "4h"});
+    let config =
+        budgeted_quota(10).with("rollout", rollout).pausing("paused", "yes").template(note("note", "x"));
+    config.serve(&cluster);
+    ask_for_pods(&cluster, "shop", 3);
+    cluster.quiet();
+    cluster.label("Namespace", "shop", "paused", "yes");
+    cluster.quiet();
+    cluster.delete("ResourceQuota", "shop/compute");
+    ask_for_pods(&cluster, "canary", 10);
+    wait_for_pods(&cluster, "canary", 10);
+
+    cluster.label("Namespace", "shop", "paused", None);
+
+    cluster.quiet();
+    assert_eq!(cluster.managed("ResourceQuota"), ["canary/compute"]);
+}
+
+#[test]
 fn a_ring_that_waits_does_not_make_a_binding_again_while_its_template_fails() {
     let (cluster, _operator) = tenants(&["shop"]);
     cluster.namespace("canary", &[("tenant", "true"), ("ring", "canary")]);
@@ -200,6 +253,14 @@ fn a_ring_that_waits_does_not_make_a_binding_again_while_its_template_fails() {
     granting("edit").serve(&cluster);
     cluster.label("Namespace", "shop", "bad", "yes");
     cluster.quiet();
+    let subjects = field(&cluster, "RoleBinding", "shop/team", "/subjects");
+    let outsider = json!([{"kind": "User", "name": "eve"}]);
+    cluster.patch(
+        "RoleBinding",
+        "shop/team",
+        json!({"metadata": {"labels": {MANAGED: null}}, "subjects": outsider}),
+    );
+    wait_for_field(&cluster, "RoleBinding", "shop/team", "/subjects", subjects);
 
     cluster.delete("RoleBinding", "shop/team");
 

@@ -27,6 +27,8 @@ pub struct Report {
     /// The name of the config to which the report is narrowed.
     #[serde(skip)]
     only: Option<String>,
+    #[serde(skip)]
+    pub has_lasting_holds: bool,
 }
 
 /// A config's status once the operator has done all that is not held.
@@ -218,13 +220,22 @@ impl Report {
 
     /// Adds the failures and warnings that the core has now.
     pub fn add_problems(&mut self, core: Inspector) {
+        // A held step is shown as a change, once the preview has lifted its hold.
+        self.add_problems_where(core, |reason| reason != Reason::Held);
+    }
+
+    /// Adds the steps that are still held after every hold has been lifted that a preview can lift.
+    pub fn add_lasting_holds(&mut self, core: Inspector) {
+        let earlier = self.problems.len();
+        self.add_problems_where(core, |reason| reason == Reason::Held);
+        self.has_lasting_holds = self.problems.len() > earlier;
+    }
+
+    fn add_problems_where(&mut self, core: Inspector, is_meant: fn(Reason) -> bool) {
         for (config, subject, object, problem) in core.problems() {
-            // A held step is shown as a change, once the preview has lifted its hold.
-            if problem.reason == Reason::Held || !self.shows(config) {
-                continue;
+            if is_meant(problem.reason) && self.shows(config) {
+                self.problems.push(Group::new(config, subject, object, ProblemEntry::new(&problem)));
             }
-            let entry = ProblemEntry::new(&problem);
-            self.problems.push(Group::new(config, subject, object, entry));
         }
     }
 
@@ -245,20 +256,18 @@ impl Report {
             ));
         }
         Self {
-            configs: self.configs,
-            teams: self.teams,
             alerts: group::merge(self.alerts),
             changes: group::merge(self.changes),
             problems: group::merge(self.problems),
             unknown: reader.gaps(),
             notes,
-            only: self.only,
+            ..self
         }
     }
 
     pub fn has_differences(&self) -> bool {
         let has_failures = self.problems.iter().any(|problem| problem.entry.is_failure);
-        !self.changes.is_empty() || !self.alerts.is_empty() || has_failures
+        !self.changes.is_empty() || !self.alerts.is_empty() || has_failures || self.has_lasting_holds
     }
 }
 

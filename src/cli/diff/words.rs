@@ -110,7 +110,7 @@ pub fn summary(report: &Report, style: impl Fn(Option<ChangeKind>, String) -> St
     };
     let failures = report.problems.iter().filter(|problem| problem.entry.is_failure);
     let failure_count: usize = failures.map(|failure| failure.places.len()).sum();
-    let none = match (report.unknown.is_empty(), report.alerts.is_empty()) {
+    let none = match (report.unknown.is_empty(), report.alerts.is_empty() && !report.has_lasting_holds) {
         (false, _) => "No changes among what could be read.",
         (true, false) => "No object changes yet.",
         (true, true) => "No changes.",

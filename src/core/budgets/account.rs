@@ -83,9 +83,9 @@ impl Account {
 
     /// The grants that have been written to its quotas, or are going to be.
     fn own_grants(&self) -> impl Iterator<Item = &ArcIntern<Grant>> {
-        let is_held = self.wish.as_ref().is_some_and(|wish| wish.is_held);
+        let is_frozen = self.wish.as_ref().is_some_and(|wish| wish.is_frozen);
         self.quotas.iter().flat_map(move |quota| {
-            quota.written.iter().chain(&quota.sent).chain(quota.rendered.iter().filter(move |_| !is_held))
+            quota.written.iter().chain(&quota.sent).chain(quota.rendered.iter().filter(move |_| !is_frozen))
         })
     }
 
@@ -96,8 +96,8 @@ impl Account {
 
     pub fn as_member(&self, team: &Name, budget: &Budget) -> Member {
         let wish = self.wish.as_ref().filter(|wish| wish.team == *team);
-        let is_held = wish.is_some_and(|wish| wish.is_held);
-        let last_grant = self.grant.as_ref().filter(|grant| grant.team == *team && !is_held);
+        let is_frozen = wish.is_some_and(|wish| wish.is_frozen);
+        let last_grant = self.grant.as_ref().filter(|grant| grant.team == *team && !is_frozen);
         // A new wish starts from what the quotas still record, since a lower grant may never have reached them.
         let records = self
             .records(budget)
@@ -122,7 +122,7 @@ impl Account {
             allowed: own.chain(enforced).max().unwrap_or(0),
             used: self.used(team, budget).unwrap_or(0),
             is_inherited: self.inherits(),
-            is_held,
+            is_frozen,
         }
     }
 

@@ -18,7 +18,7 @@ pub struct Member {
     /// Its share is from another config's record, and the team may have given that amount away since.
     pub is_inherited: bool,
     /// Its quotas cannot be written now, so its wish reserves nothing.
-    pub is_held: bool,
+    pub is_frozen: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -40,7 +40,7 @@ impl Member {
 
     /// What it will take of the total once its quotas have followed, if they can.
     fn eventual_count(&self) -> i128 {
-        if self.is_held || self.wish.is_none() { self.count() } else { self.granted().max(self.used) }
+        if self.is_frozen || self.wish.is_none() { self.count() } else { self.granted().max(self.used) }
     }
 
     /// Its `min`, or its use as far as it asks for that.
@@ -82,7 +82,7 @@ pub fn sum(amounts: impl Iterator<Item = i128>) -> i128 {
 pub fn allocate(total: i128, members: &mut [Member]) -> i128 {
     let wishes = Vec::from_iter(members.iter().map(|member| member.wish));
     for member in members.iter_mut() {
-        if member.is_held {
+        if member.is_frozen {
             member.wish = member.wish.zip(member.share).map(|(wish, share)| wish.min(share.amount));
         }
         match member.wish {
@@ -98,7 +98,7 @@ pub fn allocate(total: i128, members: &mut [Member]) -> i128 {
     raise(total, members);
 
     let taken = sum(members.iter().map(Member::count));
-    for (member, wish) in members.iter_mut().zip(wishes).filter(|(member, _)| member.is_held) {
+    for (member, wish) in members.iter_mut().zip(wishes).filter(|(member, _)| member.is_frozen) {
         member.wish = wish;
         offer(total - taken, member);
     }
@@ -144,7 +144,7 @@ fn cut_to_total(total: i128, members: &mut [Member]) {
 fn give_minimums(total: i128, members: &mut [Member]) {
     let mut taken = sum(members.iter().map(Member::count));
     let is_below =
-        |member: &&mut Member| member.wish.is_some() && !member.is_held && member.granted() < member.min;
+        |member: &&mut Member| member.wish.is_some() && !member.is_frozen && member.granted() < member.min;
     for member in members.iter_mut().filter(is_below) {
         let before = member.count();
         taken = taken.saturating_add(before.max(member.min) - before);
@@ -161,7 +161,7 @@ fn give_minimums(total: i128, members: &mut [Member]) {
 fn cover_use(total: i128, members: &mut [Member]) {
     let limit = |member: &Member| member.granted().max(member.allowed);
     let mut room = total - sum(members.iter().map(limit));
-    for member in members.iter_mut().filter(|member| member.granted() < member.need() && !member.is_held) {
+    for member in members.iter_mut().filter(|member| member.granted() < member.need() && !member.is_frozen) {
         let before = limit(member);
         if room >= 0 {
             member.grant(member.need().min(before + room));
@@ -181,7 +181,7 @@ fn make_room_for_higher_ranks(total: i128, members: &mut [Member]) {
         let asked =
             sum(of_rank.iter().filter_map(|member| Some((member.wish? - member.eventual_count()).max(0))));
         missing = missing.saturating_add(asked);
-        for member in lower.iter_mut().rev().filter(|member| asked > 0 && !member.is_held) {
+        for member in lower.iter_mut().rev().filter(|member| asked > 0 && !member.is_frozen) {
             missing -= member.cut(missing, member.need());
         }
         rest = lower;
@@ -206,7 +206,7 @@ fn raise(total: i128, members: &mut [Member]) {
     }
 }
 
-/// A held member is told what it would get, so that its held step can be shown. That counts for nobody else.
+/// A frozen member is told what it would get, so that its held step can be shown. That counts for nobody else.
 fn offer(free: i128, member: &mut Member) {
     let Some(wish) = member.wish else { return };
     let most = if free < 0 { member.granted() } else { member.count() + free };

@@ -124,9 +124,9 @@ impl Ledger {
                 account.is_recreated |= account.created != 0 && account.created != created;
                 account.created = created;
             }
-            // A recreated namespace does not inherit the grant, and that of a held one was only an offer.
-            let was_held = account.wish.as_ref().is_some_and(|wish| wish.is_held);
-            if wish.is_none() || account.is_recreated || was_held {
+            // A recreated namespace does not inherit the grant, and that of a frozen one was only an offer.
+            let was_frozen = account.wish.as_ref().is_some_and(|wish| wish.is_frozen);
+            if wish.is_none() || account.is_recreated || was_frozen {
                 account.grant = None;
             }
             account.wish = wish.map(ArcIntern::new);

@@ -75,7 +75,7 @@ fn no_raise_passes_the_total_and_no_grant_is_lowered_for_another() {
 fn use_comes_before_age_and_a_higher_rank_before_a_lower() {
     let using = |used, member| Member { used, ..member };
     let low = |member| Member { rank: 1, ..member };
-    let paused = |member| Member { is_held: true, ..member };
+    let paused = |member| Member { is_frozen: true, ..member };
     let inherited = |member| Member { is_inherited: true, ..member };
     let leaving = Member { wish: None, ..member(0, 6) };
     let found = |used| Member { used, ..member(8, 0) };
@@ -182,7 +182,7 @@ fn wish(budgets: &mut Budgets, namespace: &str, team: &str, amount: i128) {
         amount: amount * UNIT,
         min: 0,
         rank: 0,
-        is_held: false,
+        is_frozen: false,
         is_excepted: false,
     };
     budgets.set_wishes(&pair("base", namespace), 0, &[wish]);

@@ -37,7 +37,7 @@ pub struct Wish {
     pub min: i128,
     pub rank: usize,
     /// A hold, such as a pause, keeps any new grant from its quotas.
-    pub is_held: bool,
+    pub is_frozen: bool,
     /// An exception gives the namespace another value, so its use says nothing about its team.
     pub is_excepted: bool,
 }

@@ -83,7 +83,7 @@ impl Revision {
                 amount: budget.round_down(amount_of(&resolved.source(&budget.parameter)?.value)?.nanos()),
                 min: budget.round_down(budget.min.nanos()),
                 rank: budget.rank_of(&subject["metadata"]["labels"]),
-                is_held: false,
+                is_frozen: false,
                 is_excepted: self.is_excepted(terms, budget),
             })
         };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Record;
+use super::{Claim, Record};
 use crate::core::budgets::Charges;
 use crate::drift::Marks;
 use crate::key::Pair;
@@ -10,13 +10,14 @@ use crate::key::Pair;
 /// Has an entry for every pair that has to do with the quota, so that one which has nothing in it any more is told so.
 pub fn charges<'a>(
     record: &'a Record,
-    will_return: bool,
     on_their_way: impl Iterator<Item = &'a Marks>,
 ) -> BTreeMap<&'a Pair, Charges<'a>> {
     let mut by_pair: BTreeMap<&Pair, Charges> = BTreeMap::new();
     if let Some(written) = &record.written {
         let charges = by_pair.entry(&written.marks.owner).or_default();
-        if record.ours().is_some() || will_return {
+        // A deleted quota may be made again as it last matched, with the same grants.
+        let may_return = |claim: &Claim| claim.fallback.is_some() || (claim.is_wanted() && claim.has_matched);
+        if record.ours().is_some() || record.claims.iter().any(may_return) {
             charges.written = written.marks.grants();
             charges.is_its_own = true;
         }

@@ -18,7 +18,7 @@ pub struct Claim {
     /// What the object was last rendered from. `None` if this process has not rendered it.
     pub source: Option<Source>,
     pub age: Age,
-    /// The claim is no patch, its object has been seen to match `source`, and no step has written other content since.
+    /// The claim is no patch and has been in place with this content, and no step has written other content since.
     pub has_matched: bool,
     /// What the object is kept at while the claim has no content that it may write.
     pub fallback: Option<Rc<Fallback>>,
@@ -75,6 +75,12 @@ pub enum Relation {
     Patches,
 }
 
+impl Verdict {
+    pub fn is_in_place(self) -> bool {
+        matches!(self, Self::Counted | Self::InPlace)
+    }
+}
+
 impl Relation {
     pub fn of(mode: Mode, content: Option<Digest>, winners_content: Option<Digest>) -> Self {
         match mode {
@@ -129,11 +135,16 @@ impl Claim {
     }
 
     pub fn is_in_place(&self) -> bool {
-        matches!(self.verdict, Verdict::Counted | Verdict::InPlace)
+        self.verdict.is_in_place()
     }
 
     pub fn is_wanted(&self) -> bool {
         self.state != ClaimState::Dropped
+    }
+
+    /// Whether it may have dropped anything. A patch that is still rendered may have fewer fields than before.
+    pub fn may_remove(&self) -> bool {
+        self.state != ClaimState::Rendered || self.is_patch()
     }
 
     pub fn is_rendered_from(&self, inputs: &Rc<Inputs>) -> bool {
@@ -150,7 +161,12 @@ impl Claim {
         self.fallback.clone().or(matched.map(|source| Fallback::Matched(self.template, source).into()))
     }
 
-    /// Takes in a write to the object, with the digest of the owner's content if it had any.
+    pub fn forget_match(&mut self) {
+        self.has_matched = false;
+        self.fallback = None;
+    }
+
+    /// Takes in a write to the object. Only a match with the owner's `content` that it has written outlasts it.
     pub fn note_write(&mut self, content: Option<Digest>) {
         self.has_matched &= self.source.as_ref().map(|source| source.digest) == content;
         self.fallback.take_if(|fallback| Some(fallback.digest()) != content);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Claim, ClaimState};
+use super::Claim;
 use crate::core::time::Time;
 use crate::key::{ObjectKey, Pair};
 
@@ -31,8 +31,7 @@ impl Delays {
         if self.length == 0 || key.kind.is_binding() {
             return;
         }
-        // A patch that is still rendered may have fewer fields than before.
-        for claim in claims.iter().filter(|claim| claim.state != ClaimState::Rendered || claim.is_patch()) {
+        for claim in claims.iter().filter(|claim| claim.may_remove()) {
             let end = self.ends.entry(removal(key, claim)).or_default();
             if may_drop || *end <= now {
                 *end = now.saturating_add(self.length);
@@ -46,6 +45,11 @@ impl Delays {
         for removal in Vec::from_iter(from_first.take_while(|(other, _)| other == key)) {
             self.ends.remove(&removal);
         }
+    }
+
+    /// For a pair that has no claim on the object any more.
+    pub fn forget_patches(&mut self, key: &ObjectKey, pair: &Pair) {
+        self.ends.remove(&(key.clone(), Some(pair.clone())));
     }
 
     #[cfg(test)]

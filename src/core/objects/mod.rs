@@ -52,9 +52,12 @@ pub struct Objects {
 }
 
 /// The end of planning an object that needs no step.
+#[derive(Default)]
 pub struct Verdicts {
     /// One for each of the record's claims. `None` is for a claim that has nothing left to undo, and goes.
     pub of_claims: Vec<Option<Verdict>>,
+    /// The positions of the claims that leave the object to others, as in a pause.
+    pub left_to_others: Vec<usize>,
     pub is_in_place: bool,
     /// The live object has been found to bear these marks and just what they stand for, so they are as good as written.
     pub confirmed: Option<(Marks, Digest)>,
@@ -126,12 +129,12 @@ impl Objects {
         self.in_flight.is_unconfirmed(key)
     }
 
-    /// The grants that a quota has or may be about to have, by pair. If it `will_return`, its deletion frees none.
-    pub fn charges(&self, key: &ObjectKey, will_return: bool) -> BTreeMap<&Pair, Charges<'_>> {
+    /// The grants that a quota has or may be about to have, by pair.
+    pub fn charges(&self, key: &ObjectKey) -> BTreeMap<&Pair, Charges<'_>> {
         let Some(record) = self.get(key).filter(|_| self.is_recovered(&key.kind)) else {
             return BTreeMap::new();
         };
-        charges::charges(record, will_return, self.in_flight.marks_on_their_way(key))
+        charges::charges(record, self.in_flight.marks_on_their_way(key))
     }
 
     /// Whether the marks that a kind's first list brought have become claims.
@@ -352,6 +355,11 @@ impl Objects {
         if record.was_in_place != verdicts.is_in_place {
             record.reopen_verdicts();
         }
+        if let (Some((marks, aim)), Some(live)) = (verdicts.confirmed, &record.live) {
+            record.written = Some(Written { marks, uid: live.uid_digest() });
+            record.convergence = Some(Convergence { desired: aim, stored: live.view });
+        }
+        record.note_matches(&verdicts.of_claims, &verdicts.left_to_others);
         let mut changes = self.apply_verdicts(key, verdicts.of_claims);
         let record = self.index.get_or_insert(key);
         record.progress = Progress::Planned;
@@ -366,10 +374,6 @@ impl Objects {
             for claim in record.claims.iter_mut().filter(|claim| claim.is_wanted()) {
                 claim.may_delete = false;
             }
-        }
-        if let (Some((marks, aim)), Some(live)) = (verdicts.confirmed, &record.live) {
-            record.written = Some(Written { marks, uid: live.uid_digest() });
-            record.convergence = Some(Convergence { desired: aim, stored: live.view });
         }
         if record.ours().is_some() {
             self.index.set_stray_marks(key, None);
@@ -390,10 +394,6 @@ impl Objects {
                 inventory.change_verdict(claim.verdict, verdict);
                 claim.verdict = verdict;
                 claim.awaits_verdict = false;
-                if claim.is_wanted() && claim.is_in_place() {
-                    claim.has_matched = !claim.is_patch();
-                    claim.fallback = None;
-                }
                 record.claims.push(claim);
             } else {
                 spent.push(claim);
@@ -411,6 +411,7 @@ impl Objects {
             }
             if record.claims_of(&claim.pair).next().is_none() {
                 inventory.unlist(&claim.pair.subject, key);
+                self.delays.forget_patches(key, &claim.pair);
             }
         }
         changes

@@ -163,6 +163,20 @@ impl Record {
         }
     }
 
+    /// Notes which claims the object matches, by their new verdicts. What others have changed while a claim left the
+    /// object to them is not to be undone, so that claim forgets its match.
+    pub fn note_matches(&mut self, verdicts: &[Option<Verdict>], left_to_others: &[usize]) {
+        for (claim, verdict) in self.claims.iter_mut().zip(verdicts) {
+            if claim.is_wanted() && verdict.is_some_and(Verdict::is_in_place) {
+                claim.has_matched = !claim.is_patch();
+                claim.fallback = None;
+            }
+        }
+        if self.has_drifted() {
+            left_to_others.iter().for_each(|position| self.claims[*position].forget_match());
+        }
+    }
+
     /// Whether its last step has failed, every claim says so, and no claim has changed since.
     pub fn has_reported_failure(&self) -> bool {
         self.last_step == LastStep::Failed && self.claims.iter().all(|claim| claim.verdict == Verdict::Stuck)
@@ -172,6 +186,11 @@ impl Record {
     pub fn is_converged(&self, desired: Digest) -> bool {
         let Some(live) = &self.live else { return false };
         live.view == desired || self.convergence == Some(Convergence { desired, stored: live.view })
+    }
+
+    /// Whether the object has gone or changed since it last met an aim, or has never met one.
+    fn has_drifted(&self) -> bool {
+        self.convergence.is_none_or(|convergence| !self.is_converged(convergence.desired))
     }
 
     /// Whether the object has met this aim before, so that a write for it is a repair.

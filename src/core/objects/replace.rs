@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::index::Index;
-use super::{Age, Claim, ClaimState, Verdict};
+use super::{Age, Claim, ClaimState, Fallback, Verdict};
 use crate::api::Enforcement;
 use crate::core::problem::Problem;
 use crate::core::renders::{Doubt, Inputs, Render, Rendered, Source};
@@ -49,14 +49,22 @@ impl Replacement<'_> {
         let is_same = |old: &&&Claim| old.state == claim.state && old.content() == claim.content();
         claim.may_delete = claimed.iter().find(is_same).is_some_and(|same| same.may_delete);
         claim.is_pair_held = self.is_held;
-        let earlier = || claimed.iter().filter(|old| old.age == self.age && old.mode == claim.mode);
-        let has_same_source = |old: &&&Claim| old.source.as_ref().map(|it| it.digest) == claim.content();
-        if earlier().filter(has_same_source).any(|old| old.has_matched) {
-            claim.has_matched = true;
-        } else {
-            claim.fallback = earlier().find_map(|old| old.last_match());
+        let is_its_past = |old: &&&Claim| old.age == self.age && old.mode == claim.mode;
+        if let Some(earlier) = claimed.iter().find(is_its_past) {
+            self.carry_match(earlier, &mut claim);
         }
         claim
+    }
+
+    fn carry_match(self, old: &Claim, new: &mut Claim) {
+        // Under a hold the same body may still be an edit, as to its enforcement.
+        if self.is_held {
+            new.fallback = old.last_match();
+        } else if old.has_matched && old.source.as_ref().map(|source| source.digest) == new.content() {
+            new.has_matched = true;
+        } else {
+            new.fallback = old.last_match().filter(|fallback| matches!(**fallback, Fallback::Matched(..)));
+        }
     }
 
     fn replaces(self, new: &Claim, old: &Claim) -> bool {

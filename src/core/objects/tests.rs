@@ -7,8 +7,9 @@ use crate::core::fixtures::{
 };
 use crate::core::messages::{Action, Scope, WatchEvent, WatchKey, Write};
 use crate::core::plan::Plan;
-use crate::core::renders::Renders;
+use crate::core::renders::{Job, Renders};
 use crate::drift::Mode;
+use crate::refusal::Refusal;
 
 fn note() -> ObjectKey {
     in_shop("ConfigMap", "note")
@@ -65,8 +66,10 @@ fn a_claim_that_a_render_lacks_stays_until_planning_finds_it_spent() {
     assert_eq!(changes, [Change::Object(note(), Lane::Subject)]);
     assert!(!objects.get(&note()).unwrap().claims[0].is_wanted());
 
-    let changes = objects
-        .record_verdicts(&note(), Verdicts { of_claims: vec![None], is_in_place: false, confirmed: None });
+    let changes = objects.record_verdicts(
+        &note(),
+        Verdicts { of_claims: vec![None], is_in_place: false, ..Verdicts::default() },
+    );
     assert!(changes.contains(&Change::Unclaimed(note())));
     assert!(objects.get(&note()).is_none() && objects.of_pair(&pair("base", "shop")).is_empty());
 }
@@ -172,7 +175,7 @@ fn a_shared_objects_verdict_is_news_only_to_the_pairs_that_a_change_concerns() {
         let awaiting =
             Vec::from_iter(configs.filter(|name| objects.awaits_verdict(&pair(name, "shop"), &note())));
         let verdicts =
-            Verdicts { of_claims: vec![Some(Verdict::Other); 2], is_in_place: true, confirmed: None };
+            Verdicts { of_claims: vec![Some(Verdict::Other); 2], is_in_place: true, ..Verdicts::default() };
         let changes = objects.record_verdicts(&note(), verdicts);
         for name in ["a", "b"] {
             let news = Change::Verdict(pair(name, "shop"));
@@ -199,8 +202,11 @@ fn a_shared_objects_verdict_is_news_only_to_the_pairs_that_a_change_concerns() {
 
 #[test]
 fn every_sharer_hears_when_an_object_is_no_longer_in_place() {
-    let verdicts =
-        |is_in_place| Verdicts { of_claims: vec![Some(Verdict::Other); 2], is_in_place, confirmed: None };
+    let verdicts = |is_in_place| Verdicts {
+        of_claims: vec![Some(Verdict::Other); 2],
+        is_in_place,
+        ..Verdicts::default()
+    };
     let mut objects = Objects::default();
     replace(&mut objects, &render("a", &[NOTE]), Age::default());
     replace(&mut objects, &render("b", &[NOTE]), Age::default());
@@ -217,11 +223,53 @@ fn every_sharer_awaits_the_read_of_a_fence_that_a_new_claim_has_put_in_question(
     let mut scene = Scene::new(&[config("base", &[QUOTA])], labels());
     scene.create(&quota);
     let objects = &mut scene.objects;
-    let verdicts = Verdicts { of_claims: vec![Some(Verdict::Counted)], is_in_place: true, confirmed: None };
+    let verdicts =
+        Verdicts { of_claims: vec![Some(Verdict::Counted)], is_in_place: true, ..Verdicts::default() };
     objects.record_verdicts(&quota, verdicts);
 
     replace(objects, &render("late", &[QUOTA]), Age::default());
     objects.mark_pending(&quota, Lane::Subject).unwrap();
 
     assert!(objects.awaits_verdict(&pair("base", "shop"), &quota));
+}
+
+#[test]
+fn an_edited_claim_falls_back_to_its_last_match_until_a_step_may_have_written_other_content() {
+    let refused = |unsure| Outcome::Failed { refusal: Refusal::new(500, "down"), unsure, has_deleted: false };
+    let marks = Marks::read(&note(), &stored_note());
+    for (outcome, has_fallback) in [
+        (refused(None), true),
+        (refused(marks), false),
+        (Outcome::Stored { object: stored_note(), write: None }, false),
+    ] {
+        let mut scene = Scene::new(&[config("base", &[NOTE])], labels());
+        scene.create(&note());
+        scene.relabel_shop(json!({"tenant": "", "size": "2"}));
+        scene.begin_creation(&note());
+
+        scene.objects.end_step(&note(), outcome);
+        scene.relabel_shop(json!({"tenant": "", "size": "3"}));
+
+        assert_eq!(scene.objects.get(&note()).unwrap().claims[0].fallback.is_some(), has_fallback);
+    }
+}
+
+#[test]
+fn the_delay_of_a_patch_goes_with_its_claim() {
+    let mut base = config("base", &[NOTE]);
+    base["spec"]["templates"][0]["enforcement"] = "Patch".into();
+    let (cluster, configs) = (listed_cluster(&[namespace("shop", labels())]), stored_configs(&[base]));
+    let job = Job { follows_subject: true, ..job(pair("base", "shop")) };
+    let patch = Renders::default().render(job, render_facts(&cluster, &configs), false);
+    let mut objects = Objects::new(5000);
+    replace(&mut objects, &patch, Age::default());
+    replace(&mut objects, &render("other", &[NOTE]), Age::default());
+    assert!(!objects.delays.is_empty());
+
+    objects.record_verdicts(
+        &note(),
+        Verdicts { of_claims: vec![None, Some(Verdict::Stuck)], ..Verdicts::default() },
+    );
+
+    assert!(objects.delays.is_empty());
 }

@@ -59,9 +59,13 @@ fn as_far_as_allowed(case: &Case, wanted: Desired) -> Result<Plan, Problem> {
     })
 }
 
-fn act_of(Case { record, .. }: &Case, wanted: &Desired) -> Act {
+fn act_of(case: &Case, wanted: &Desired) -> Act {
+    let record = case.record;
     if record.has_converged_on(wanted.aim()) {
         Act::Repair
+    } else if case.is_kept_at_fallback() {
+        // Deleting an object must not let its held edit through.
+        Act::Change
     } else if record.live.is_none() || record.written.is_none() {
         // An object without our marks counts as missing. Budgets do not see its grant, so it must not keep its size.
         Act::Create

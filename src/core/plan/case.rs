@@ -80,7 +80,7 @@ impl<'a> Case<'a> {
     }
 
     /// Whether the object is kept at other content than its owner renders.
-    pub fn has_fallback(&self) -> bool {
+    pub fn is_kept_at_fallback(&self) -> bool {
         self.last_owner().is_some_and(|owner| owner.fallback(self.record).is_some())
     }
 
@@ -91,7 +91,7 @@ impl<'a> Case<'a> {
     }
 
     /// Whether the object is a fence that has to be read, so that it can be kept as it is while its template fails.
-    pub fn lacks_fallback(&self) -> bool {
+    pub fn needs_read_for_fallback(&self) -> bool {
         let Some(owner) = self.owner().filter(|_| self.key.kind.is_fence()) else { return false };
         let Claim { pair, state: ClaimState::Dropped, policy, .. } = owner.claim else { return false };
         let is_failing = self.facts.is_failing(pair)
@@ -101,7 +101,7 @@ impl<'a> Case<'a> {
             policy.is_looked_up
                 || (self.retains(owner.claim) && self.facts.for_renders().looks_up(pair, self.key))
         };
-        let could_use_one = owner.may(Act::Repair) == May::Yes && !self.has_fallback();
+        let could_use_one = owner.may(Act::Repair) == May::Yes && !self.is_kept_at_fallback();
         is_failing && could_use_one && !is_a_source()
     }
 

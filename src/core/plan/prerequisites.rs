@@ -73,7 +73,7 @@ fn namespace_exists(case: &Case) -> Option<Plan> {
 }
 
 fn is_confirmed(case: &Case) -> Option<Plan> {
-    let needs_read = case.facts.objects.is_unconfirmed(case.key) || case.lacks_fallback();
+    let needs_read = case.facts.objects.is_unconfirmed(case.key) || case.needs_read_for_fallback();
     needs_read.then(|| Plan::send(Action::Check, digest("check")))
 }
 

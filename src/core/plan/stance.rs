@@ -116,15 +116,15 @@ impl Reasons {
     }
 
     /// Whether no new content gets into any object, so that a grant would be of no use.
-    pub fn keep_out_new_content(&self) -> bool {
-        self.may(Act::Create) == May::No && self.may(Act::Change) == May::No
+    pub fn allow_no_new_content(&self) -> bool {
+        self.may(Act::Create) != May::Yes && self.may(Act::Change) == May::No
     }
 
     fn any(&self, test: impl Fn(&Why) -> bool) -> bool {
         self.0.iter().any(test)
     }
 
-    fn name(&self, name: &str) -> bool {
+    fn has_row_named(&self, name: &str) -> bool {
         self.any(|why| why.name() == name)
     }
 
@@ -160,16 +160,21 @@ impl<'a> Stance<'a> {
 
     /// Whether the claim's config only compares. Unlike any other hold, that keeps no other claim from anything.
     pub fn is_audited(&self) -> bool {
-        self.reasons.name(AUDIT)
+        self.reasons.has_row_named(AUDIT)
     }
 
     pub fn is_taken_over(&self) -> bool {
-        self.claim.is_wanted() && self.reasons.name(TAKEOVER)
+        self.claim.is_wanted() && self.reasons.has_row_named(TAKEOVER)
     }
 
     /// Whether a hold on the claim's pair allows nothing of this act.
     pub fn is_barred_with_its_pair(&self, act: Act) -> bool {
         self.reasons.any(|why| why.is_on_pair() && why.allows(act) == May::No)
+    }
+
+    /// Whether people are free to change the object on purpose, so that nothing of that is to be undone later.
+    pub fn leaves_object_to_others(&self) -> bool {
+        self.is_audited() || self.is_barred_with_its_pair(Act::Repair)
     }
 
     /// Whether a render that fails, or is unfinished, keeps what the claim has written.
@@ -199,7 +204,8 @@ impl<'a> Stance<'a> {
         if matches!(fallback, Fallback::Found(_)) && !claim.is_wanted() {
             return Some(fallback);
         }
-        let may_write_it = record.live.is_some() || self.may(Act::Create) != May::No;
+        let may_write_it =
+            record.live.is_some() || self.hold_on(Act::Create).is_none_or(|(may, _)| may != May::No);
         // An object that its template looks up may have changed for a good reason since it matched.
         let is_in_force = self.hold_on(Act::Change).is_some() && !claim.policy.is_looked_up;
         (may_write_it && is_in_force).then_some(fallback)
@@ -208,7 +214,9 @@ impl<'a> Stance<'a> {
     /// Whether what the claim removes is due to be counted against `maxDeletions`. What a hold on its pair keeps is
     /// counted once that has ended. What is delayed is counted now, so that a mass change is held whole.
     pub fn awaits_count(&self) -> bool {
-        self.reasons.name(MAX_DELETIONS) && !self.is_audited() && !self.is_barred_with_its_pair(Act::Remove)
+        self.reasons.has_row_named(MAX_DELETIONS)
+            && !self.is_audited()
+            && !self.is_barred_with_its_pair(Act::Remove)
     }
 
     pub fn refusal(&self) -> Option<Problem> {

@@ -34,11 +34,12 @@ pub static TABLE: &[Row] = &[
     Row { name: DELAY, may: [Yes, Yes, Yes, No], applies: ToClaim(delayed) },
     Row { name: MAX_DELETIONS, may: [Yes, Yes, Yes, No], applies: ToClaim(uncounted) },
     Row { name: "a failing render", may: [Yes, Yes, Yes, No], applies: ToClaim(in_doubt) },
-    Row { name: "a failing render", may: [No, Yes, Yes, No], applies: ToClaim(in_doubt_and_not_to_return) },
+    Row { name: "a failing render", may: [No, Yes, Yes, No], applies: ToClaim(not_to_be_made_again) },
 ];
 
 pub struct Row {
-    /// It begins the message "NAME holds back the step that would change it".
+    /// It begins the message "NAME holds back the step that would change it". The rows whose name is a constant
+    /// have a further part to play, and are found by it.
     pub name: &'static str,
     /// What the reason allows for each [`Act`], in their order.
     pub may: [May; 4],
@@ -52,7 +53,7 @@ pub enum Act {
     Create,
     /// To restore an object that has been seen to match.
     Repair,
-    /// To give an object other content or another owner, or to let it go as retained.
+    /// To give an object other content, also by recreating it, or another owner, or to let it go as retained.
     Change,
     /// To delete an object, or to take fields back from it.
     Remove,
@@ -76,8 +77,8 @@ pub enum Applies {
 /// What ends a reason. Its objects are then planned again.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Until {
-    /// An edit of the subject or of the config, or an approval.
-    Edited,
+    /// The subject or the config changes, as by an edit, an approval or the next ring.
+    Changed,
     Time(Time),
     /// The API server stops refusing the config's finalizer or status, which it does with this message.
     Registered(Name),
@@ -99,19 +100,18 @@ pub struct ClaimFacts<'a> {
     pub claim: &'a Claim,
 }
 
-fn audited(claim: ClaimFacts) -> Option<Until> {
-    let ClaimFacts { facts, record, claim, .. } = claim;
+fn audited(ClaimFacts { facts, record, claim, .. }: ClaimFacts) -> Option<Until> {
     // A config that is deleted in Audit still has to take its marks off what it retains.
     let has_to_let_go = || facts.configs.is_deleting(&claim.pair.config) && record.is_marked_for(claim);
-    (facts.configs.audits(&claim.pair) && !has_to_let_go()).then_some(Until::Edited)
+    (facts.configs.audits(&claim.pair) && !has_to_let_go()).then_some(Until::Changed)
 }
 
 fn paused(facts: Facts, pair: &Pair) -> Option<Until> {
-    facts.is_paused(pair).then_some(Until::Edited)
+    facts.is_paused(pair).then_some(Until::Changed)
 }
 
 fn awaiting_ring(facts: Facts, pair: &Pair) -> Option<Until> {
-    facts.awaits_ring(pair).then_some(Until::Edited)
+    facts.awaits_ring(pair).then_some(Until::Changed)
 }
 
 fn unregistered(about: ClaimFacts) -> Option<Until> {
@@ -152,7 +152,7 @@ fn taken_over(about: ClaimFacts) -> Option<Until> {
     let applies = claim.is_wanted()
         && facts.is_taken_over(&claim.pair)
         && (!is_marked(about) || may_lack_restored_settings(about));
-    applies.then_some(Until::Edited)
+    applies.then_some(Until::Changed)
 }
 
 /// A backup may bring a config back before the settings. The default would then cut the grant that a quota
@@ -173,7 +173,7 @@ fn may_lack_restored_settings(ClaimFacts { facts, record, claim, .. }: ClaimFact
 fn restored(ClaimFacts { facts, claim, .. }: ClaimFacts) -> Option<Until> {
     let is_active = || facts.configs.governing(&claim.pair).is_some_and(|config| !config.is_deleting());
     let applies = claim.source.is_none() && is_active() && facts.configs.has_takeover(&claim.pair.config);
-    applies.then_some(Until::Edited)
+    applies.then_some(Until::Changed)
 }
 
 fn deletions_held(about: ClaimFacts) -> Option<Until> {
@@ -188,7 +188,7 @@ fn deletion_limit(ClaimFacts { facts, key, claim, .. }: ClaimFacts) -> Option<Un
     let limit = facts.configs.governing(&claim.pair)?.safeguards.max_deletions;
     let is_held = facts.configs.holds(&claim.pair.config)?.deletions.is_some();
     let until = match limit {
-        _ if is_held || limit == MaxDeletions::Unknown => Until::Edited,
+        _ if is_held || limit == MaxDeletions::Unknown => Until::Changed,
         MaxDeletions::AtMost(_) => Until::Counted,
         _ => return None,
     };
@@ -201,7 +201,8 @@ fn deletion_limit(ClaimFacts { facts, key, claim, .. }: ClaimFacts) -> Option<Un
 
 /// The subject has just changed, and may change back.
 fn delayed(ClaimFacts { facts, key, claim, .. }: ClaimFacts) -> Option<Until> {
-    facts.objects.end_of_delay(key, claim).filter(|end| facts.date < *end).map(Until::Time)
+    let end = facts.objects.end_of_delay(key, claim)?;
+    (claim.may_remove() && facts.date < end).then_some(Until::Time(end))
 }
 
 /// Any failing template keeps a dropped object, since it might render the replacement. A binding grants access,
@@ -220,7 +221,7 @@ fn in_doubt(ClaimFacts { facts, key, record, claim }: ClaimFacts) -> Option<Unti
 
 /// While a binding's template fails, deleting the binding is the only way to end its access. And an object that its
 /// own template has dropped stays only since a failing one may bring its successor.
-fn in_doubt_and_not_to_return(about: ClaimFacts) -> Option<Until> {
+fn not_to_be_made_again(about: ClaimFacts) -> Option<Until> {
     let ClaimFacts { facts, key, claim, .. } = about;
     let is_superseded = || match (claim.state, &claim.source, facts.doubt(&claim.pair)) {
         (ClaimState::Remembered, Some(source), Some(doubt)) if !claim.is_patch() => {

@@ -25,7 +25,9 @@ pub fn verdicts(
     let mut reports = judge(case, &rest, claim_problems, is_spent, &mut of_claims);
     reports.extend(given_up);
     let is_in_place = rest.state == RestState::InPlace;
-    (Verdicts { of_claims, is_in_place, confirmed: rest.confirmed }, reports)
+    let free = case.stances.iter().chain(&case.bystanders).filter(|stance| stance.leaves_object_to_others());
+    let left_to_others = free.filter_map(|stance| case.record.claims.element_offset(stance.claim)).collect();
+    (Verdicts { of_claims, left_to_others, is_in_place, confirmed: rest.confirmed }, reports)
 }
 
 /// Fills in the verdicts of the case's claims among those of all the record's, and returns their problems.

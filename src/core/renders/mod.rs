@@ -170,13 +170,13 @@ impl Renders {
         selection.mismatch(subject, &cluster.identities(subject), self.allow_system_namespaces).is_none()
     }
 
-    /// What the pair wishes of its config's budgets. If it `is_held`, no grant can reach its quotas now.
-    pub fn wishes(&self, pair: &Pair, facts: RenderFacts, is_held: bool) -> Vec<Wish> {
+    /// What the pair wishes of its config's budgets. If it `is_frozen`, no grant can reach its quotas now.
+    pub fn wishes(&self, pair: &Pair, facts: RenderFacts, is_frozen: bool) -> Vec<Wish> {
         match (facts.revision(pair), self.select(pair, facts)) {
             (Some(revision), Some(subject)) if !facts.configs.is_deleting(&pair.config) => {
                 let wishes =
                     revision.wishes(&subject.to_whole_json(facts.cluster.answers()), &facts.terms(pair));
-                wishes.into_iter().map(|wish| Wish { is_held, ..wish }).collect()
+                wishes.into_iter().map(|wish| Wish { is_frozen, ..wish }).collect()
             }
             _ => Vec::new(),
         }

@@ -133,8 +133,11 @@ fn check_request(trouble: Trouble, key: &ObjectKey, request: &Value) {
     assert!(is_current || !server.objects.contains_key(&team_key(team)), "{request}");
     let name = format!("{team}-{}", key.name);
     let max = server.objects.get(&team_key(team)).map_or(0, max_of);
-    let has_a_last_guard =
-        wishes.told.configs.values().any(|it| it.is_deleting() && it.has_guard("Pods") != Some(false));
+    let has_a_last_guard = wishes.told.namespaces.get(&name).is_some_and(|namespace| {
+        let mut selecting =
+            wishes.told.configs.values().filter(|it| it.revision_for(Some(namespace)).selects(namespace));
+        selecting.any(|it| it.is_deleting() && it.has_guard("Pods") != Some(false))
+    });
     let is_as_said = match text(&status["conditions"][0], "/reason") {
         "InPlace" => server.has_namespace(&name) && status["namespace"] == name,
         "Pending" => status["namespace"] == name && (!trouble.is_all_well_in(&name) || has_a_last_guard),

@@ -2,7 +2,7 @@
 
 mod admins;
 mod auditors;
-mod teams;
+pub mod teams;
 mod tenants;
 
 use std::collections::BTreeSet;

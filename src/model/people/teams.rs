@@ -11,8 +11,8 @@ use crate::model::configs::PARAMETERS;
 use crate::model::server::{namespace_key, team_key};
 
 /// A short life has ended by the time that the cluster has come to rest, and a long one is far from its end.
-const SHORT_TTL: &str = "2m";
-const LONG_TTL: &str = "9w";
+pub const SHORT_TTL: &str = "2m";
+pub const LONG_TTL: &str = "9w";
 
 /// Writes all of a Team's spec anew.
 pub fn edit(turn: &mut Turn) {

@@ -144,6 +144,23 @@ fn a_typo_in_group_by_moves_no_grant() {
     assert_eq!(grants(&cluster), [7, 9, 2]);
 }
 
+#[test]
+fn a_typo_in_group_by_lifts_no_guard() {
+    let (cluster, mut operator) = retail();
+    join(&cluster, "lab", "research");
+    wait_for_pods(&cluster, "lab", 2);
+    let mistaken = sized_quota(json!({"budget": {"groupBy": "taem", "total": 10}}));
+    mistaken.with("guards", ["Objects"]).apply(&cluster);
+    wait_for_finding(&cluster, "quota", "InvalidConfig");
+    cluster.wait_for("ValidatingAdmissionPolicy", "nsconfig-guard-objects");
+    operator.restart();
+    cluster.quiet();
+
+    cluster.delete("ValidatingAdmissionPolicy", "nsconfig-guard-objects");
+
+    cluster.wait_for("ValidatingAdmissionPolicy", "nsconfig-guard-objects");
+}
+
 fn with_priority(total: u32) -> Config {
     let priority = json!({"label": "env", "order": ["prod"]});
     sized_quota(json!({"budget": {"groupBy": "team", "total": total, "usage": "pods", "priority": priority}}))

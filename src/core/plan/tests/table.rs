@@ -44,9 +44,9 @@ fn reasons() -> Vec<Why> {
     let ends = |row: usize| match TABLE[row].name {
         "a refusal" => vec![Until::Registered(name("denied"))],
         "a list" => vec![Until::Listed(Guess::Asks), Until::Listed(Guess::Grants)],
-        "maxDeletions" => vec![Until::Edited, Until::Counted],
+        "maxDeletions" => vec![Until::Changed, Until::Counted],
         "a failing render" => vec![Until::Rendered],
-        _ => vec![Until::Edited, Until::Time(NOW + 1)],
+        _ => vec![Until::Changed, Until::Time(NOW + 1)],
     };
     (0..TABLE.len()).flat_map(|row| ends(row).into_iter().map(move |until| Why { row, until })).collect()
 }
