@@ -3,7 +3,7 @@
 use testbed::project_file;
 
 use super::*;
-use crate::story::sized_quota;
+use crate::story::{quota, sized_quota};
 use crate::teams::{onboard, pay, request};
 
 fn served_cluster() -> (Cluster, testbed::Operator) {
@@ -62,6 +62,20 @@ fn diff_with_prune_shows_the_end_of_a_team_that_the_files_lack() {
 
     files.push(pay(json!({})));
     admin.diff(&json!(files), "--prune").says(0, &["No changes."]);
+}
+
+#[test]
+fn diff_shows_a_hold_that_no_approval_or_ring_would_end() {
+    let (cluster, _operator) = served_cluster();
+    onboard_and_fill(&cluster);
+    cluster.apply_value(&pay(json!({"budget": {"pods": "lots"}})));
+    cluster.quiet();
+    let mut edit = cluster.get(CONFIG, "quota").unwrap();
+    edit["spec"]["templates"][0]["objectTemplate"] = quota("compute", "{{ params.pods - 1 }}").into();
+
+    let run = User::admin(&cluster).diff(&edit, "");
+
+    run.says(1, &["ResourceQuota compute", "Held", "its Team could not be read", "No object changes yet."]);
 }
 
 #[test]
