@@ -23,6 +23,13 @@ pub struct Grant {
     pub past_total: bool,
 }
 
+impl Grant {
+    /// Whether it gives at least as much of the same team's total.
+    pub fn covers(&self, other: &Self) -> bool {
+        self.parameter == other.parameter && self.team == other.team && self.amount >= other.amount
+    }
+}
+
 fn write_amount<S: Serializer>(nanos: &i128, output: S) -> Result<S::Ok, S::Error> {
     output.collect_str(&Quantity::default().with_nanos(*nanos))
 }

@@ -176,6 +176,19 @@ fn an_object_whose_edit_a_guess_holds_is_repaired_to_what_it_last_matched() {
 }
 
 #[test]
+fn an_object_is_still_repaired_while_a_guess_holds_an_edit_of_only_its_policy() {
+    let noting = || sized_quota(json!({})).template(note("note", "x"));
+    let cluster = shop_with_8_pods(&noting());
+    let (_proxy, _operator) = start_without(&cluster, ASKS);
+    noting().option("deletionPolicy", "Retain").apply(&cluster);
+    cluster.wait_until(CONFIG, "quota", |config| config["status"]["held"] == 2);
+
+    cluster.patch("ConfigMap", "shop/note", json!({"data": {"text": "the tenant's"}}));
+
+    wait_for_field(&cluster, "ConfigMap", "shop/note", "/data/text", "x");
+}
+
+#[test]
 fn a_fence_is_not_kept_as_found_once_its_template_renders_from_a_guess() {
     let template = format!("{UNLESS_BAD}{}", quota("other", "{{ params.pods }}"));
     let cluster = shop_with_8_pods(&sized_quota(json!({})).template(template));

@@ -205,19 +205,41 @@ fn a_ring_that_waits_goes_on_repairing_through_an_edit_of_only_the_enforcement()
 
 #[test]
 fn a_ring_that_waits_does_not_undo_what_was_changed_in_audit_or_in_a_pause() {
-    for (field, value) in [("mode", json!("Audit")), ("pausedSelector", json!({}))] {
+    let (audit, pause) = (("mode", json!("Audit")), ("pausedSelector", json!({})));
+    for ((field, value), later_types) in
+        [(&audit, "Ingress"), (&audit, "Egress"), (&pause, "Ingress"), (&pause, "Egress")]
+    {
         let (cluster, _operator) = rings_with_a_policy();
         let denying = |types| staged(deny_all().replace("Ingress", types)).template(note("note", "x"));
         denying("Ingress").serve(&cluster);
-        denying("Ingress").with(field, value).serve(&cluster);
+        denying("Ingress").with(field, value.clone()).serve(&cluster);
         cluster.delete(POLICY, "shop/deny");
         cluster.quiet();
 
-        denying("Egress").serve(&cluster);
+        denying(later_types).serve(&cluster);
 
         cluster.quiet();
-        assert_eq!(cluster.get(POLICY, "shop/deny"), None, "{field}");
+        assert_eq!(cluster.get(POLICY, "shop/deny"), None, "{field}, then {later_types}");
     }
+}
+
+#[test]
+fn a_ring_that_waits_does_not_make_again_what_was_deleted_in_a_pause_although_another_config_patches_it() {
+    let (cluster, _operator) = rings_with_a_policy();
+    let denying = || staged(deny_all()).template(note("note", "x"));
+    denying().serve(&cluster);
+    let label =
+        "{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: deny, labels: {a: b}}}";
+    Config::new("labels").template(label).option("enforcement", "Patch").serve(&cluster);
+    wait_for_field(&cluster, POLICY, "shop/deny", "/metadata/labels/a", "b");
+    denying().with("pausedSelector", json!({})).serve(&cluster);
+    cluster.delete(POLICY, "shop/deny");
+    cluster.quiet();
+
+    denying().serve(&cluster);
+
+    cluster.quiet();
+    assert_eq!(cluster.get(POLICY, "shop/deny"), None);
 }
 
 #[test]
@@ -241,6 +263,56 @@ fn a_quota_that_is_deleted_in_a_pause_does_not_return_to_a_full_team() {
 
     cluster.quiet();
     assert_eq!(cluster.managed("ResourceQuota"), ["canary/compute"]);
+}
+
+#[test]
+fn a_quota_returns_after_a_pause_as_last_rendered_only_once_its_team_has_room() {
+    let (cluster, _operator) = tenants(&["shop", "web"]);
+    let config = sized_quota(json!({"budget": {"groupBy": "team", "total": 10}})).pausing("paused", "yes");
+    let template = format!("{UNLESS_BAD}{}", quota("compute", "{{ params.pods }}"));
+    config.option("objectTemplate", template).serve(&cluster);
+    ask_for_pods(&cluster, "shop", 8);
+    wait_for_pods(&cluster, "shop", 8);
+    cluster.label("Namespace", "shop", "bad", "yes");
+    cluster.label("Namespace", "shop", "paused", "yes");
+    cluster.quiet();
+    cluster.delete("ResourceQuota", "shop/compute");
+    ask_for_pods(&cluster, "web", 9);
+    cluster.quiet();
+
+    cluster.label("Namespace", "shop", "paused", None);
+
+    cluster.quiet();
+    assert_eq!(cluster.managed("ResourceQuota"), ["web/compute"]);
+    ask_for_pods(&cluster, "web", 2);
+    wait_for_pods(&cluster, "shop", 8);
+}
+
+#[test]
+fn raises_that_a_pause_held_stay_within_the_total_when_it_ends_under_a_failing_template() {
+    let (cluster, _operator) = tenants(&["api", "shop", "web"]);
+    let config = sized_quota(json!({"budget": {"groupBy": "team", "total": 10}})).pausing("paused", "yes");
+    let template = format!("{UNLESS_BAD}{}", quota("compute", "{{ params.pods }}"));
+    config.option("objectTemplate", template).serve(&cluster);
+    for namespace in ["api", "shop"] {
+        cluster.label("Namespace", namespace, "paused", "yes");
+        ask_for_pods(&cluster, namespace, 8);
+        cluster.quiet();
+    }
+    for namespace in ["api", "shop"] {
+        cluster.label("Namespace", namespace, "bad", "yes");
+    }
+    cluster.quiet();
+    ask_for_pods(&cluster, "web", 6);
+    cluster.quiet();
+
+    for namespace in ["api", "shop"] {
+        cluster.label("Namespace", namespace, "paused", None);
+    }
+
+    cluster.quiet();
+    let pods = |quota| field(&cluster, "ResourceQuota", quota, "/spec/hard/pods");
+    assert_eq!(["api/compute", "shop/compute", "web/compute"].map(pods), ["2", "2", "6"]);
 }
 
 #[test]

@@ -50,21 +50,10 @@ impl Replacement<'_> {
         claim.may_delete = claimed.iter().find(is_same).is_some_and(|same| same.may_delete);
         claim.is_pair_held = self.is_held;
         let is_its_past = |old: &&&Claim| old.age == self.age && old.mode == claim.mode;
-        if let Some(earlier) = claimed.iter().find(is_its_past) {
-            self.carry_match(earlier, &mut claim);
-        }
+        // Even the same body may be an edit that a hold keeps back, as to its enforcement.
+        let last_match = claimed.iter().find(is_its_past).and_then(|old| old.last_match());
+        claim.fallback = last_match.filter(|it| self.is_held || matches!(**it, Fallback::Matched(..)));
         claim
-    }
-
-    fn carry_match(self, old: &Claim, new: &mut Claim) {
-        // Under a hold the same body may still be an edit, as to its enforcement.
-        if self.is_held {
-            new.fallback = old.last_match();
-        } else if old.has_matched && old.source.as_ref().map(|source| source.digest) == new.content() {
-            new.has_matched = true;
-        } else {
-            new.fallback = old.last_match().filter(|fallback| matches!(**fallback, Fallback::Matched(..)));
-        }
     }
 
     fn replaces(self, new: &Claim, old: &Claim) -> bool {

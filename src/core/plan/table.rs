@@ -28,6 +28,7 @@ pub static TABLE: &[Row] = &[
     Row { name: "a refusal", may: [No, No, No, No], applies: ToClaim(unregistered) },
     Row { name: "a list", may: [Yes, Yes, No, No], applies: ToClaim(guessed) },
     Row { name: "a list", may: [No, Yes, No, No], applies: ToClaim(quota_from_guessed_grant) },
+    Row { name: "the team's total", may: [No, Yes, No, No], applies: ToClaim(quota_from_lost_grant) },
     Row { name: TAKEOVER, may: [IfItMatches, Yes, IfItMatches, Yes], applies: ToClaim(taken_over) },
     Row { name: TAKEOVER, may: [Yes, Yes, Yes, No], applies: ToClaim(restored) },
     Row { name: MAX_DELETIONS, may: [Yes, Yes, Yes, No], applies: ToClaim(deletions_held) },
@@ -144,6 +145,17 @@ fn quota_from_guessed_grant(about: ClaimFacts) -> Option<Until> {
         return None;
     }
     guessed(about).filter(|until| matches!(until, Until::Listed(Guess::Total | Guess::Grants)))
+}
+
+/// A failing template cannot follow a new grant, and its last one may have gone to a team-mate, as during a pause.
+fn quota_from_lost_grant(ClaimFacts { facts, key, claim, .. }: ClaimFacts) -> Option<Until> {
+    if key.kind.as_str() != Kind::QUOTA || claim.state != ClaimState::Remembered {
+        return None;
+    }
+    let written = facts.objects.charges(key).get(&claim.pair)?.written;
+    let granted = facts.budgets.grants(&claim.pair);
+    let is_lost = |grant: &Grant| !written.iter().chain(&granted).any(|kept| kept.covers(grant));
+    claim.grants()?.iter().any(|grant| is_lost(grant)).then_some(Until::Changed)
 }
 
 /// A takeover ends for an object once the marks name the config, since the object has then matched.

@@ -15,13 +15,14 @@ const ACTS: [Act; 4] = [Act::Create, Act::Repair, Act::Change, Act::Remove];
 
 /// The rows that users are promised. For each act, `y` if the step is sent, `?` if it may only adopt an object that
 /// matches, and `-` if it is not sent.
-const PROMISED: [(&str, &str); 13] = [
+const PROMISED: [(&str, &str); 14] = [
     ("Audit", "----"),
     ("pausedSelector", "----"),
     ("rollout", "?y?-"),
     ("a refusal", "----"),
     ("a list", "yy--"),
     ("a list", "-y--"),
+    ("the team's total", "-y--"),
     ("takeover", "?y?y"),
     ("takeover", "yyy-"),
     ("maxDeletions", "yyy-"),
