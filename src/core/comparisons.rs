@@ -100,9 +100,21 @@ impl Comparisons {
 
     /// `listing` is how the watch stood before the event.
     pub fn observe(&mut self, watch: &WatchKey, event: &WatchEvent, listing: &Listing) {
-        if self.by_object.is_empty() || watch.scope.is_filtered() {
+        if self.by_object.is_empty() {
             return;
         }
+        if !watch.scope.is_filtered() {
+            self.note_versions(watch, event, listing);
+        }
+        // A comparison is put off for want of any list of its kind, that of our own objects too.
+        if matches!(event, WatchEvent::Listed | WatchEvent::ListFailed(_)) {
+            let due = of_kind(&mut self.by_object, &watch.kind)
+                .filter(|(_, all)| all.iter().any(Comparison::is_due));
+            due.for_each(|(key, _)| self.backlog.add(key.clone()));
+        }
+    }
+
+    fn note_versions(&mut self, watch: &WatchKey, event: &WatchEvent, listing: &Listing) {
         match event {
             WatchEvent::Applied(object) => {
                 self.note_version(&ObjectKey::of(&watch.kind, object), resource_version(object))
@@ -110,14 +122,9 @@ impl Comparisons {
             WatchEvent::Deleted(object) => self.note_version(&ObjectKey::of(&watch.kind, object), MISSING),
             // A list tells of no deletions, so each object counts as changed until the list has brought it.
             WatchEvent::Listing => self.outdate_existing(&watch.kind),
-            WatchEvent::Listed | WatchEvent::ListFailed(_) => {
-                // Objects are also read while their list fails, and may have been deleted before it came.
-                if matches!(listing, Listing::Failed(_)) {
-                    self.outdate_existing(&watch.kind);
-                }
-                let due = of_kind(&mut self.by_object, &watch.kind)
-                    .filter(|(_, all)| all.iter().any(Comparison::is_due));
-                due.for_each(|(key, _)| self.backlog.add(key.clone()));
+            // Objects are also read while their list fails, and may have been deleted before it came.
+            WatchEvent::Listed | WatchEvent::ListFailed(_) if matches!(listing, Listing::Failed(_)) => {
+                self.outdate_existing(&watch.kind)
             }
             _ => {}
         }
@@ -196,4 +203,26 @@ fn of_kind<'a>(
     kind: &'a Kind,
 ) -> impl Iterator<Item = (&'a ObjectKey, &'a mut SmallVec<[Comparison; 1]>)> {
     all.range_mut(ObjectKey::new(kind.clone(), "", "")..).take_while(move |(key, _)| key.kind == *kind)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::core::fixtures::{NOW, bodies, config_key, in_shop};
+    use crate::drift::digest;
+
+    #[test]
+    fn a_comparison_that_was_put_off_is_due_again_when_any_list_of_its_kind_ends() {
+        let note = in_shop("ConfigMap", "note");
+        for watch in [bodies("ConfigMap"), WatchKey::unfiltered(&note.kind)] {
+            let mut comparisons = Comparisons::default();
+            comparisons.expect(&note, vec![(config_key("base"), digest("aim"))]);
+            assert!(comparisons.next(NOW).is_some());
+            assert!(comparisons.next(NOW).is_none());
+
+            comparisons.observe(&watch, &WatchEvent::Listed, &Listing::Pending);
+
+            assert!(comparisons.next(NOW).is_some(), "{watch:?}");
+        }
+    }
 }
