@@ -30,8 +30,8 @@ pub struct Claim {
     pub awaits_verdict: bool,
     /// `maxDeletions` has counted the object or the fields that this claim has dropped, and lets them go.
     pub may_delete: bool,
-    /// A hold applied to all of its pair's claims at the latest render.
-    pub is_pair_held: bool,
+    /// A hold has applied to all of its pair's claims, when this one was rendered or since.
+    pub was_pair_held: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -123,7 +123,7 @@ impl Claim {
             verdict: Verdict::Other,
             awaits_verdict: true,
             may_delete: false,
-            is_pair_held: false,
+            was_pair_held: false,
         }
     }
 
@@ -175,7 +175,7 @@ impl Claim {
     /// Whether it waits for news of an object that does not bear our label. Only such an object tells whether a held
     /// step would create it or adopt it.
     pub fn watches_unlabelled(&self) -> bool {
-        self.is_patch() || self.policy.if_exists == IfExists::Leave || self.is_pair_held
+        self.is_patch() || self.policy.if_exists == IfExists::Leave || self.was_pair_held
     }
 
     pub fn template_name(&self) -> Option<&Name> {

@@ -48,7 +48,9 @@ impl Replacement<'_> {
         let mut claim = Claim::rendered(pair.clone(), self.age, object, source);
         let is_same = |old: &&&Claim| old.state == claim.state && old.content() == claim.content();
         claim.may_delete = claimed.iter().find(is_same).is_some_and(|same| same.may_delete);
-        claim.is_pair_held = self.is_held;
+        // Repeated inputs have the grants that they had before.
+        let repeats_held_render = self.repeats.is_some() && claimed.iter().any(|old| old.was_pair_held);
+        claim.was_pair_held = self.is_held || repeats_held_render;
         let is_its_past = |old: &&&Claim| old.age == self.age && old.mode == claim.mode;
         // Even the same body may be an edit that a hold keeps back, as to its enforcement.
         let last_match = claimed.iter().find(is_its_past).and_then(|old| old.last_match());
@@ -78,14 +80,16 @@ impl Replacement<'_> {
             state: ClaimState::Dropped,
             verdict: Verdict::Other,
             awaits_verdict: true,
-            is_pair_held: self.is_held,
+            was_pair_held: self.is_held || old.was_pair_held,
             ..old.clone()
         };
         if old.state == ClaimState::Rendered {
             claim.may_delete = false;
         }
-        // Someone may change the object on purpose during a pause, and a subject of another age is another subject.
-        if !self.may_repair || self.doubt.is_none() || old.age != self.age {
+        // A fence is kept as it is when a pause ends, and a subject of another age is another subject.
+        let is_to_be_read_again =
+            !self.may_repair && matches!(old.fallback.as_deref(), Some(Fallback::Found(_)));
+        if is_to_be_read_again || self.doubt.is_none() || old.age != self.age {
             claim.fallback = None;
         }
         if self.is_remembered(kind, old) {

@@ -147,9 +147,9 @@ fn quota_from_guessed_grant(about: ClaimFacts) -> Option<Until> {
     guessed(about).filter(|until| matches!(until, Until::Listed(Guess::Total | Guess::Grants)))
 }
 
-/// A failing template cannot follow a new grant, and its last one may have gone to a team-mate, as during a pause.
+/// A failing template cannot follow a new grant, and its last one may have gone to a team-mate during a pause.
 fn quota_from_lost_grant(ClaimFacts { facts, key, claim, .. }: ClaimFacts) -> Option<Until> {
-    if key.kind.as_str() != Kind::QUOTA || claim.state != ClaimState::Remembered {
+    if key.kind.as_str() != Kind::QUOTA || claim.state != ClaimState::Remembered || !claim.was_pair_held {
         return None;
     }
     let written = facts.objects.charges(key).get(&claim.pair)?.written;
