@@ -10,7 +10,7 @@ use super::comparisons::Comparisons;
 use super::configs::{Config, Configs};
 use super::holds::Review;
 use super::messages::{Compare, Options, Outcome, Scope, Step, WatchEvent, WatchKey};
-use super::objects::{Claim, Objects, Replacement};
+use super::objects::{Claim, Objects};
 use super::plan::{Case, Facts, Reasons, comparison};
 use super::renders::{Doubt, Inputs, Job, Render, RenderFacts, Renders};
 use super::time::Time;
@@ -337,8 +337,10 @@ impl Known {
                 inputs: Some(inputs),
                 output,
             };
-            let replacement =
-                Replacement { repeats: Some(earlier), ..facts.replacement(&render, Some(&Doubt::Total)) };
+            let mut replacement = facts.replacement(&render, Some(&Doubt::Total));
+            replacement.repeats = Some(earlier);
+            // The inputs still have the grants that an earlier hold may have cost them.
+            replacement.is_held |= facts.objects.claims_of(pair).any(|(_, claim)| claim.was_pair_held);
             changes.extend(self.objects.replace_claims(self.now, replacement));
         }
         changes

@@ -189,6 +189,21 @@ fn an_object_is_still_repaired_while_a_guess_holds_an_edit_of_only_its_policy() 
 }
 
 #[test]
+fn what_was_changed_in_a_pause_is_set_back_after_it_although_settings_cannot_be_listed() {
+    let cluster =
+        shop_with_8_pods(&sized_quota(json!({})).template(note("note", "x")).pausing("paused", "yes"));
+    let (_proxy, _operator) = start_without(&cluster, ASKS);
+    cluster.label("Namespace", "shop", "paused", "yes");
+    cluster.quiet();
+    cluster.patch("ConfigMap", "shop/note", json!({"data": {"text": "the tenant's"}}));
+    cluster.quiet();
+
+    cluster.label("Namespace", "shop", "paused", None);
+
+    wait_for_field(&cluster, "ConfigMap", "shop/note", "/data/text", "x");
+}
+
+#[test]
 fn a_fence_is_not_kept_as_found_once_its_template_renders_from_a_guess() {
     let template = format!("{UNLESS_BAD}{}", quota("other", "{{ params.pods }}"));
     let cluster = shop_with_8_pods(&sized_quota(json!({})).template(template));

@@ -315,6 +315,8 @@ fn raises_that_a_pause_held_stay_within_the_total_when_it_ends_under_a_failing_t
     assert_eq!(["api/compute", "shop/compute", "web/compute"].map(pods), ["2", "2", "6"]);
     cluster.patch("ResourceQuota", "shop/compute", json!({"spec": {"hard": {"pods": "30"}}}));
     wait_for_pods(&cluster, "shop", 2);
+    cluster.delete("ResourceQuota", "shop/compute");
+    wait_for_pods(&cluster, "shop", 2);
 }
 
 #[test]

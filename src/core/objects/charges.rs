@@ -16,7 +16,8 @@ pub fn charges<'a>(
     if let Some(written) = &record.written {
         let charges = by_pair.entry(&written.marks.owner).or_default();
         // A deleted quota may be made again as it last matched, with the same grants.
-        let may_return = |claim: &Claim| claim.fallback.is_some() || (claim.is_wanted() && claim.has_matched);
+        let may_return =
+            |claim: &Claim| claim.fallback.is_some() || (claim.is_wanted() && claim.has_matched());
         if record.ours().is_some() || record.claims.iter().any(may_return) {
             charges.written = written.marks.grants();
             charges.is_its_own = true;

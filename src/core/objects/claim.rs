@@ -18,8 +18,7 @@ pub struct Claim {
     /// What the object was last rendered from. `None` if this process has not rendered it.
     pub source: Option<Source>,
     pub age: Age,
-    /// The claim is no patch and has been in place with this content, and no step has written other content since.
-    pub has_matched: bool,
+    pub matching: Matching,
     /// What the object is kept at while the claim has no content that it may write.
     pub fallback: Option<Rc<Fallback>>,
     pub template: u32,
@@ -42,6 +41,16 @@ pub enum ClaimState {
     Remembered,
     /// The claim has no content to enforce. It is in doubt, or departing.
     Dropped,
+}
+
+/// What is known of whether the object has been as the claim wants it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Matching {
+    Unknown,
+    /// The claim is no patch and has been in place with this content, and no step has written other content since.
+    Seen,
+    /// The object has changed or gone while the claim left it to others, so that was done on purpose.
+    Ended,
 }
 
 pub enum Fallback {
@@ -115,7 +124,7 @@ impl Claim {
             state: ClaimState::Dropped,
             source: None,
             age,
-            has_matched: false,
+            matching: Matching::Unknown,
             fallback: None,
             template: 0,
             mode,
@@ -155,20 +164,31 @@ impl Claim {
         self.mode == Mode::Patch
     }
 
+    pub fn has_matched(&self) -> bool {
+        self.matching == Matching::Seen
+    }
+
     /// The content that its object was last seen to match.
     pub fn last_match(&self) -> Option<Rc<Fallback>> {
-        let matched = self.source.clone().filter(|_| self.has_matched);
+        let matched = self.source.clone().filter(|_| self.has_matched());
         self.fallback.clone().or(matched.map(|source| Fallback::Matched(self.template, source).into()))
     }
 
-    pub fn forget_match(&mut self) {
-        self.has_matched = false;
+    pub fn note_match(&mut self) {
+        self.matching = if self.is_patch() { Matching::Unknown } else { Matching::Seen };
+        self.fallback = None;
+    }
+
+    pub fn end_match(&mut self) {
+        self.matching = Matching::Ended;
         self.fallback = None;
     }
 
     /// Takes in a write to the object. Only a match with the owner's `content` that it has written outlasts it.
     pub fn note_write(&mut self, content: Option<Digest>) {
-        self.has_matched &= self.source.as_ref().map(|source| source.digest) == content;
+        if self.has_matched() && self.source.as_ref().map(|source| source.digest) != content {
+            self.matching = Matching::Unknown;
+        }
         self.fallback.take_if(|fallback| Some(fallback.digest()) != content);
     }
 

@@ -130,7 +130,7 @@ impl InFlight {
             _ => None,
         };
         // A digest is costly, and most writes are creations, before which nothing has matched.
-        let has_a_match = record.claims.iter().any(|claim| claim.has_matched || claim.fallback.is_some());
+        let has_a_match = record.claims.iter().any(|claim| claim.has_matched() || claim.fallback.is_some());
         let content = match action {
             Action::Apply(apply) if has_a_match => apply.desired.base().map(Content::digest),
             _ => None,

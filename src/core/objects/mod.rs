@@ -21,7 +21,7 @@ mod watching;
 
 use std::collections::BTreeMap;
 
-pub use claim::{Age, Claim, ClaimState, Fallback, Relation, Verdict};
+pub use claim::{Age, Claim, ClaimState, Fallback, Matching, Relation, Verdict};
 pub use in_flight::{StepEnd, StepResult, WriteCause};
 pub use inventory::{Inventory, tier};
 pub use log::LogEntry;

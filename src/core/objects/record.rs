@@ -23,8 +23,6 @@ pub struct Record {
     pub last_step: LastStep,
     /// When it was last planned, it was as its strongest claims want.
     pub was_in_place: bool,
-    /// It has changed or gone while all who could restore it left it to others, so restoring it is no repair.
-    pub is_changed_on_purpose: bool,
     /// A config's sweep has asked for the next plan, so a write that follows is no sign of a fight.
     pub is_swept: bool,
     /// A step has found someone else's object of this name, and has left it alone.
@@ -166,28 +164,16 @@ impl Record {
     }
 
     /// Notes which claims the object matches, by their new verdicts. What others have changed while a claim left the
-    /// object to them is not to be undone, so that claim forgets its match.
+    /// object to them is not to be undone, so that claim's match ends.
     pub fn note_matches(&mut self, verdicts: &[Option<Verdict>], left_to_others: &[usize]) {
         for (claim, verdict) in self.claims.iter_mut().zip(verdicts) {
             if claim.is_wanted() && verdict.is_some_and(Verdict::is_in_place) {
-                claim.has_matched = !claim.is_patch();
-                claim.fallback = None;
+                claim.note_match();
             }
         }
         if self.has_drifted() {
-            left_to_others.iter().for_each(|position| self.claims[*position].forget_match());
-            self.is_changed_on_purpose |= self.is_left_by_all(left_to_others);
-        } else {
-            self.is_changed_on_purpose = false;
+            left_to_others.iter().for_each(|position| self.claims[*position].end_match());
         }
-    }
-
-    /// A patch cannot restore an object that is gone, so it has no say about one.
-    fn is_left_by_all(&self, left_to_others: &[usize]) -> bool {
-        let has_no_say = |claim: &Claim| claim.is_patch() && self.live.is_none();
-        let mut claims = self.claims.iter().enumerate();
-        !left_to_others.is_empty()
-            && claims.all(|(position, claim)| left_to_others.contains(&position) || has_no_say(claim))
     }
 
     /// Whether its last step has failed, every claim says so, and no claim has changed since.

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::index::Index;
-use super::{Age, Claim, ClaimState, Fallback, Verdict};
+use super::{Age, Claim, ClaimState, Fallback, Matching, Verdict};
 use crate::api::Enforcement;
 use crate::core::problem::Problem;
 use crate::core::renders::{Doubt, Inputs, Render, Rendered, Source};
@@ -48,14 +48,20 @@ impl Replacement<'_> {
         let mut claim = Claim::rendered(pair.clone(), self.age, object, source);
         let is_same = |old: &&&Claim| old.state == claim.state && old.content() == claim.content();
         claim.may_delete = claimed.iter().find(is_same).is_some_and(|same| same.may_delete);
-        // Repeated inputs have the grants that they had before.
-        let repeats_held_render = self.repeats.is_some() && claimed.iter().any(|old| old.was_pair_held);
-        claim.was_pair_held = self.is_held || repeats_held_render;
+        claim.was_pair_held = self.is_held;
         let is_its_past = |old: &&&Claim| old.age == self.age && old.mode == claim.mode;
-        // Even the same body may be an edit that a hold keeps back, as to its enforcement.
-        let last_match = claimed.iter().find(is_its_past).and_then(|old| old.last_match());
-        claim.fallback = last_match.filter(|it| self.is_held || matches!(**it, Fallback::Matched(..)));
+        if let Some(earlier) = claimed.iter().find(is_its_past) {
+            self.carry_match(earlier, &mut claim);
+        }
         claim
+    }
+
+    fn carry_match(self, old: &Claim, new: &mut Claim) {
+        // Even the same body may be an edit that a hold keeps back, as to its enforcement.
+        new.fallback = old.last_match().filter(|it| self.is_held || matches!(**it, Fallback::Matched(..)));
+        if old.matching == Matching::Ended {
+            new.matching = Matching::Ended;
+        }
     }
 
     fn replaces(self, new: &Claim, old: &Claim) -> bool {

@@ -61,7 +61,7 @@ fn as_far_as_allowed(case: &Case, wanted: Desired) -> Result<Plan, Problem> {
 
 fn act_of(case: &Case, wanted: &Desired) -> Act {
     let record = case.record;
-    if record.has_converged_on(wanted.aim()) && !record.is_changed_on_purpose {
+    if record.has_converged_on(wanted.aim()) {
         Act::Repair
     } else if case.is_kept_at_fallback() {
         // Deleting an object must not let its held edit through.

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use super::marks::{fates, set_owner};
 use super::{Act, Case, ClaimProblems, May, Stance, Why, owner_to_prune};
 use crate::api::IfExists;
-use crate::core::objects::{Claim, ClaimState, Fallback, LastStep, Relation};
+use crate::core::objects::{Claim, ClaimState, Fallback, LastStep, Matching, Relation};
 use crate::core::problem::{Problem, Reason};
 use crate::core::renders::Source;
 use crate::drift::{Content, Desired, Digest, Mode, Origin, Target};
@@ -83,9 +83,12 @@ impl<'a> Sum<'a> {
     /// As [`Sum::denies`], for giving the object the claim's content.
     fn denies_content(&mut self, stance: &'a Stance) -> bool {
         let Some(act) = self.act else { return false };
-        let makes_it_again = act == Act::Repair && self.case.record.live.is_none();
-        let may_not_create = stance.hold_on(Act::Create).is_some_and(|(may, _)| may == May::No);
-        self.denies(stance, if makes_it_again && may_not_create { Act::Create } else { act })
+        let is_past_repair = match stance.hold_on(Act::Create) {
+            Some((May::No, _)) => self.case.record.live.is_none(),
+            Some((May::IfItMatches, _)) => stance.claim.matching == Matching::Ended,
+            _ => false,
+        };
+        self.denies(stance, if act == Act::Repair && is_past_repair { Act::Create } else { act })
     }
 
     fn add_owner(&mut self) -> Result<(), Problem> {

@@ -28,7 +28,7 @@ pub static TABLE: &[Row] = &[
     Row { name: "a refusal", may: [No, No, No, No], applies: ToClaim(unregistered) },
     Row { name: "a list", may: [Yes, Yes, No, No], applies: ToClaim(guessed) },
     Row { name: "a list", may: [No, Yes, No, No], applies: ToClaim(quota_from_guessed_grant) },
-    Row { name: "the team's total", may: [No, Yes, No, No], applies: ToClaim(quota_from_lost_grant) },
+    Row { name: "a lost grant", may: [IfItMatches, Yes, No, No], applies: ToClaim(quota_from_lost_grant) },
     Row { name: TAKEOVER, may: [IfItMatches, Yes, IfItMatches, Yes], applies: ToClaim(taken_over) },
     Row { name: TAKEOVER, may: [Yes, Yes, Yes, No], applies: ToClaim(restored) },
     Row { name: MAX_DELETIONS, may: [Yes, Yes, Yes, No], applies: ToClaim(deletions_held) },
@@ -63,7 +63,7 @@ pub enum Act {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum May {
     No,
-    /// Only for an object that matches the claim, or did until someone deleted it.
+    /// Only for an object that matches the claim, or did until someone deleted it while it was enforced.
     IfItMatches,
     Yes,
 }

@@ -22,7 +22,7 @@ const PROMISED: [(&str, &str); 14] = [
     ("a refusal", "----"),
     ("a list", "yy--"),
     ("a list", "-y--"),
-    ("the team's total", "-y--"),
+    ("a lost grant", "?y--"),
     ("takeover", "?y?y"),
     ("takeover", "yyy-"),
     ("maxDeletions", "yyy-"),
