@@ -371,6 +371,22 @@ fn an_object_that_both_revisions_claim_stays_stable_until_the_last_ring_and_is_n
 }
 
 #[test]
+fn a_paused_subject_that_shares_an_object_with_the_canary_does_not_stop_the_rollout() {
+    let sharing = |version| {
+        let config = staged(json!({})).pausing("paused", "yes");
+        versioned(config, version).template(note("shared\n  namespace: default", "x"))
+    };
+    let (cluster, _operator) = fleet(sharing("v1"));
+    cluster.label("Namespace", "early", "paused", "yes");
+    cluster.quiet();
+
+    sharing("v2").apply(&cluster);
+
+    wait_for_text(&cluster, FLEET[2], "v2");
+    assert_eq!(texts(&cluster), ["v2", "v1", "v2"]);
+}
+
+#[test]
 fn a_revision_too_large_to_store_is_invalid_and_the_stable_one_goes_on_serving() {
     let (cluster, _operator) = fleet(versioned(staged(json!({})), "v1"));
     let comment = format!("{{# {} #}}", "x".repeat(200 << 10));

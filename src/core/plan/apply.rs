@@ -36,7 +36,11 @@ fn as_far_as_allowed(case: &Case, wanted: Desired) -> Result<Plan, Problem> {
     // If an owning claim is held, the object has at most a fallback, which is not what the others want.
     let has_its_content =
         allowed.desired.base().is_some() && allowed.denials.iter().all(|it| it.claim.is_patch());
-    let is_served = |stance: &&Stance| stance.claim.is_patch() || (has_its_content && case.contends(stance));
+    // A claim that gives way to the stable revision would get nothing from the step.
+    let asks_nothing = |claim: &Claim| case.record.live.is_some() && allowed.yields_to_stable(claim);
+    let is_served = |stance: &&Stance| {
+        stance.claim.is_patch() || (case.contends(stance) && (has_its_content || asks_nothing(stance.claim)))
+    };
     let is_denied = |claim: &Claim| {
         allowed.denials.iter().any(|it| it.claim.pair == claim.pair && it.claim.mode == claim.mode)
     };

@@ -149,7 +149,7 @@ impl<'a> Sum<'a> {
     }
 
     /// An object that subjects of several rings share keeps its stable content until the last of them is reached.
-    fn yields_to_stable(&self, claim: &Claim) -> bool {
+    pub fn yields_to_stable(&self, claim: &Claim) -> bool {
         let facts = self.case.facts;
         self.stable.contains(&(&claim.pair.config, claim.mode))
             && facts.configs.replaced_revision(&claim.pair, facts.cluster).is_some()
