@@ -59,7 +59,8 @@ pub enum Change {
     LookupDropped(LookupId),
     /// Templates look up other kinds than before.
     LookedUpKinds,
-    /// A render of this config that had been unfinished or failing has now given all its objects.
+    /// A render of this config that had been unfinished or failing has now given all its objects, or none is
+    /// unfinished any more.
     RenderCompleted(ConfigKey),
     /// A config has been rendered for every subject, or released for all, so all its objects are planned again.
     Swept(ConfigKey),

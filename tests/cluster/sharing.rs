@@ -1,7 +1,9 @@
 //! Several claims on one object, and namespaces that move between configs.
 
+use std::time::Duration;
+
 use serde_json::json;
-use testbed::{Cluster, Operator};
+use testbed::{Cluster, Fault, Operator};
 
 use crate::story::*;
 
@@ -68,6 +70,30 @@ fn a_shared_object_stays_for_a_subject_whose_render_fails_across_a_restart() {
 
     cluster.quiet();
     assert_eq!(cluster.managed("ConfigMap"), ["default/shared"]);
+}
+
+#[test]
+fn a_shared_object_stays_for_a_new_subject_whose_render_awaits_a_lookup() {
+    let cluster = Cluster::lease();
+    cluster.namespace("a", &[("tenant", "true")]);
+    let proxy = cluster.proxy();
+    proxy.rule(|request| match request.path.as_str() {
+        "/api/v1/namespaces/b/secrets/source" => Fault::Delay(Duration::from_secs(3)),
+        _ => Fault::Pass,
+    });
+    let _operator = cluster.launch().via(&proxy).start();
+    let size_of_source = "{{ lookup('v1', 'Secret', name, 'source') | length }}x";
+    Config::new("base").template(shared(size_of_source)).serve(&cluster);
+    let first = cluster.wait_for("ConfigMap", "default/shared");
+
+    cluster.namespace("b", &[("tenant", "true")]);
+    cluster.label("Namespace", "a", "tenant", None);
+
+    let is_of_b = |owner: &str| owner.contains(r#""subject":"b""#);
+    let last = cluster.wait_until("ConfigMap", "default/shared", |it| {
+        is_of_b(it["metadata"]["annotations"][OWNER].as_str().unwrap())
+    });
+    assert_eq!(uid(&last), uid(&first));
 }
 
 #[test]

@@ -167,8 +167,11 @@ fn outstanding_render(case: &Case, stance: &Stance) -> Option<Change> {
     if stance.is_in_doubt() {
         return None;
     }
-    if facts.renders.has_unfinished_sweep(&dropped.pair.config) {
-        return Some(Change::RenderCompleted(dropped.pair.config.clone()));
+    let config = &dropped.pair.config;
+    if facts.renders.has_unfinished_sweep(config)
+        || (may_go_to_another_subject(case, &dropped.pair) && facts.renders.has_unfinished_renders(config))
+    {
+        return Some(Change::RenderCompleted(config.clone()));
     }
     for pair in facts.pairs_of_subject(&dropped.pair) {
         if facts.renders.state(&pair).is_some_and(|state| state.is_unfinished) {
@@ -185,4 +188,12 @@ fn outstanding_render(case: &Case, stance: &Stance) -> Option<Change> {
         }
     }
     None
+}
+
+/// Whether the object is about to go, and lies where another subject may want it. Bindings are left out, since no
+/// other tenant's render may delay a revocation.
+fn may_go_to_another_subject(case: &Case, pair: &Pair) -> bool {
+    let key = case.key;
+    let is_outside = key.namespace != pair.subject && *key != pair.subject_key();
+    is_outside && !key.kind.is_binding() && case.wanted_claims().next().is_none()
 }

@@ -83,8 +83,6 @@ impl Pairs {
         let earlier = self.selected.insert(subject.clone(), state.into());
         if is_unfinished {
             self.unfinished.insert(subject.clone());
-        } else {
-            self.unfinished.remove(subject);
         }
         if is_unfinished && is_part_of_sweep {
             self.unfinished_in_sweep.insert(subject.clone());
@@ -92,17 +90,23 @@ impl Pairs {
         if !state.is_complete() && earlier.is_none() && !self.has_swept_once {
             self.never_completed.insert(subject.clone());
         }
-        let has_finished = !is_unfinished && self.unfinished_in_sweep.remove(subject);
+        let was_last_to_finish = !is_unfinished && self.finish(subject);
         let has_completed = state.is_complete() && self.never_completed.remove(subject);
-        has_completed || (has_finished && self.unfinished_in_sweep.is_empty())
+        has_completed || was_last_to_finish
+    }
+
+    /// Says whether the subject's render was the last unfinished one, of all or of the sweep.
+    fn finish(&mut self, subject: &Name) -> bool {
+        let was_last = |subjects: &mut BTreeSet<Name>| subjects.remove(subject) && subjects.is_empty();
+        let was_last_of_all = was_last(&mut self.unfinished);
+        was_last(&mut self.unfinished_in_sweep) || was_last_of_all
     }
 
     /// As [`Pairs::record`], for a subject that is not selected.
     pub fn remove(&mut self, subject: &Name) -> bool {
         self.selected.remove(subject);
-        self.unfinished.remove(subject);
-        let was_unfinished = self.unfinished_in_sweep.remove(subject);
+        let was_last_to_finish = self.finish(subject);
         let was_unknown = self.never_completed.remove(subject);
-        was_unfinished || was_unknown
+        was_last_to_finish || was_unknown
     }
 }
