@@ -111,6 +111,23 @@ fn a_shared_object_is_retained_if_any_of_its_claims_said_so() {
 }
 
 #[test]
+fn a_config_that_is_being_deleted_has_no_say_for_a_subject_that_comes_later() {
+    let (cluster, _operator) = tenants(&["shop"]);
+    let leaving = Config::new("leaving").with("maxDeletions", 0).template(note("own", "x"));
+    leaving.template(note("note", "x")).option("deletionPolicy", "Retain").serve(&cluster);
+    Config::new("base").template(note("note", "x")).serve(&cluster);
+    cluster.delete(CONFIG, "leaving");
+    cluster.quiet();
+    cluster.namespace("web", &[("tenant", "true")]);
+    cluster.wait_for("ConfigMap", "web/note");
+    cluster.quiet();
+
+    cluster.label("Namespace", "web", "tenant", None);
+
+    cluster.wait_gone("ConfigMap", "web/note");
+}
+
+#[test]
 fn another_configs_failing_share_and_its_retain_outlast_a_restart() {
     let (cluster, mut operator) = tenants(&["shop"]);
     cluster.label("Namespace", "shop", "second", "true");

@@ -350,7 +350,11 @@ impl Renders {
         {
             self.expire_at(&job.pair, end);
         }
-        let subject = self.select(&job.pair, facts);
+        // A config that is being deleted has no say for a subject that is known to have nothing from it.
+        let has_no_say = facts.configs.has_withdrawn(&job.pair)
+            && !is_served
+            && !self.has_unknown_claims(&job.pair.config, None);
+        let subject = self.select(&job.pair, facts).filter(|_| !has_no_say);
         let ran = subject.and_then(|subject| facts.run(&job, subject, is_served));
         let (inputs, output) = ran.unwrap_or_default();
         let was_failing = self.state(&job.pair).is_some_and(|earlier| earlier.has_failed);
