@@ -3,6 +3,9 @@
 //! Most such objects lack our label, so only their metadata is watched. Each is read when its version or its
 //! render has changed, and only the result is kept.
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::BTreeMap;
 
 use smallvec::SmallVec;
@@ -203,26 +206,4 @@ fn of_kind<'a>(
     kind: &'a Kind,
 ) -> impl Iterator<Item = (&'a ObjectKey, &'a mut SmallVec<[Comparison; 1]>)> {
     all.range_mut(ObjectKey::new(kind.clone(), "", "")..).take_while(move |(key, _)| key.kind == *kind)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::core::fixtures::{NOW, bodies, config_key, in_shop};
-    use crate::drift::digest;
-
-    #[test]
-    fn a_comparison_that_was_put_off_is_due_again_when_any_list_of_its_kind_ends() {
-        let note = in_shop("ConfigMap", "note");
-        for watch in [bodies("ConfigMap"), WatchKey::unfiltered(&note.kind)] {
-            let mut comparisons = Comparisons::default();
-            comparisons.expect(&note, vec![(config_key("base"), digest("aim"))]);
-            assert!(comparisons.next(NOW).is_some());
-            assert!(comparisons.next(NOW).is_none());
-
-            comparisons.observe(&watch, &WatchEvent::Listed, &Listing::Pending);
-
-            assert!(comparisons.next(NOW).is_some(), "{watch:?}");
-        }
-    }
 }
